@@ -1,0 +1,1 @@
+"""Syntax tree to core form (`lower`), to Python bytecode (`emit`)."""

@@ -1,0 +1,145 @@
+"""The core form: every intermediate result is named, and every block has one value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import count
+from typing import NamedTuple
+
+from ppl.runtime.values import Value
+from ppl.source import Span
+
+_numbers = count()
+
+
+def fresh(prefix: str) -> str:
+    """A Python name that nothing else in the process has."""
+    return f"{prefix}{next(_numbers)}"
+
+
+def global_name(name: str) -> str:
+    """The Python name of a session's variable."""
+    return "g_" + name.encode().hex()
+
+
+class Var:
+    """One definition. Declaring a name twice makes two."""
+
+    __slots__ = ("boxed", "identifier", "is_global", "name")
+
+    def __init__(self, name: str = "", *, is_global: bool = False) -> None:
+        self.name = name
+        self.identifier = fresh("v")
+        self.is_global = is_global
+        # Held in a `Late`, because a function mentions it before a call that precedes it.
+        self.boxed = False
+
+
+class Const(NamedTuple):
+    value: Value
+
+
+class Primitive(NamedTuple):
+    """An operation that cannot suspend, named in the emitter's table."""
+
+    name: str
+    args: tuple[Expression, ...]
+
+
+Atom = Var | Const
+
+
+class Call(NamedTuple):
+    function: Atom
+    args: tuple[Atom, ...]
+    may_suspend: bool = True
+
+
+class MethodCall(NamedTuple):
+    owner: Atom
+    name: Atom
+    args: tuple[Atom, ...]
+
+
+class Lambda(NamedTuple):
+    parameters: tuple[Var, ...]
+    rest: Var | None
+    body: Block
+
+
+class If(NamedTuple):
+    test: Atom
+    yes: Block
+    no: Block
+
+
+class Declare(NamedTuple):
+    """Makes room for a variable that a function mentions early, with its value until then."""
+
+    meanwhile: Atom | None
+
+
+Expression = Var | Const | Primitive | Call | MethodCall | Lambda | If | Declare
+
+
+class Let(NamedTuple):
+    var: Var
+    value: Expression
+    span: Span
+
+
+class Block:
+    def __init__(self, lets: list[Let], result: Atom) -> None:
+        self.lets = lets
+        self.result = result
+        # The emitter's names for tails of this block, by their start and saved variables.
+        self.fragments: dict[tuple[int, tuple[Var, ...]], str] = {}
+
+    @cached_property
+    def free(self) -> frozenset[Var]:
+        """The local variables that it needs from outside."""
+        live = set(uses(self.result))
+        for let in reversed(self.lets):
+            step_back(live, let)
+        return frozenset(live)
+
+    @cached_property
+    def may_suspend(self) -> bool:
+        return any(may_suspend(let.value) for let in self.lets)
+
+
+def step_back(live: set[Var], let: Let) -> None:
+    """Turn the variables needed after `let` into those needed before it."""
+    if let.var.boxed and not isinstance(let.value, Declare):
+        live.add(let.var)
+    else:
+        live.discard(let.var)
+    live.update(uses(let.value))
+
+
+def uses(expression: Expression) -> Iterator[Var]:
+    match expression:
+        case Var() if not expression.is_global:
+            yield expression
+        case Primitive(_, args):
+            yield from [var for arg in args if type(arg) is not Const for var in uses(arg)]
+        case Call(function, args):
+            yield from uses(Primitive("", (function, *args)))
+        case MethodCall(owner, name, args):
+            yield from uses(Primitive("", (owner, name, *args)))
+        case Lambda(parameters, rest, body):
+            yield from body.free - {*parameters, rest}
+        case If(test, yes, no):
+            yield from [*uses(test), *yes.free, *no.free]
+        case Declare(Var() as meanwhile):
+            yield from uses(meanwhile)
+
+
+def may_suspend(expression: Expression) -> bool:
+    match expression:
+        case Call():
+            return expression.may_suspend
+        case If(_, yes, no):
+            return yes.may_suspend or no.may_suspend
+    return isinstance(expression, MethodCall)

@@ -1,0 +1,307 @@
+"""Turns the core form into direct-style Python functions.
+
+Any tail of a block can also be compiled alone, on demand, as a *fragment*: a function of its free
+variables. Fragments serve as continuations, and as the two ways of a symbolic branch.
+
+A program's text reaches Python only as the `repr` of a string or number.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from math import isfinite
+from typing import Any
+
+from ppl.compiler.core import (
+    Atom,
+    Block,
+    Call,
+    Const,
+    Declare,
+    Expression,
+    If,
+    Lambda,
+    Let,
+    MethodCall,
+    Primitive,
+    Var,
+    fresh,
+    may_suspend,
+    step_back,
+    uses,
+)
+from ppl.runtime.values import COMPILED_FILE, Function
+from ppl.source import Span
+
+# Python allows 20 nested `try` blocks, so deeper code moves into fragments.
+MAX_INDENT = 18
+
+# For each operator: what to do with two floats, if that needs no call, and the general function.
+_BINARY = {
+    "+": ("+", "add"),
+    "-": ("-", "subtract"),
+    "*": ("*", "multiply"),
+    "/": ("/", "divide"),
+    "%": ("%", "remainder"),
+    "<": ("<", "less"),
+    "<=": ("<=", "at_most"),
+    ">": (">", "greater"),
+    ">=": (">=", "at_least"),
+    "==": ("==", "loose_equal"),
+    "===": ("==", "strict_equal"),
+}
+_TEMPLATES = {
+    "**": "power({0}, {1})",
+    "&": "bit_and({0}, {1})",
+    "|": "bit_or({0}, {1})",
+    "^": "bit_xor({0}, {1})",
+    "<<": "shift_left({0}, {1})",
+    ">>": "shift_right({0}, {1})",
+    ">>>": "shift_unsigned({0}, {1})",
+    "in": "contains({0}, {1})",
+    "!": "False if {0} is True else True if {0} is False else negation({0})",
+    "negate": "-{0} if type({0}) is float else -to_number({0})",
+    "number": "to_number({0})",
+    "typeof": "type_of({0})",
+    "rest": "rest_of({0}, {1})",
+    "unknown": "unknown(namespace, {0}, {1})",
+}
+
+
+class Fragment:
+    """The lets of a block from `start` on, which `awaited` receives the given result ahead of."""
+
+    def __init__(
+        self,
+        namespace: dict[str, Any],
+        block: Block,
+        saved: list[Var],
+        start: int = 0,
+        awaited: Var | None = None,
+    ) -> None:
+        self.namespace = namespace
+        self.block = block
+        self.saved = saved
+        self.start = start
+        self.awaited = awaited
+
+    @cached_property
+    def run(self) -> Function:
+        emitter = Emitter(self.namespace, self.block.lets[0].span if self.block.lets else None)
+        names = [self.awaited.identifier if self.awaited else "_", *_identifiers(self.saved)]
+        return emitter.compile(", ".join(["at", *names]), self.block, self.start)
+
+
+def compile_program(block: Block, namespace: dict[str, Any]) -> Function:
+    """A function of an address, which runs the program with its variables in `namespace`."""
+    return Emitter(namespace, None, suspends=False).compile("at", block, 0)
+
+
+def _identifiers(variables: Iterable[Var]) -> list[str]:
+    return [var.identifier for var in variables]
+
+
+def _in_order(variables: Iterable[Var]) -> list[Var]:
+    return sorted(variables, key=lambda var: var.identifier)
+
+
+class Emitter:
+    def __init__(self, namespace: dict[str, Any], span: Span | None, suspends: bool = True) -> None:
+        self.namespace = namespace
+        self.span = span
+        # The top level of a program is never suspended.
+        self.suspends = suspends
+        self.lines: list[str] = []
+        self.spans: list[Span | None] = []
+
+    def compile(self, parameters: str, block: Block, start: int) -> Function:
+        name, file = fresh("f"), fresh(COMPILED_FILE)
+        self._line(0, f"def {name}({parameters}):")
+        self._block(block, 1, None, start)
+        self.namespace[file] = self.spans
+        exec(compile("\n".join(self.lines), file, "exec"), self.namespace)
+        return self.namespace.pop(name)
+
+    def _line(self, indent: int, text: str) -> None:
+        self.lines.append(" " * indent + text)
+        self.spans.append(self.span)
+
+    def _constant(self, value: Any) -> str:
+        self.namespace[name := fresh("c")] = value
+        return name
+
+    def _fragment(self, block: Block, saved: list[Var], start: int = 0, var: Any = None) -> str:
+        """One for each place in the program, so that equal continuations can be recognised."""
+        key = start, tuple(saved)
+        if key not in block.fragments:
+            block.fragments[key] = self._constant(
+                Fragment(self.namespace, block, saved, start, var)
+            )
+        return block.fragments[key]
+
+    def _block(self, block: Block, indent: int, target: str | None, start: int = 0) -> None:
+        """Emit a block that assigns its value to `target`, or returns it if there is none."""
+        give = f"{target} = " if target else "return "
+        if indent > MAX_INDENT and block.lets:
+            saved = _in_order(block.free)
+            args = ", ".join(["at", "None", *_identifiers(saved)])
+            self._line(indent, f"{give}{self._fragment(block, saved)}.run({args})")
+            return
+        lets = block.lets
+        ends_in_place = len(lets) > start and lets[-1].var is block.result and not lets[-1].var.name
+        needed = self._needed_after_calls(block, start) if self.suspends else {}
+        for place in range(start, len(lets)):
+            let = lets[place]
+            self.span = let.span
+            if ends_in_place and place == len(lets) - 1:
+                self._assign(let, indent, target)
+                return
+            if place not in needed:
+                self._let(let, indent)
+                continue
+            self._line(indent, "try:")
+            self._assign(let, indent + 1, let.var.identifier)
+            self.span, saved = let.span, needed[place]
+            fragment = self._fragment(block, saved, place + 1, let.var)
+            values = "".join(f"{name}, " for name in _identifiers(saved))
+            self._line(indent, "except Capture as c:")
+            self._line(indent + 1, f"c.frames.append(({fragment}, at, ({values}))); raise")
+        self._line(indent, give + self._value(block.result))
+
+    @staticmethod
+    def _needed_after_calls(block: Block, start: int) -> dict[int, list[Var]]:
+        needed, live = {}, set(uses(block.result))
+        for place in reversed(range(start, len(block.lets))):
+            let = block.lets[place]
+            if may_suspend(let.value):
+                needed[place] = _in_order(live - {let.var})
+            step_back(live, let)
+        return needed
+
+    def _let(self, let: Let, indent: int) -> None:
+        var, value = let.var, let.value
+        name = var.identifier
+        if isinstance(value, Declare):
+            meanwhile = None if value.meanwhile is None else self._value(value.meanwhile)
+            if var.boxed:
+                self._line(indent, f"{name} = Late({var.name!r}, {meanwhile or 'UNSET'})")
+            elif var.is_global:
+                self.namespace.setdefault("__names__", {})[name] = var.name
+                if meanwhile:
+                    self._line(indent, f"namespace[{name!r}] = {meanwhile}")
+        elif var.boxed:
+            self._line(indent, f"{name}.define({self._value(value)})")
+        else:
+            self._assign(let, indent, f"namespace[{name!r}]" if var.is_global else name)
+
+    def _assign(self, let: Let, indent: int, target: str | None) -> None:
+        give = f"{target} = " if target else "return "
+        match let.value:
+            case If() as choice:
+                self._if(choice, indent, target)
+            case Lambda(parameters, rest, body):
+                # The name stays the same in every fragment that holds this function.
+                name = "f" + let.var.identifier
+                signature = "".join(f"{var.identifier}=None, " for var in parameters)
+                self._line(
+                    indent, f"def {name}(at, {signature}*{rest.identifier if rest else '_'}):"
+                )
+                if rest:
+                    self._line(indent + 1, f"{rest.identifier} = list({rest.identifier})")
+                suspends, self.suspends = self.suspends, True
+                self._block(body, indent + 1, None)
+                self.suspends = suspends
+                self._line(indent, give + name)
+            case value:
+                self._line(indent, give + self._value(value))
+
+    def _if(self, choice: If, indent: int, target: str | None) -> None:
+        span, test = self.span, self._value(choice.test)
+        self._line(indent, f"t = {test}")
+        self._line(indent, "if t is True or t is not False and (t := truth(t)) is True:")
+        self._block(choice.yes, indent + 1, target)
+        self._line(indent, "elif t is False:")
+        self._block(choice.no, indent + 1, target)
+        self.span, saved = span, _in_order(choice.yes.free | choice.no.free)
+        ways = [self._fragment(block, saved) for block in (choice.yes, choice.no)]
+        give = f"{target} = " if target else "return "
+        self._line(
+            indent, f"else: {give}branch({', '.join(['t, at', *ways, *_identifiers(saved)])})"
+        )
+
+    def _value(self, value: Expression) -> str:
+        match value:
+            case Var(boxed=True, identifier=name):
+                return f"({name}.read() if {name}.value is UNSET else {name}.value)"
+            case Var():
+                return value.identifier
+            case Const(constant):
+                plain = constant is None or isinstance(constant, bool | str)
+                if plain or (isinstance(constant, float) and isfinite(constant)):
+                    return f"({constant!r})"
+                return self._constant(constant)
+            case Call(function, args):
+                return f"{self._name(function)}({self._arguments(args)})"
+            case MethodCall(owner, name, args):
+                o, key, site = self._name(owner), self._value(name), self._arguments(())
+                rest = "".join(f", {self._value(arg)}" for arg in args)
+                return (
+                    f"t({site}{rest}) if type({o}) is dict and (t := {o}.get({key})) is not None "
+                    f"else method({o}, {key})({site}, {o}{rest})"
+                )
+            case Primitive(name, args):
+                return self._primitive(name, args)
+        raise AssertionError(value)
+
+    def _name(self, value: Expression) -> str:
+        """The value in a form that Python lets one call, subscript and compare by identity."""
+        return self._constant(value.value) if isinstance(value, Const) else self._value(value)
+
+    def _arguments(self, args: tuple[Atom, ...]) -> str:
+        return ", ".join([f"(at, {self._constant(self.span)})", *map(self._value, args)])
+
+    def _primitive(self, name: str, args: tuple[Expression, ...]) -> str:
+        if name in _BINARY:
+            return self._binary(name, *args)
+        if name == "index":
+            return self._index(*args)
+        if name in _TEMPLATES:
+            return _TEMPLATES[name].format(*map(self._name, args))
+        values = [self._value(arg) for arg in args]
+        if name == "array":
+            return f"[{', '.join(values)}]"
+        if name == "object":
+            for place in range(0, len(args), 2):
+                key = values[place]
+                values[place] = key if isinstance(args[place], Const) else f"known_key({key})"
+            return "{" + ", ".join(map("{}: {}".format, values[::2], values[1::2])) + "}"
+        return f"{name}({', '.join(values)})"
+
+    def _binary(self, sign: str, left: Expression, right: Expression) -> str:
+        inline, function = _BINARY[sign]
+        a, b = self._value(left), self._value(right)
+        general = f"{function}({a}, {b})"
+        known = {type(side.value) for side in (left, right) if isinstance(side, Const)}
+        kind = "str" if known == {str} and inline == "==" else "float"
+        if kind == "float" and known - {float}:
+            return general
+        tests = [
+            f"type({text}) is {kind}"
+            for text, side in ((a, left), (b, right))
+            if not isinstance(side, Const)
+        ]
+        tests += {"/": [b], "%": [f"{a} > 0.0 < {b}"]}.get(sign, [])
+        return f"{a} {inline} {b} if {' and '.join(tests) or 'True'} else {general}"
+
+    def _index(self, owner: Expression, key: Expression) -> str:
+        o, k = self._name(owner), self._value(key)
+        match key:
+            case Const("length"):
+                return f"len({o}) + 0.0 if type({o}) is list else member({o}, {k})"
+            case Const(str()):
+                return f"{o}[{k}] if type({o}) is dict and {k} in {o} else member({o}, {k})"
+            case Const(float(place)) if place.is_integer() and 0 <= place < 2**31:
+                i = int(place)
+                return f"{o}[{i}] if type({o}) is list and len({o}) > {i} else index({o}, {k})"
+        return f"index({o}, {k})"

@@ -1,0 +1,71 @@
+"""Turns any exception from running code into an Error at its place in the program."""
+
+from __future__ import annotations
+
+import re
+from types import TracebackType
+
+from ppl.errors import Error
+from ppl.runtime.late import used_too_early
+from ppl.runtime.values import COMPILED_FILE
+from ppl.source import Address
+
+MAX_RECURSION = 2_200_000
+
+_NOT_CALLABLE = re.compile(r"'(\w+)' object is not callable")
+_TYPE_NAMES = {
+    "NoneType": "undefined",
+    "Null": "null",
+    "float": "a number",
+    "bool": "a boolean",
+    "str": "a string",
+    "list": "an array",
+    "dict": "an object",
+    "Row": "an object",
+    "Tensor": "a tensor",
+}
+
+
+def explain(exception: Exception) -> Error:
+    at, namespace = _innermost(exception.__traceback__)
+    error = exception if isinstance(exception, Error) else _translate(exception, namespace)
+    if error.span is None or error.span.source.internal:
+        error.place(at)
+    exception.__traceback__ = None  # It may hold millions of frames.
+    return error
+
+
+def _innermost(traceback: TracebackType | None) -> tuple[Address, dict[str, dict[str, str]]]:
+    """The address of the last line of compiled code that was running, and its namespace."""
+    last = None
+    while traceback is not None:
+        if traceback.tb_frame.f_code.co_filename.startswith(COMPILED_FILE):
+            last = traceback
+        traceback = traceback.tb_next
+    if last is None:
+        return None, {}
+    frame = last.tb_frame
+    span = frame.f_globals[frame.f_code.co_filename][(last.tb_lineno or 1) - 1]
+    return (frame.f_locals.get("at"), span), frame.f_globals
+
+
+def _translate(exception: Exception, namespace: dict[str, dict[str, str]]) -> Error:
+    if isinstance(exception, RecursionError):
+        return Error(
+            f"recursion is too deep: the limit is {MAX_RECURSION:,} nested calls",
+            hint="check that the function has a base case, and that every call gets nearer to it",
+        )
+    if isinstance(exception, MemoryError):
+        return Error("the program ran out of memory")
+    if isinstance(exception, NameError) and exception.name in namespace.get("__names__", {}):
+        return used_too_early(namespace["__names__"][exception.name])
+    if isinstance(exception, TypeError) and (match := _NOT_CALLABLE.fullmatch(str(exception))):
+        what = _TYPE_NAMES.get(match[1])
+        hint = None if what else "sample(d) draws from a distribution"
+        return Error(f"this calls {what or 'a distribution'}, which is not a function", hint=hint)
+    error = Error(
+        f"this operation failed unexpectedly ({type(exception).__name__}: {exception})",
+        hint="check its arguments; if they are right, this is a fault in ppl",
+    )
+    error.__cause__ = exception
+    return error

@@ -1,0 +1,59 @@
+"""Every name that emitted code can use."""
+
+from __future__ import annotations
+
+from copy import copy
+from types import FunctionType
+from typing import Any
+
+from ppl.errors import Error
+from ppl.maths.symbolic import Formula, Symbolic
+from ppl.runtime import members, operators
+from ppl.runtime.calls import Capture, Resumable
+from ppl.runtime.late import UNSET, Late
+from ppl.runtime.run import GiveUp, current
+from ppl.runtime.values import Value, to_number, to_string, truth
+from ppl.source import Address
+
+
+def branch(test: Formula, at: Address, yes: Resumable, no: Resumable, *saved: Value) -> Value:
+    """Take both ways of a symbolic test."""
+    tracer = current().tracer
+    assert tracer is not None
+    return tracer.branch(test, lambda: yes.run(at, None, *saved), lambda: no.run(at, None, *saved))
+
+
+def read_store(name: Value) -> Value:
+    if isinstance(name, Symbolic):
+        return name.split(read_store)
+    return current().read_store(to_string(name))
+
+
+def write_store(name: Value, value: Value) -> Value:
+    if isinstance(name, Symbolic):
+        return name.split(lambda case: write_store(case, value))
+    return current().write_store(to_string(name), value)
+
+
+def known_key(key: Value) -> str:
+    if isinstance(key, Symbolic):
+        raise GiveUp("an object's key is random")
+    return key
+
+
+def unknown(namespace: dict[str, Value], identifier: str, error: Error) -> Value:
+    if identifier in namespace:
+        return namespace[identifier]
+    raise copy(error)
+
+
+def support() -> dict[str, Any]:
+    """A new namespace for emitted code, with none of Python's own built-ins but these."""
+    functions = [branch, read_store, write_store, known_key, unknown, truth, to_number]
+    namespace: dict[str, Any] = {function.__name__: function for function in functions}
+    for module in (operators, members):
+        namespace |= {k: v for k, v in vars(module).items() if isinstance(v, FunctionType)}
+    namespace |= {kind.__name__: kind for kind in (type, float, str, dict, list, len)}
+    namespace |= {"Capture": Capture, "Late": Late, "UNSET": UNSET, "__builtins__": {}}
+    namespace["namespace"] = namespace
+    return namespace

@@ -1,0 +1,1 @@
+"""Probability distributions. Each is defined once, for floats, graphs and gradients alike."""

@@ -1,0 +1,316 @@
+"""What every distribution provides, and the two ways to define one.
+
+A `Scalar` is one random number. A `Compound`, such as a Dirichlet, is assembled from scalars, so
+that inference only ever meets scalar choices.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import cache
+from math import inf, nan
+from typing import Any, ClassVar, Self
+
+from ppl.distributions.constraints import REFUSED, Constraint, Range, all_of
+from ppl.distributions.supports import REALS, Integers, Support
+from ppl.errors import Error, suggestion
+from ppl.maths.functions import equal, exp, where
+from ppl.maths.symbolic import Formula, Op, Real, Symbolic, Truth, Undecided
+from ppl.runtime.keys import key_of
+from ppl.runtime.printing import inspect
+from ppl.runtime.rng import Primitives
+from ppl.runtime.run import current
+from ppl.runtime.values import Host, Value, check_length, describe, to_number
+
+Outcomes = list[tuple[Value, Real]]
+
+
+class Distribution(Host):
+    """A subclass declares its parameters as annotated fields, in the order of its drawing function.
+
+    Its docstring is its entry in the reference. Its methods must work on symbolic parameters, so
+    they use `ppl.maths` in place of `math` and `if`.
+    """
+
+    kind = "Distribution"
+    name: ClassVar[str]
+    parameters: ClassVar[dict[str, Constraint]] = {}
+    # What `consistent` requires, for the error message.
+    requirement: ClassVar[str] = ""
+    continuous = True
+
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__)
+        declared = {
+            name: annotation.__metadata__[0]
+            for name, annotation in cls.__annotations__.items()
+            if hasattr(annotation, "__metadata__")
+        }
+        if declared:
+            cls.parameters = declared
+            cls.__init__ = _compile_init_on_first_use(cls)  # type: ignore[method-assign]
+
+    def __init__(self, *values: Any) -> None:
+        """Takes the parameters in order, and checks them."""
+
+    @classmethod
+    def from_record(cls, record: dict[str, Value]) -> Distribution:
+        """What `Name({...})` makes."""
+        try:
+            return cls(*map(record.get, cls.parameters))
+        except Error as error:
+            for name in record.keys() - cls.parameters.keys():
+                known = f"its parameters are {', '.join(cls.parameters)}"
+                error.hint = (
+                    f"{cls.name} has no {name}: {suggestion(name, cls.parameters) or known}"
+                )
+            raise
+
+    def consistent(self) -> Truth:
+        """Whether the parameters agree with each other."""
+        return True
+
+    def valid(self) -> Truth:
+        """Whether symbolic parameters, which the constructor had to let pass, are in range."""
+        holds = [rule.holds(getattr(self, name)) for name, rule in self.parameters.items()]
+        return all_of([*holds, self.consistent()])
+
+    def sample(self, rng: Primitives) -> Value:
+        raise NotImplementedError
+
+    def score(self, value: Value) -> Real:
+        """The log probability or density of any value: -inf off the support."""
+        raise NotImplementedError
+
+    def log_likelihood(self, datum: Value) -> Real:
+        """The score of an observation, where a value of the wrong type is a mistake."""
+        return self.score(datum)
+
+    def outcomes(self) -> Outcomes | None:
+        """Each value with its log probability, in WebPPL's order, if there are finitely many."""
+        return None
+
+    def mean(self) -> Value:
+        """The expectation, for a distribution that has one and no finite support."""
+        raise Error(f"{self} has no known mean")
+
+    def variance(self) -> Real:
+        raise Error(f"{self} has no known variance")
+
+    def contents(self) -> list[Value]:
+        return [getattr(self, name) for name in self.parameters]
+
+    def field(self, name: str) -> Value:
+        if name == "params":
+            return {
+                k: v for k, v in zip(self.parameters, self.contents(), strict=True) if v is not None
+            }
+        return {"isContinuous": self.continuous, "meta": {"name": self.name}}.get(name)
+
+    def key(self) -> Hashable:
+        return type(self), key_of(self.contents())
+
+    def to_json(self) -> Value:
+        outcomes = self.outcomes()
+        if outcomes is None:
+            return {"name": self.name, "params": self.field("params")}
+        return {"probs": [exp(s) for _, s in outcomes], "support": [v for v, _ in outcomes]}
+
+    def describe(self) -> str:
+        return f"a {self.name} distribution"
+
+    def __str__(self) -> str:
+        return f"{self.name}({inspect(self.field('params'))})"
+
+    def _accept(self, name: str, value: Value) -> Value:
+        accepted = self.parameters[name].accept(value)
+        if accepted is not REFUSED:
+            return accepted
+        wanted = self.parameters[name].description
+        hint = current().explain_miss() if value is None else None
+        if isinstance(value, Distribution):
+            hint = "sample(d) draws a number from a distribution"
+        shown = describe(value)
+        if isinstance(value, list) or getattr(value, "kind", "") == "Tensor":
+            shown = " ".join(inspect(value).split())[:120]
+        raise Error(f"{self.name} needs {name} to be {wanted}, but got {shown}", hint=hint)
+
+    def _inconsistent(self) -> Error:
+        return Error(f"{self.name} needs {self.requirement}, but got {str(self)[:160]}")
+
+
+def _compile_init_on_first_use(cls: type[Distribution]) -> Callable[..., None]:
+    """A constructor with its checks written out, since models make millions of distributions."""
+
+    def first_use(self: Distribution, *values: Value) -> None:
+        lines = [f"def init(self, {', '.join(f'{name}=None' for name in cls.parameters)}):"]
+        for name, rule in cls.parameters.items():
+            slow = f"self._accept({name!r}, {name})"
+            if isinstance(rule, Range):
+                quick = f"type({name}) is float and {rule.low!r} <= {name} <= {rule.high!r}"
+                slow = f"{name} if {quick}{f' and {name}.is_integer()' * rule.whole} else {slow}"
+            lines.append(f" self.{name} = {slow}")
+        if cls.consistent is not Distribution.consistent:
+            lines.append(" if self.consistent() is False: raise self._inconsistent()")
+        namespace: dict[str, Any] = {"inf": inf}
+        exec("\n".join(lines), namespace)
+        cls.__init__ = namespace["init"]  # type: ignore[method-assign]
+        cls.__init__(self, *values)
+
+    return first_use
+
+
+class Scalar(Distribution):
+    """A subclass gives `support`, `draw` and `log_density`.
+
+    A chain holds each scalar as a coordinate: unconstrained if it is continuous, and otherwise a
+    whole number, which for a Categorical is a position.
+    """
+
+    # Whether the parameters are all numbers, so that each use can be one node of a graph.
+    numeric: ClassVar[bool] = False
+    # False for a flat prior, whose `draw_coordinate` only offers a place for a chain to start.
+    proper = True
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        rules = cls.parameters.values()
+        cls.numeric = bool(rules) and all(isinstance(rule, Range) for rule in rules)
+
+    @property
+    def support(self) -> Support:
+        return REALS
+
+    def draw(self, rng: Primitives) -> Real:
+        raise NotImplementedError
+
+    def log_density(self, x: Real) -> Real:
+        """Meaningful only on the support, but must not raise off it."""
+        raise NotImplementedError
+
+    def sample(self, rng: Primitives) -> Value:
+        return self.draw(rng)
+
+    def draw_coordinate(self, rng: Primitives) -> Real:
+        return self.support.coordinate_of(self.draw(rng))
+
+    def value_at(self, coordinate: Real) -> Value:
+        return self.support.value_at(coordinate)
+
+    def coordinate_density(self, u: Real) -> Real:
+        support = self.support
+        return self.log_density(support.value_at(u)) + support.log_jacobian(u)
+
+    def spread(self) -> tuple[Real, Real] | None:
+        """Roughly the location and scale of the coordinate, by which NUTS can standardise it."""
+        return None
+
+    def checked_density(self, x: Real) -> Real:
+        inside = self.support.contains(x)
+        if inside is True:
+            return self.log_density(x)
+        return -inf if inside is False else where(inside, self.log_density(x), -inf)
+
+    def score(self, value: Value) -> Real:
+        if type(value) is not float:
+            if isinstance(value, Symbolic) and not isinstance(value, Formula):
+                return value.split(self.score)
+            if not self._is_number(value):
+                return -inf
+            value = to_number(value)
+        return self.density_of_number(value)
+
+    def _is_number(self, value: Value) -> bool:
+        if isinstance(value, Formula):
+            return self.continuous or not value.boolean
+        return self.continuous and isinstance(value, bool | str)
+
+    def log_likelihood(self, datum: Value) -> Real:
+        if type(datum) is not float or datum != datum:
+            if isinstance(datum, Symbolic) and not isinstance(datum, Formula):
+                return datum.split(self.log_likelihood)
+            number = to_number(datum) if isinstance(datum, bool | str | Formula) else nan
+            if number != number or (isinstance(datum, str) and not datum.strip()):
+                raise Error(
+                    f"an observation of a {self.name} must be a number, but got {describe(datum)}",
+                    hint="filter out missing values, and observe an array's items one at a time",
+                )
+            datum = number
+        return self.density_of_number(datum)
+
+    def density_of_number(self, x: Real) -> Real:
+        if self.numeric and current().symbolic:
+            return self.fused("guarded_density", x)
+        return self.checked_density(x)
+
+    def guarded_density(self, x: Real) -> Real:
+        """NaN, which native code treats as an error, if the parameters or the value are bad."""
+        return where(self.valid() & equal(x, x), self.checked_density(x), nan)
+
+    def fused(self, method: str, *args: Real) -> Real:
+        """The result of a method, as a single operation on the parameters and arguments."""
+        return _fused(type(self), method)(*self.contents(), *args)
+
+    @classmethod
+    def unchecked(cls, *values: Real) -> Self:
+        dist = cls.__new__(cls)
+        vars(dist).update(zip(cls.parameters, values, strict=False))
+        return dist
+
+
+@cache
+def _fused(cls: type[Scalar], method: str) -> Op:
+    count = len(cls.parameters)
+
+    def evaluate(*args: Real) -> Real:
+        return getattr(cls.unchecked(*args), method)(*args[count:])
+
+    return Op(f"{cls.__name__}.{method}", evaluate, compound=True)
+
+
+class Counting(Scalar):
+    """A scalar over the whole numbers from 0."""
+
+    continuous = False
+
+    @property
+    def support(self) -> Integers:
+        raise NotImplementedError
+
+    def draw_coordinate(self, rng: Primitives) -> Real:
+        return self.draw(rng)
+
+    def value_at(self, coordinate: Real) -> Value:
+        return coordinate
+
+    def coordinate_density(self, u: Real) -> Real:
+        return self.checked_density(u)
+
+    def outcomes(self) -> Outcomes | None:
+        high = self.support.high
+        if isinstance(high, Symbolic):
+            raise Undecided(high)
+        if high == inf:
+            return None
+        points = map(float, range(check_length(int(high) + 1)))
+        return [(x, self.density_of_number(x)) for x in points]
+
+
+# Makes one of a compound's scalar choices, and gives its value.
+Choose = Callable[[Scalar], Value]
+
+
+class Compound(Distribution):
+    """A subclass gives `assemble` and `score`."""
+
+    def assemble(self, choose: Choose) -> Value:
+        """Build a value from scalar choices, made in an order that only the parameters decide."""
+        raise NotImplementedError
+
+    def sample(self, rng: Primitives) -> Value:
+        return self.assemble(lambda part: part.sample(rng))
+
+
+def no_finite_support(dist: Distribution, who: str) -> Error:
+    what = "continuous" if dist.continuous else "unbounded"
+    return Error(f"{who} needs a finite support, but {dist.name} is {what}")

@@ -1,0 +1,167 @@
+"""The everyday distributions over real numbers."""
+
+from ppl.distributions.base import Scalar
+from ppl.distributions.constraints import Finite, Positive
+from ppl.distributions.supports import POSITIVES, UNIT, Between
+from ppl.maths.functions import (
+    LOG_SQRT_2PI,
+    exp,
+    lgamma,
+    log,
+    log1p,
+    log_beta,
+    logit,
+    softplus,
+    sqrt,
+    times,
+)
+from ppl.maths.symbolic import Real, Truth
+from ppl.runtime.rng import Primitives
+
+
+def log_gamma_draw(rng: Primitives, shape: Real) -> Real:
+    """The log of a standard gamma draw, which for a tiny shape would itself underflow."""
+    return log(rng.gamma(shape + 1.0)) - rng.exponential() / shape
+
+
+class Gaussian(Scalar):
+    """The normal distribution, with mean `mu` and standard deviation `sigma`."""
+
+    mu: Finite
+    sigma: Positive
+
+    def draw(self, rng: Primitives) -> Real:
+        return self.mu + self.sigma * rng.normal()
+
+    def log_density(self, x: Real) -> Real:
+        z = (x - self.mu) * (1.0 / self.sigma)
+        return -0.5 * z * z - (log(self.sigma) + LOG_SQRT_2PI)
+
+    draw_coordinate = draw
+    coordinate_density = log_density
+
+    def spread(self) -> tuple[Real, Real]:
+        return self.mu, self.sigma
+
+    def mean(self) -> Real:
+        return self.mu
+
+    def variance(self) -> Real:
+        return self.sigma * self.sigma
+
+
+class Uniform(Scalar):
+    """Equally likely to be anywhere from `a` to `b`."""
+
+    a: Finite
+    b: Finite
+    requirement = "its lower bound, a, to be less than its upper bound, b"
+
+    def consistent(self) -> Truth:
+        return self.a < self.b
+
+    @property
+    def support(self) -> Between:
+        return Between(self.a, self.b)
+
+    def draw(self, rng: Primitives) -> Real:
+        return self.a + (self.b - self.a) * rng.uniform()
+
+    def log_density(self, x: Real) -> Real:
+        return -log(self.b - self.a)
+
+    def draw_coordinate(self, rng: Primitives) -> Real:
+        return logit(rng.uniform())
+
+    def coordinate_density(self, u: Real) -> Real:
+        return -2.0 * softplus(u) + u
+
+    def mean(self) -> Real:
+        return 0.5 * (self.a + self.b)
+
+    def variance(self) -> Real:
+        return (self.b - self.a) * (self.b - self.a) / 12.0
+
+
+class Exponential(Scalar):
+    """The waiting time until an event that occurs at rate `a`."""
+
+    a: Positive
+    support = POSITIVES
+
+    def draw(self, rng: Primitives) -> Real:
+        return rng.exponential() / self.a
+
+    def log_density(self, x: Real) -> Real:
+        return log(self.a) - self.a * x
+
+    def spread(self) -> tuple[Real, Real]:
+        return -log(self.a), 1.0
+
+    def mean(self) -> Real:
+        return 1.0 / self.a
+
+    def variance(self) -> Real:
+        return 1.0 / self.a / self.a
+
+
+class Gamma(Scalar):
+    """A positive number with mean `shape * scale`."""
+
+    shape: Positive
+    scale: Positive
+    support = POSITIVES
+
+    def draw_coordinate(self, rng: Primitives) -> Real:
+        return log_gamma_draw(rng, self.shape) + log(self.scale)
+
+    def draw(self, rng: Primitives) -> Real:
+        return POSITIVES.value_at(self.draw_coordinate(rng))
+
+    def log_density(self, x: Real) -> Real:
+        return times(self.shape - 1.0, log(x)) - x / self.scale - self._log_normaliser()
+
+    def coordinate_density(self, u: Real) -> Real:
+        return self.shape * u - exp(u) / self.scale - self._log_normaliser()
+
+    def _log_normaliser(self) -> Real:
+        return lgamma(self.shape) + self.shape * log(self.scale)
+
+    def spread(self) -> tuple[Real, Real]:
+        return log(self.mean()), sqrt(1.0 / self.shape)
+
+    def mean(self) -> Real:
+        return self.shape * self.scale
+
+    def variance(self) -> Real:
+        return self.mean() * self.scale
+
+
+class Beta(Scalar):
+    """A probability, as known after `a` successes and `b` failures."""
+
+    a: Positive
+    b: Positive
+    support = UNIT
+
+    def draw_coordinate(self, rng: Primitives) -> Real:
+        return log_gamma_draw(rng, self.a) - log_gamma_draw(rng, self.b)
+
+    def draw(self, rng: Primitives) -> Real:
+        return UNIT.value_at(self.draw_coordinate(rng))
+
+    def log_density(self, x: Real) -> Real:
+        kernel = times(self.a - 1.0, log(x)) + times(self.b - 1.0, log1p(-x))
+        return kernel - log_beta(self.a, self.b)
+
+    def coordinate_density(self, u: Real) -> Real:
+        return self.a * u - (self.a + self.b) * softplus(u) - log_beta(self.a, self.b)
+
+    def spread(self) -> tuple[Real, Real]:
+        return log(self.a / self.b), sqrt(1.0 / self.a + 1.0 / self.b)
+
+    def mean(self) -> Real:
+        return self.a / (self.a + self.b)
+
+    def variance(self) -> Real:
+        return self.mean() * (1.0 - self.mean()) / (self.a + self.b + 1.0)

@@ -1,0 +1,97 @@
+"""What a sampler produced."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from ppl.maths.symbolic import Formula
+from ppl.runtime.keys import key_of
+from ppl.runtime.tensor import Tensor
+from ppl.runtime.values import Value, check_depth, keys_of
+from ppl.source import Address
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+class Observations(NamedTuple):
+    """What `observe` saw, in order, and for each of some draws (the rows) what it made of it."""
+
+    values: list[Value]
+    places: list[Address]
+    log_likelihood: np.ndarray
+    # A fresh draw in place of each observation: floats if all are numbers or booleans, else objects.
+    replicas: np.ndarray
+    # The draws are evenly spaced within each of this many chains, and come chain after chain.
+    chains: int
+
+
+class Draws:
+    """Values in order, chain after chain. The native tier has a subclass that keeps columns."""
+
+    def __init__(
+        self, values: list[Value], scores: Sequence[float] | None = None, chains: int = 1
+    ) -> None:
+        self.values = values
+        self.scores = scores
+        self.count = len(values)
+        self.chains = chains
+
+    # Figures that the sampler reports, such as acceptance. Empty unless it ran a Markov chain.
+    statistics: dict[str, Value] = {}  # noqa: RUF012
+    # For each draw, whether its trajectory diverged.
+    divergent: np.ndarray | None = None
+    # Takes the most draws wanted. None if the draws did not come from a model.
+    observations: Callable[[int], Observations] | None = None
+
+    @cached_property
+    def columns(self) -> dict[str, np.ndarray]:
+        """Each number or boolean that every value has, by path: 'value', 'sigma', 'b.0'."""
+        import numpy as np
+
+        if set(map(type, self.values)) in ({float}, {bool}, {float, bool}):
+            return {"value": np.array(self.values)}
+        rows, previous = list[dict[str, Value]](), object()
+        for value in self.values:
+            rows.append(rows[-1] if value is previous else numbers_in(value))
+            previous = value
+        shared = [name for name in rows[0] if all(name in row for row in rows)]
+        return {name: np.array([row[name] for row in rows]) for name in shared}
+
+    def first(self) -> Value:
+        return self.values[0]
+
+    def tally(self) -> list[tuple[Value, int]]:
+        """Each distinct value with its count, in order of first appearance."""
+        found: dict[Hashable, list[Value]] = {}
+        previous, entry = object(), [None, 0]
+        for value in self.values:
+            if value is not previous:
+                previous, entry = value, found.setdefault(key_of(value), [value, 0])
+            entry[1] += 1
+        return [(value, count) for value, count in found.values()]
+
+    def field(self, name: str) -> Draws | None:
+        """The draws of one field of the values, if there is a quicker way than reading each."""
+        return None
+
+
+def numbers_in(value: Value, path: str = "", depth: int = 0) -> dict[str, Value]:
+    """The numbers and booleans inside a value, by path."""
+    if isinstance(value, float | bool | Formula):
+        return {path or "value": value}
+    check_depth(depth)
+    if isinstance(value, dict):
+        parts = [(key, value[key]) for key in keys_of(value)]
+    elif isinstance(value, Tensor) and value.shape[1:] not in ((), (1,)):
+        parts = [(str(i), row) for i, row in enumerate(value.array.tolist())]
+    elif isinstance(value, list | Tensor):
+        parts = [(str(i), x) for i, x in enumerate(getattr(value, "entries", value))]
+    else:
+        return {}
+    found: dict[str, Value] = {}
+    for key, part in parts:
+        found |= numbers_in(part, f"{path}.{key}" if path else key, depth + 1)
+    return found

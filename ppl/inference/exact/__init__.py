@@ -1,0 +1,50 @@
+"""Exact inference: follow every way that each choice could go."""
+
+from __future__ import annotations
+
+from math import inf
+
+from ppl.distributions.marginal import Marginal
+from ppl.inference.exact.frontiers import FRONTIERS
+from ppl.inference.exact.search import Budget, Search
+from ppl.inference.options import Options
+from ppl.runtime.run import Run
+from ppl.runtime.values import Function
+from ppl.source import Address
+
+OPTIONS = ("maxExecutions", "strategy")
+
+# A search this small is not worth looking for equal states in.
+BRIEF = 500
+GENEROUS = Budget(executions=1e10, check_after=200_000, deepenings=1_500, depth=300_000)
+
+
+def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
+    unlimited = options.get("maxExecutions") in (None, inf)
+    if unlimited and "strategy" not in options:
+        return exactly(run, at, model, GENEROUS)
+    limit = inf if unlimited else options.count("maxExecutions", 1, most=inf)
+    strategy = options.choice("strategy", "likelyFirst", FRONTIERS)
+    with Search(run, at, model, FRONTIERS[strategy](), GENEROUS, bounded=not unlimited) as search:
+        search.advance(limit)
+        return search.marginal()
+
+
+def exactly(run: Run, at: Address, model: Function, budget: Budget) -> Marginal:
+    """Search depth first. If that is taking long, see whether paths meet in equal states."""
+    effects = run.effects
+    merges: dict[str, bool] = run.extras.setdefault("merges", {})
+    with Search(run, at, model, FRONTIERS["depthFirst"](), budget) as search:
+        if (
+            not search.advance(BRIEF)
+            and run.effects == effects
+            and merges.get(model.__name__, True)
+        ):
+            from ppl.inference.exact.merging import merged
+
+            totals = merged(search, budget)
+            merges[model.__name__] = totals is not None
+            if totals is not None:
+                return search.marginal(totals)
+        search.advance(inf)
+        return search.marginal()

@@ -1,0 +1,197 @@
+"""Walks a model's tree of choices, resuming a captured continuation for each value."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from contextlib import ExitStack
+from math import floor, inf
+from typing import NamedTuple, Self
+
+from ppl.distributions.base import Counting, Distribution, Outcomes, no_finite_support
+from ppl.distributions.marginal import Marginal
+from ppl.errors import Error
+from ppl.inference.exact.frontiers import Frontier
+from ppl.inference.weighing import Failures, Weighing
+from ppl.maths.functions import log_add_exp, negation
+from ppl.maths.symbolic import Formula, Real, Symbolic
+from ppl.runtime.calls import Capture, resume, starting
+from ppl.runtime.keys import key_of
+from ppl.runtime.run import Impossible, Run
+from ppl.runtime.values import Function, Value
+from ppl.source import Address
+
+MAX_WAITING = 3_000_000
+Totals = dict[Hashable, list[Value]]
+
+
+class Budget(NamedTuple):
+    """When to decide that a search will not end."""
+
+    # The most executions, judged from the share of the tree covered once `check_after` are done.
+    executions: float
+    check_after: int
+    # How often a path may be longer than all the finished ones before it.
+    deepenings: int
+    depth: int
+
+
+class Intractable(Error):
+    """The model cannot be enumerated, though it could be sampled."""
+
+
+class _Ray(NamedTuple):
+    """The values of an unbounded count from one onwards, in one direction."""
+
+    dist: Counting
+    value: float
+    step: float
+    before: float
+
+
+class Search(Weighing):
+    def __init__(
+        self,
+        run: Run,
+        at: Address,
+        model: Function,
+        frontier: Frontier,
+        budget: Budget,
+        *,
+        bounded: bool = False,
+    ) -> None:
+        super().__init__(run)
+        self.start = starting(model, at)
+        self.frontier = frontier
+        self.budget = budget
+        # Whether maxExecutions will stop the search, which lets it take on unbounded models.
+        self.bounded = bounded
+        self.totals: Totals = {}
+        self.failures = Failures()
+        self.executions = 0
+        self._covered = 0.0
+        self._deepest = self._deepenings = 0
+        self._exit = ExitStack()
+
+    def __enter__(self) -> Self:
+        self.state = self._exit.enter_context(self.run.inference(self))
+        self.frontier.append((0.0, None, self.start, self.state, 0, 1.0, 0))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exit.close()
+
+    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+        outcomes = dist.outcomes()
+        if self.run.tracer is not None:
+            self.run.tracer.fail_if(negation(dist.valid()))
+        if outcomes is None:
+            if self.bounded and isinstance(dist, Counting):
+                raise Capture(dist)
+            hint = "use method: 'MCMC'" if dist.continuous else "give maxExecutions, or sample"
+            raise Intractable(no_finite_support(dist, "enumeration").message, hint=hint)
+        if len(outcomes) == 1 and not self.bounded:
+            self.score += outcomes[0][1]
+            return outcomes[0][0]
+        raise Capture(outcomes)
+
+    def advance(self, limit: float) -> bool:
+        """Search until `limit` executions have ended. Returns whether that is all of them."""
+        while self.frontier and self.executions < limit:
+            if self.executions < self.budget.check_after:
+                self._advance(min(limit, self.budget.check_after))
+                continue
+            with self.run.console.progress("enumerate", 1000) as report:
+                while self.frontier and self.executions < limit:
+                    self._check_size()
+                    self._advance(min(limit, self.executions + 10_000))
+                    report(int(1000 * max(self._covered, self.executions / limit)))
+        return not self.frontier
+
+    def _advance(self, limit: float) -> None:
+        run, frontier, add = self.run, self.frontier, self.frontier.append
+        while frontier and self.executions < limit:
+            self.score, value, stack, state, depth, share, self.factors = frontier.pop()
+            if type(value) is _Ray:
+                for score, ray in self._ray(value.dist, value.value + value.step, *value[2:]):
+                    add((score, ray, stack, state, depth, 0.0, self.factors))
+                value = value.value
+            run.enter(state)
+            try:
+                result = resume(stack, value) if self.score != -inf else None
+            except Impossible as failure:
+                self.failures.add(failure, self.factors)
+            else:
+                if type(result) is Capture:
+                    self._branch(result, depth + 1, share)
+                    continue
+                self.record(self.totals, run.outliving(result), self.score)
+            self.executions += 1
+            self._covered += share
+            if depth > self._deepest:
+                self._deepen(depth)
+
+    def _branch(self, capture: Capture, depth: int, share: float) -> None:
+        stack, state, before = capture.stack, self.run.fork(), self.score
+        if depth > self.budget.depth or len(self.frontier) > MAX_WAITING:
+            raise endless(stack[1] if stack else None)
+        add, factors = self.frontier.append, self.factors
+        if isinstance(dist := capture.request, Counting):
+            middle = float(floor(dist.mean()))
+            rays = [
+                *self._ray(dist, middle + 1, 1.0, before),
+                *self._ray(dist, middle, -1.0, before),
+            ]
+            for score, ray in rays:
+                add((score, ray, stack, state, depth, 0.0, factors))
+            return
+        share /= len(capture.request)
+        for value, score in capture.request:
+            add((before + score, value, stack, state, depth, share, factors))
+
+    @staticmethod
+    def _ray(dist: Counting, x: float, step: float, before: float) -> Iterator[tuple[float, _Ray]]:
+        if (score := dist.score(x)) > -inf:
+            yield before + score, _Ray(dist, x, step, before)
+
+    def _deepen(self, depth: int) -> None:
+        self._deepest, self._deepenings = depth, self._deepenings + 1
+        if self._deepenings > self.budget.deepenings and not self.bounded:
+            raise endless(None)
+
+    def _check_size(self) -> None:
+        if not self.bounded and self.executions > self._covered * self.budget.executions:
+            raise Intractable(
+                f"the model has too many executions to enumerate: the limit is about "
+                f"{self.budget.executions:,.0f}",
+                hint="give maxExecutions, or sample with method: 'MCMC' or 'SMC'",
+            )
+
+    @classmethod
+    def record(cls, totals: Totals, value: Value, score: Real) -> None:
+        if score == -inf:
+            return
+        if isinstance(value, Symbolic) and (not isinstance(value, Formula) or value.boolean):
+            for case, log_chance in value.weighted_cases():
+                cls.record(totals, case, score + log_chance)
+        elif (key := key_of(value)) in totals:
+            totals[key][1] = log_add_exp(totals[key][1], score)
+        else:
+            totals[key] = [value, score]
+
+    def marginal(self, totals: Totals | None = None) -> Marginal:
+        weighted: Outcomes = [
+            (v, s) for v, s in (self.totals if totals is None else totals).values()
+        ]
+        if not weighted:
+            raise self.failures.error("every execution has probability zero")
+        marginal = Marginal(weighted)
+        if self.run.tracer is not None:
+            self.run.tracer.fail_if(negation(marginal.log_evidence > -inf))
+        return marginal
+
+
+def endless(at: Address) -> Intractable:
+    hint = "give maxExecutions, or sample with method: 'rejection' or 'MCMC'"
+    return Intractable(
+        "enumeration does not end: the model's choices have no bound", hint=hint, at=at
+    )

@@ -1,0 +1,78 @@
+"""Keys for the state of a computation, equal only if it must go on in the same way.
+
+They are stricter than the keys of values: the order of fields counts, and so does the identity of
+arrays and objects once the program has compared any.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from types import FunctionType
+
+from ppl.distributions.base import Scalar
+from ppl.runtime.calls import Results, Stack
+from ppl.runtime.keys import captured_by, is_compiled, key_of
+from ppl.runtime.run import Run
+from ppl.runtime.values import Value
+
+# Larger or deeper values go by identity, which keeps a key cheap.
+WIDEST = 32
+DEEPEST = 6
+
+
+class Fingerprints:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        # Holding a value keeps its id from being reused.
+        self._held: dict[int, tuple[object, Hashable]] = {}
+        self._numbers: dict[Hashable, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._held)
+
+    def of(self, value: Value, depth: int = 0) -> Hashable:
+        kind = type(value)
+        if kind is str or kind is int or value is None:
+            return value
+        if kind is float:
+            return value or repr(value).encode()
+        if kind is bool:
+            return key_of(value)
+        if depth < DEEPEST:
+            by_contents = not self.run.compares_identity
+            if kind is tuple or (kind is list and by_contents and len(value) <= WIDEST):
+                return self._of_all(kind, value, depth)
+            if kind is dict and by_contents and len(value) <= WIDEST:
+                return self._of_all(tuple(value), value.values(), depth)
+            if kind is FunctionType and is_compiled(value):
+                return self._of_all(value.__name__, captured_by(value), depth)
+            if kind is Results:
+                return self._of_results(value)
+            if isinstance(value, Scalar) and value.parameters:
+                return self._of_all(kind, value.contents(), depth)
+        return self._held.setdefault(id(value), (value, ("id", id(value))))[1]
+
+    def _of_all(self, tag: Hashable, parts: Iterable[Value], depth: int) -> Hashable:
+        return (tag, *[x if type(x) is str else self.of(x, depth + 1) for x in parts])
+
+    def _number(self, link: object, key: Hashable) -> Hashable:
+        """A short key for one link of a chain, found once."""
+        number = "link", self._numbers.setdefault(key, len(self._numbers))
+        self._held[id(link)] = link, number
+        return number
+
+    def _of_results(self, results: Results | None) -> Hashable:
+        if results is None:
+            return None
+        if id(results) in self._held:
+            return self._held[id(results)][1]
+        earlier = self._of_results(results.earlier)
+        return self._number(results, self._of_all(earlier, results.items, 0))
+
+    def of_stack(self, stack: Stack) -> Hashable:
+        if stack is None:
+            return None
+        if id(stack) in self._held:
+            return self._held[id(stack)][1]
+        step, _, saved, beneath = stack
+        return self._number(stack, self._of_all((step, self.of_stack(beneath)), saved, 0))

@@ -1,0 +1,78 @@
+"""Finds the method that `Infer` names, and runs it."""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+from ppl.errors import Error
+from ppl.inference.options import Options
+from ppl.inference.reuse import Remembered
+from ppl.runtime.run import GiveUp, current
+from ppl.runtime.values import Function, Value
+from ppl.source import Address
+
+MAX_NESTING = 10_000
+
+# Each module has OPTIONS, the names that it takes, and infer(run, at, model, options).
+METHODS = {
+    "defaultInfer": "default",
+    "enumerate": "exact",
+    "forward": "forward",
+    "rejection": "rejection",
+    "MCMC": "mcmc",
+    "incrementalMH": "mcmc",
+    "SMC": "smc",
+    "asyncPF": "smc",
+    "PMCMC": "pmcmc",
+    "laplace": "laplace",
+    "optimize": "variational",
+}
+_MAY_BE_EXACT = ("defaultInfer", "enumerate")
+
+
+@cache
+def _module(method: str) -> ModuleType:
+    return import_module(f"ppl.inference.{METHODS[method]}")
+
+
+def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
+    """The distribution of a model's results. `given` holds `method` and that method's options."""
+    run = current()
+    method = given.get("method")
+    if type(method) is not str or method not in METHODS:
+        method = Options("Infer", {"method": method}, ["method"]).choice(
+            "method", "defaultInfer", METHODS
+        )
+    if run.depth > MAX_NESTING:
+        raise Error(f"recursion is too deep: inference can nest {MAX_NESTING:,} deep")
+
+    def compute() -> Value:
+        module = _module(method)
+        own = {name: value for name, value in given.items() if name not in ("method", "model")}
+        who = "Infer" if method == "defaultInfer" else f"the method {method}"
+        return module.infer(run, at, model, Options(who, own, module.OPTIONS, at))
+
+    if method not in _MAY_BE_EXACT:
+        sampling(method)
+    if run.depth == 0:
+        try:
+            return compute()
+        finally:
+            run.extras.pop("remembered", None)
+            run.compares_identity = False
+    settings = {name: value for name, value in given.items() if name != "model"}
+    if method not in _MAY_BE_EXACT or any(isinstance(x, list | dict) for x in settings.values()):
+        return compute()
+    if "remembered" not in run.extras:
+        run.extras["remembered"] = Remembered(run)
+    return run.extras["remembered"].result(model, settings, compute)
+
+
+def sampling(method: str) -> None:
+    """Call this before running a sampler, whose result can be neither traced nor reused."""
+    run = current()
+    if run.tracer is not None:
+        raise GiveUp(f"it runs {method} inside the model")
+    run.effects += 1

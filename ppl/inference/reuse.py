@@ -1,0 +1,56 @@
+"""Remembers exact inference that is nested in other inference, so that programs need no `cache`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+
+from ppl.distributions.base import Distribution
+from ppl.inference.fingerprint import Fingerprints
+from ppl.runtime.late import UNSET
+from ppl.runtime.run import WHOLE_STORE, Run
+from ppl.runtime.values import Function, Value
+
+MAX_ENTRIES = 50_000
+
+
+class Remembered:
+    """Lives as long as the outermost inference, during which no top-level variable can change."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.prints = Fingerprints(run)
+        # With each result: what it read from the store and memory, misses included, and found.
+        self.entries: dict[Hashable, tuple[Distribution, list[Hashable], Hashable]] = {}
+
+    def result(self, model: Function, options: Value, infer: Callable[[], Value]) -> Value:
+        run = self.run
+        if run.edited:
+            return infer()
+        if len(self.entries) + len(self.prints) > MAX_ENTRIES:
+            self.prints, self.entries = Fingerprints(run), {}
+        prints, entries = self.prints, self.entries
+        key = prints.of(model), tuple(options.items()), run.compares_identity
+        result, reads, found = entries.get(key) or (None, [], None)
+        if result is None or (reads and self._look_up(reads) != found):
+            effects, outer_reads, run.reads = run.effects, run.reads, set()
+            try:
+                result, reads = infer(), list(run.reads)
+            finally:
+                run.reads = outer_reads
+            if run.effects == effects:
+                entries[key] = result, reads, self._look_up(reads)
+        if run.reads is not None:
+            run.reads.update(reads)
+        return result
+
+    def _look_up(self, reads: list[Hashable]) -> Hashable:
+        store, memory = self.run.store, self.run.memory
+        values = [
+            store
+            if name == WHOLE_STORE
+            else store.get(name)
+            if type(name) is str
+            else memory.get(name, UNSET)
+            for name in reads
+        ]
+        return self.prints.of(tuple(values))

@@ -1,0 +1,143 @@
+"""Runs programs, and keeps their definitions. Every front end is a layer over this."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from threading import Lock
+
+from ppl.compiler.core import Block, global_name
+from ppl.compiler.emit import compile_program
+from ppl.compiler.faults import MAX_RECURSION, explain
+from ppl.compiler.lower import lower
+from ppl.compiler.support import support
+from ppl.errors import Error
+from ppl.library import LIBRARY
+from ppl.library.registry import Builtin
+from ppl.runtime.console import Console
+from ppl.runtime.files import read_source, resolve
+from ppl.runtime.rng import Rng
+from ppl.runtime.run import ACTIVE, Run
+from ppl.runtime.values import Value
+from ppl.source import Source
+from ppl.syntax import Tree, parse
+from ppl.syntax.literals import string_value
+
+
+class Interpreter:
+    def __init__(
+        self,
+        console: Console | None = None,
+        *,
+        seed: int | None = None,
+        native: bool = True,
+        files: bool = True,
+    ) -> None:
+        self.namespace = support()
+        self.run = Run(LIBRARY, console or Console(), 0)
+        self.run.native, self.run.files = native, files
+        self.reseed(seed)
+        self._included: set[str] = set()
+
+    def reseed(self, seed: int | None) -> None:
+        self._seed_given = seed is not None
+        self.run.rng = Rng(int.from_bytes(os.urandom(4)) if seed is None else seed)
+
+    def execute(self, source: Source) -> Value:
+        """Run a program, and give its last value."""
+        with self.active():
+            self.run.forget_warnings()
+            block, _ = self._lower(source)
+            return compile_program(block, self.namespace)(None)
+
+    def check(self, source: Source) -> list[Error]:
+        """The syntax error or the unknown names in a program, found without running it."""
+        try:
+            with self.active():
+                return self._lower(source)[1]
+        except Error as error:
+            return [error]
+
+    def define(self, name: str, value: Value) -> None:
+        self.namespace[global_name(name)] = value
+
+    def definitions(self) -> dict[str, Value]:
+        defined = {key: value for key, value in self.namespace.items() if key.startswith("g_")}
+        return {bytes.fromhex(key[2:]).decode(): value for key, value in defined.items()}
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Make this the current run, as anything that works on its values needs."""
+        token = ACTIVE.set(self.run)
+        try:
+            with _room_to_recurse():
+                yield
+        except BrokenPipeError:
+            raise
+        except Exception as exception:
+            error = explain(exception)
+            if self.run.rng.used and not self._seed_given:
+                error.seed = self.run.rng.seed
+            raise error from error.__cause__
+        finally:
+            ACTIVE.reset(token)
+
+    def _lower(self, source: Source) -> tuple[Block, list[Error]]:
+        self._included = set()
+        return lower(parse(source), self)
+
+    # The compiler's view of the session.
+
+    def is_defined(self, name: str) -> bool:
+        return global_name(name) in self.namespace
+
+    def builtin(self, name: str) -> Builtin | None:
+        return LIBRARY.builtin(name) if LIBRARY.is_builtin(name.split(".")[0]) else None
+
+    def is_builtin(self, name: str) -> bool:
+        return LIBRARY.is_builtin(name) and not name.startswith("$")
+
+    def names(self) -> Iterable[str]:
+        return [*self.definitions(), *LIBRARY.names()]
+
+    def include(self, path: Tree) -> Tree:
+        """The statements of another file, or none if this program has them already."""
+        try:
+            file = resolve(string_value(path), "include", path.span.source.folder)
+            if os.path.realpath(file) in self._included:
+                return parse(Source(""))
+            self._included.add(os.path.realpath(file))
+            source = read_source(file)
+        except Error as error:
+            error.span = error.span or path.span
+            raise
+        return parse(source)
+
+
+class _Settings:
+    """Python's recursion limit and collector belong to the process, so runs share one change."""
+
+    lock = Lock()
+    runs = 0
+    before: tuple[int, tuple[int, int, int]]
+
+
+@contextmanager
+def _room_to_recurse() -> Iterator[None]:
+    with _Settings.lock:
+        if _Settings.runs == 0:
+            _Settings.before = sys.getrecursionlimit(), gc.get_threshold()
+            sys.setrecursionlimit(MAX_RECURSION)
+            gc.set_threshold(200_000, 20, 20)
+        _Settings.runs += 1
+    try:
+        yield
+    finally:
+        with _Settings.lock:
+            _Settings.runs -= 1
+            if _Settings.runs == 0:
+                sys.setrecursionlimit(_Settings.before[0])
+                gc.set_threshold(*_Settings.before[1])

@@ -1,0 +1,105 @@
+"""Every built-in name. Modules load, and prelude entries compile, when a program first uses them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
+
+from ppl.compiler.emit import compile_program
+from ppl.compiler.lower import lower
+from ppl.compiler.support import support
+from ppl.errors import Error
+from ppl.library.index import index
+from ppl.library.prelude import PreludeEntry, prelude
+from ppl.library.registry import REGISTRY, Builtin
+from ppl.runtime.values import Value
+from ppl.source import Source
+from ppl.syntax import Tree, parse
+
+
+def root_of(name: str) -> str:
+    """'Math' for 'Math.exp', and 'Array#' for the method 'Array#map'."""
+    return re.split(r"(?<=#)|\.", name)[0]
+
+
+@cache
+def _modules_by_root() -> dict[str, list[str]]:
+    modules: dict[str, list[str]] = {root_of(name): [] for name in prelude()}
+    for module, roots in index().items():
+        for root in roots:
+            modules.setdefault(root, []).append(f"ppl.library.{module}")
+    return modules
+
+
+class Library:
+    """The built-ins hold no state of their own, so every session shares them."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, Builtin | None] = {}
+
+    def builtin(self, name: str) -> Builtin | None:
+        if name in self._found:
+            return self._found[name]
+        found = self._load(name)
+        if found is not None or len(self._found) < 10_000:
+            self._found[name] = found
+        return found
+
+    def value(self, name: str) -> Value:
+        builtin = self.builtin(name)
+        return builtin and builtin.value
+
+    def is_builtin(self, name: str) -> bool:
+        return name in _modules_by_root()
+
+    def names(self) -> Iterable[str]:
+        """The names that a program can start an expression with."""
+        return [root for root in _modules_by_root() if root[0] != "$" and root[-1] != "#"]
+
+    def members(self, prefix: str) -> list[str]:
+        """The full names that start with a prefix such as 'Math.' or 'Array#'."""
+        for module in _modules_by_root().get(root_of(prefix), ()):
+            import_module(module)
+        return [name for name in [*REGISTRY, *prelude()] if name.startswith(prefix)]
+
+    def documented(self) -> dict[str, Builtin]:
+        """Every public built-in by its full name, for help and the reference."""
+        for module in index():
+            import_module(f"ppl.library.{module}")
+        names = [name for name in [*REGISTRY, *prelude()] if not name.startswith("$")]
+        return {name: builtin for name in names if (builtin := self.builtin(name))}
+
+    def _load(self, name: str) -> Builtin | None:
+        if name in prelude():
+            return self._compile(prelude()[name])
+        for module in _modules_by_root().get(root_of(name), ()):
+            import_module(module)
+            if name in REGISTRY:
+                return REGISTRY[name]
+        if "#" in name or not self.members(f"{name}."):
+            return None
+        return Builtin(name, lambda at: self._namespace(name), "", "", "", computed=True)
+
+    def _namespace(self, name: str) -> dict[str, Value]:
+        """An object such as Math, made afresh because a program could change it."""
+        fields = {full[len(name) + 1 :].split(".")[0]: None for full in self.members(f"{name}.")}
+        builtins = {field: self.builtin(f"{name}.{field}") for field in fields}
+        return {k: b.value(None) if b.computed else b.value for k, b in builtins.items() if b}
+
+    def _compile(self, entry: PreludeEntry) -> Builtin:
+        block, unknown = lower(parse(Source(f"({entry.code})", "prelude", internal=True)), self)
+        assert not unknown, unknown[0]
+        function = compile_program(block, support())(None)
+        return Builtin(entry.name, function, entry.signature, entry.doc, entry.topic, pure=False)
+
+    # The prelude is compiled in the library's environment, which has nothing else in it.
+    def is_defined(self, name: str) -> bool:
+        return False
+
+    def include(self, path: Tree) -> Tree:
+        raise Error("the prelude includes nothing", path.span)
+
+
+LIBRARY = Library()

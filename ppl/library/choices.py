@@ -1,0 +1,128 @@
+"""Making random choices, and weighting them."""
+
+from __future__ import annotations
+
+from math import inf
+
+from ppl.distributions.base import Distribution
+from ppl.distributions.counts import Bernoulli, RandomInteger
+from ppl.errors import Error, suggestion
+from ppl.library.registry import by_cases, control
+from ppl.maths.functions import where
+from ppl.maths.symbolic import Formula, Symbolic, Undecided
+from ppl.runtime.calls import Capture, Step
+from ppl.runtime.members import index
+from ppl.runtime.run import current
+from ppl.runtime.values import Value, describe, mismatch, require_array, require_object, truth
+from ppl.source import Address
+
+PROVIDES = "sample observe factor condition flip uniformDraw"
+
+SAMPLE_OPTIONS = ("driftKernel", "init", "guide", "noAutoGuide", "reparam")
+FAIR_COIN = Bernoulli(0.5)
+
+
+def not_a_distribution(who: str, value: Value) -> Exception:
+    hint = "gaussian(0, 1) draws a number; Gaussian({mu: 0, sigma: 1}) is a distribution"
+    if callable(value):
+        hint = "Infer(f) turns a function into a distribution"
+    return mismatch(who, "a distribution", value, hint)
+
+
+@control("sample", "Distribution#sample")
+def sample(at: Address, dist: Value = None, options: Value = None, *_: Value) -> Value:
+    """Draws from `dist`, as a choice that inference sees.
+
+    For MCMC, `options.driftKernel` is a function from the present value to a distribution of
+    proposals, and `options.init` is the value to start from. `options.guide` is for optimisation.
+    """
+    if not isinstance(dist, Distribution):
+        if isinstance(dist, Symbolic) and not isinstance(dist, Formula):
+            return dist.split(lambda case: sample((at, case), case, options))
+        raise not_a_distribution("sample", dist)
+    if options is not None:
+        for name in require_object(options, "sample"):
+            if name not in SAMPLE_OPTIONS:
+                raise Error(f"sample has no option {name}", hint=suggestion(name, SAMPLE_OPTIONS))
+    return current().handler.sample(at, dist, options)
+
+
+@control("observe")
+def observe(
+    at: Address, dist: Value = None, value: Value = None, options: Value = None, *_: Value
+) -> Value:
+    """Weights the execution by the probability of `value` under `dist`, and returns the value.
+
+    With no value, it draws one.
+    """
+    if not isinstance(dist, Distribution):
+        if isinstance(dist, Symbolic) and not isinstance(dist, Formula):
+            return dist.split(lambda case: observe(at, case, value, options))
+        raise not_a_distribution("observe", dist)
+    run = current()
+    if value is None:
+        if hint := run.explain_miss():
+            raise Error("the observed value is undefined, because of a misspelt field", hint=hint)
+        return sample(at, dist, options)
+    if isinstance(value, Symbolic) and not isinstance(value, Formula):
+        return value.split(lambda case: observe(at, dist, case, options))
+    try:
+        run.handler.observe(at, dist, value)
+    except Capture as capture:
+        capture.frames.append((_GIVE, at, (value,)))
+        raise
+    return value
+
+
+_GIVE = Step(lambda at, _, value: value)
+
+
+@control("factor")
+def factor(at: Address, score: Value = None, *_: Value) -> None:
+    """Adds `score` to the execution's log probability."""
+    if type(score) is not float or not score < inf:
+        if isinstance(score, Symbolic) and not isinstance(score, Formula):
+            return score.split(lambda case: factor(at, case))
+        if not isinstance(score, Formula) or score.boolean:
+            hint = "for a test, use condition" if isinstance(score, bool | Formula) else None
+            raise Error(f"factor expects a log weight, but got {describe(score)}", hint=hint)
+    return current().handler.factor(at, score)
+
+
+@control("condition")
+def condition(at: Address, test: Value = None, *_: Value) -> None:
+    """Rules out the execution unless `test` holds."""
+    if isinstance(test, Distribution):
+        raise mismatch("condition", "a test", test, "sample(d) draws from a distribution")
+    return current().handler.factor(at, 0.0 if test is True else where(truth(test), 0.0, -inf))
+
+
+@control("flip")
+def flip(at: Address, p: Value = None, *_: Value) -> Value:
+    """`true` with probability `p`, which is 0.5 if left out."""
+    try:
+        coin = FAIR_COIN if p is None else Bernoulli(p)
+    except Undecided as undecided:
+        return by_cases(at, flip, [p], undecided.value)
+    return current().handler.sample(at, coin, None)
+
+
+@control("uniformDraw")
+def uniform_draw(at: Address, items: Value = None, *_: Value) -> Value:
+    """One of the items, each as likely as the next."""
+    if type(items) is not list:
+        if isinstance(items, Symbolic):
+            return by_cases(at, uniform_draw, [items], items)
+        given = items.get("vs") if isinstance(items, dict) else items
+        items = require_array(given, "uniformDraw")
+    if not items:
+        return None
+    try:
+        position = current().handler.sample(at, RandomInteger(float(len(items))), None)
+    except Capture as capture:
+        capture.frames.append((_PICK, at, (items,)))
+        raise
+    return index(items, position)
+
+
+_PICK = Step(lambda at, position, items: items[int(position)])

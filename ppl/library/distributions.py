@@ -1,0 +1,58 @@
+"""Gives each distribution its constructor, `Gaussian`, and its drawing function, `gaussian`."""
+
+from __future__ import annotations
+
+from ppl.distributions.base import Distribution
+from ppl.distributions.continuous import Beta, Exponential, Gamma, Gaussian, Uniform
+from ppl.distributions.counts import Bernoulli, Binomial, Poisson, RandomInteger
+from ppl.distributions.listed import Categorical, Delta, Discrete
+from ppl.distributions.vectors import Dirichlet
+from ppl.library.registry import REGISTRY, Builtin, by_cases
+from ppl.maths.symbolic import Undecided
+from ppl.runtime.run import current
+from ppl.runtime.values import Value, mismatch
+from ppl.source import Address
+
+PROVIDES = """
+    Gaussian gaussian Uniform uniform Exponential exponential Gamma gamma Beta beta Bernoulli
+    bernoulli Binomial binomial Poisson poisson RandomInteger randomInteger Discrete discrete
+    Categorical categorical Delta delta Dirichlet dirichlet
+"""
+
+
+def expose(cls: type[Distribution], drawing_name: str | None = None) -> None:
+    name, count = cls.name, len(cls.parameters)
+    lower = drawing_name or name[0].lower() + name[1:]
+    listed = ", ".join(cls.parameters)
+
+    def construct(at: Address, record: Value = None, *_: Value) -> Value:
+        try:
+            if isinstance(record, dict) or (record is None and not count):
+                return cls.from_record(record or {})
+            hint = (
+                f"write {name}({{{listed}}}) for the distribution, or {lower}({listed}) for a draw"
+            )
+            raise mismatch(name, "an object of parameters", record, hint)
+        except Undecided as undecided:
+            return by_cases(at, construct, [record], undecided.value)
+
+    def draw(at: Address, *args: Value) -> Value:
+        try:
+            named = args and isinstance(args[0], dict)
+            dist = cls.from_record(args[0]) if named else cls(*args[:count])
+        except Undecided as undecided:
+            return by_cases(at, draw, list(args), undecided.value)
+        return current().handler.sample(at, dist, None)
+
+    rules = "".join(f"\n- `{key}`: {rule.description}" for key, rule in cls.parameters.items())
+    doc = "\n".join(line.strip() for line in f"{cls.__doc__}\n{rules}".splitlines())
+    REGISTRY[name] = Builtin(name, construct, f"{name}({{{listed}}})", doc, "distributions")
+    doc = f"Draws from `{name}`. The parameters may also come in one object."
+    REGISTRY[lower] = Builtin(lower, draw, f"{lower}({listed})", doc, "distributions", pure=False)
+
+
+for _everyday in (
+    *(Gaussian, Uniform, Exponential, Gamma, Beta, Dirichlet),
+    *(Bernoulli, Binomial, Poisson, RandomInteger, Discrete, Categorical, Delta),
+):
+    expose(_everyday)

@@ -1,0 +1,1 @@
+"""Arithmetic that takes floats and symbolic numbers alike, and never raises."""

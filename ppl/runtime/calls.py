@@ -1,0 +1,155 @@
+"""Calling the language's functions from Python, and suspending them.
+
+Only plain Python-to-Python calls can recurse a million deep. One made through C, which includes
+`f(*args)`, `map` and generators, uses the machine's stack.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from ppl.errors import Error
+from ppl.runtime.run import current
+from ppl.runtime.values import Function, Value
+from ppl.source import Address
+
+MAX_WIDE_CALLS = 2_000
+
+
+class Resumable(Protocol):
+    @property
+    def run(self) -> Function:
+        """Takes an address, the result of the call that was suspended, and the saved values."""
+
+
+class Step:
+    """The rest of a built-in, after a call that it made."""
+
+    def __init__(self, run: Function) -> None:
+        self.run = run
+
+
+# What is left to do: (resumable, address, saved values, the stack beneath), or None.
+Stack = tuple[Resumable, Address, tuple[Value, ...], Any] | None
+
+
+class Capture(Exception):
+    """Raised by a handler to suspend an execution. Each caller adds what it had left to do."""
+
+    __slots__ = ("frames", "request", "stack")
+
+    def __init__(self, request: Any) -> None:
+        self.request = request
+        self.frames: list[tuple[Resumable, Address, tuple[Value, ...]]] = []
+        self.stack: Stack = None
+
+
+def starting(model: Function, at: Address) -> Stack:
+    """A stack that, when resumed, calls `model`."""
+    return _START, at, (model,), None
+
+
+_START = Step(lambda at, _, model: model(at))
+
+
+def resume(stack: Stack, value: Value) -> Value | Capture:
+    """Carry on with `value`, to the final result or the next Capture. A stack can be reused."""
+    try:
+        while stack is not None:
+            step, at, saved, stack = stack
+            value = step.run(at, value, *saved)
+    except Capture as capture:
+        for frame in reversed(capture.frames):
+            stack = frame + (stack,)
+        capture.stack = stack
+        return capture.with_traceback(None)
+    return value
+
+
+def apply(at: Address, function: Function, args: Sequence[Value]) -> Value:
+    """function(at, *args), without using the machine's stack for the usual numbers of arguments."""
+    count = len(args)
+    if count == 1:
+        return function(at, args[0])
+    if count == 2:
+        return function(at, args[0], args[1])
+    if count == 0:
+        return function(at)
+    if count == 3:
+        return function(at, args[0], args[1], args[2])
+    if count == 4:
+        return function(at, args[0], args[1], args[2], args[3])
+    if count == 5:
+        return function(at, args[0], args[1], args[2], args[3], args[4])
+    run = current()
+    if run.wide_calls >= MAX_WIDE_CALLS:
+        raise Error(
+            f"recursion is too deep: calls with over five arguments that go through apply, mem or "
+            f"cache can nest {MAX_WIDE_CALLS:,} deep",
+            hint="pass the arguments in one array or object",
+        )
+    run.wide_calls += 1
+    try:
+        return function(at, *args)
+    finally:
+        run.wide_calls -= 1
+
+
+class Results:
+    """What a suspended loop has collected, shared between the executions that fork from it."""
+
+    __slots__ = ("earlier", "items")
+
+    def __init__(self, earlier: Results | None, items: list[Value]) -> None:
+        self.earlier = earlier
+        self.items = items
+
+
+def each(
+    at: Address,
+    function: Function,
+    count: int,
+    columns: tuple[Sequence[Value], ...],
+    start: int = 0,
+    earlier: Results | None = None,
+) -> list[Value]:
+    """The results of calling `function` on each row of up to three columns.
+
+    This is the loop that higher-order built-ins share, because it can be suspended.
+    """
+    results: list[Value] = []
+    add, width = results.append, len(columns)
+    first, second, third = (*columns, (), (), ())[:3]
+    try:
+        for i in range(start, count):
+            if width == 1:
+                add(function((at, i), first[i]))
+            elif width == 2:
+                add(function((at, i), first[i], second[i]))
+            elif width == 0:
+                add(function((at, i)))
+            else:
+                add(function((at, i), first[i], second[i], third[i]))
+    except Capture as capture:
+        done = Results(earlier, results) if results else earlier
+        capture.frames.append((REST_OF_LOOP, at, (function, count, columns, i + 1, done)))
+        raise
+    if earlier is None:
+        return results
+    parts = [results]
+    while earlier is not None:
+        parts.append(earlier.items)
+        earlier = earlier.earlier
+    return [item for part in reversed(parts) for item in part]
+
+
+REST_OF_LOOP = Step(
+    lambda at, result, function, count, columns, start, earlier: each(
+        at, function, count, columns, start, Results(earlier, [result])
+    )
+)
+
+
+def positions(count: int) -> list[float]:
+    return list(map(float, range(count)))

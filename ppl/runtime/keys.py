@@ -1,0 +1,103 @@
+"""Hashable stand-ins for values, equal when the values count as the same."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from types import FunctionType
+
+from ppl.maths.symbolic import Formula, Symbolic, Truth
+from ppl.runtime.late import UNSET, Late
+from ppl.runtime.operators import strict_equal
+from ppl.runtime.values import COMPILED_FILE, Host, Value, check_depth
+
+# In Python True == 1.0, and NaN differs from itself.
+_TRUE, _FALSE, _NAN = ("true",), ("false",), ("NaN",)
+
+
+def key_of(value: Value, depth: int = 0, inside: tuple[FunctionType, ...] = ()) -> Hashable:
+    """Equal for equal data, in any order of keys, and for the same code closed over equal data."""
+    kind = type(value)
+    if kind is str:
+        return value
+    if kind is float:
+        return value if value == value else _NAN
+    if kind is bool:
+        return _TRUE if value else _FALSE
+    check_depth(depth := depth + 1)
+    if kind is list or kind is tuple:
+        return (list, *[x if type(x) is str else key_of(x, depth, inside) for x in value])
+    if isinstance(value, dict):
+        return frozenset([(k, key_of(x, depth, inside)) for k, x in value.items() if x is not None])
+    if kind is FunctionType and is_compiled(value):
+        if value in inside:
+            return "recursion", inside.index(value)
+        inside = (*inside, value)
+        return (value.__name__, *[key_of(x, depth, inside) for x in captured_by(value)])
+    return value.key() if isinstance(value, Host) else value
+
+
+def is_compiled(function: FunctionType) -> bool:
+    """Whether a function was written in the language. Its name is then unique to its code."""
+    return function.__code__.co_filename.startswith(COMPILED_FILE)
+
+
+def captured_by(function: FunctionType) -> list[Value]:
+    values = [cell.cell_contents for cell in function.__closure__ or ()]
+    return [x.value if type(x) is Late and x.value is not UNSET else x for x in values]
+
+
+def find_symbolic(values: Iterable[Value], depth: int = 0) -> Symbolic | None:
+    """The first symbolic value among these, or inside them."""
+    check_depth(depth)
+    for value in values:
+        if type(value) is float or type(value) is str:
+            continue
+        if isinstance(value, Symbolic):
+            return value
+        if isinstance(value, list | dict | Host):
+            if isinstance(value, Host):
+                inner: Iterable[Value] = value.contents()
+            else:
+                inner = value.values() if isinstance(value, dict) else value
+            if (found := find_symbolic(inner, depth + 1)) is not None:
+                return found
+    return None
+
+
+def substitute(value: Value, old: Symbolic, new: Value) -> Value:
+    """A value with `new` wherever it had `old`. Parts without it keep their identity."""
+    if value is old:
+        return new
+    if not isinstance(value, list | dict):
+        return value
+    before = list(value.values()) if isinstance(value, dict) else value
+    after = [substitute(item, old, new) for item in before]
+    if all(x is y for x, y in zip(before, after, strict=True)):
+        return value
+    return dict(zip(value, after, strict=True)) if isinstance(value, dict) else after
+
+
+def same_value(a: Value, b: Value) -> Truth:
+    """Whether two values count as one outcome, which is symbolic if their parts are."""
+    if find_symbolic((a, b)) is None:
+        return key_of(a) == key_of(b)
+    if isinstance(a, Symbolic) and not isinstance(a, Formula):
+        return a.split(lambda case: same_value(case, b))
+    if isinstance(b, Symbolic) and not isinstance(b, Formula):
+        return b.split(lambda case: same_value(a, case))
+    if isinstance(a, Formula) or isinstance(b, Formula):
+        return strict_equal(a, b)
+    if isinstance(a, dict) and isinstance(b, dict):
+        pairs = [(a.get(name), b.get(name)) for name in a | b]
+    elif isinstance(a, list) and isinstance(b, list) and len(a) == len(b):
+        pairs = list(zip(a, b, strict=True))
+    elif isinstance(a, Host) and type(a) is type(b):
+        pairs = [(a.contents(), b.contents())]
+    else:
+        return False
+    same: Truth = True
+    for x, y in pairs:
+        if (part := same_value(x, y)) is False:
+            return False
+        same = part if same is True else same & part
+    return same

@@ -1,0 +1,231 @@
+"""The state of a running program, and of the execution that it is in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Protocol
+
+from ppl.errors import Error, nearest
+from ppl.maths.symbolic import Real, Truth
+from ppl.runtime.console import Console
+from ppl.runtime.rng import Rng
+from ppl.runtime.values import Function, Value, check_depth
+from ppl.source import Address, calls_at
+
+# Stands in `Run.reads` for a read of every field of globalStore.
+WHOLE_STORE = "\ud800all"
+
+ACTIVE: ContextVar[Run] = ContextVar("run")
+current: Callable[[], Run] = ACTIVE.get
+
+
+class GiveUp(Exception):
+    """The model does something that has no symbolic form, so the general tier must run it."""
+
+
+class Impossible(Exception):
+    """Ends an execution whose probability has become zero, and says where, and with what datum."""
+
+    def __init__(self, at: Address, observed: tuple[Any, Value] | None = None) -> None:
+        self.at = at
+        self.observed = observed
+
+
+class Library(Protocol):
+    def value(self, name: str) -> Value: ...
+    def members(self, prefix: str) -> Iterable[str]: ...
+
+
+class Handler:
+    """Gives meaning to `sample` and `factor`. Each algorithm has its own; this is the top level's."""
+
+    # Whether choices depend on their addresses, which `mem` then makes from its arguments.
+    addressed = False
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        # The log weight of the execution so far.
+        self.score: Real = 0.0
+
+    def sample(self, at: Address, dist: Any, options: dict[str, Value] | None) -> Value:
+        self.run.effects += 1
+        return dist.sample(self.run.rng)
+
+    def factor(self, at: Address, score: Real) -> None:
+        raise Error(
+            "factor, condition and observe are allowed only inside inference",
+            hint="put the model in a function, and pass it to Infer(function() { ... })",
+        )
+
+    def observe(self, at: Address, dist: Any, value: Value) -> None:
+        self.factor(at, dist.log_likelihood(value))
+
+    def map_data(self, at: Address, data: list[Value], batch: int | None, f: Function) -> Value:
+        """Run mapData in the algorithm's own way, or return NotImplemented."""
+        return NotImplemented
+
+
+class Tracer(Protocol):
+    """Runs a model once, on symbolic values."""
+
+    def branch(self, test: Truth, yes: Callable[[], Value], no: Callable[[], Value]) -> Value: ...
+    def memoized(self, key: Hashable, compute: Callable[[], Value]) -> Value: ...
+    def cached(self, table: Any, key: Hashable, compute: Callable[[], Value]) -> Value: ...
+    def fail_if(self, test: Truth) -> None: ...
+    def require_unguarded(self, action: str) -> None: ...
+
+
+Container = list[Value] | dict[str, Value]
+# An execution's globalStore, its memory, and each container that it changed, with the contents.
+State = tuple[dict[str, Value], dict[Hashable, Value], tuple[tuple[Container, Container], ...]]
+
+
+class Run:
+    def __init__(self, library: Library, console: Console, seed: int) -> None:
+        self.library = library
+        self.console = console
+        self.rng = Rng(seed)
+        self.handler = Handler(self)
+        self.tracer: Tracer | None = None
+        # Whether values may be symbolic, as they are while tracing or differentiating.
+        self.symbolic = False
+        self.native = True
+        self.files = True
+        self.directory = "."
+        self.argv: dict[str, Value] = {"_": []}
+        # State that a part of the library keeps for the whole session, under its own name.
+        self.extras: dict[str, Any] = {}
+
+        # These belong to the execution. Each is copied on its first write after a fork.
+        self.store: dict[str, Value] = {}
+        self.memory: dict[Hashable, Value] = {}
+        self._owns_store = self._owns_memory = True
+        # The containers changed in this execution, with what they held before.
+        self._edits: dict[int, tuple[Container, Container]] = {}
+        self._edited_outside = False
+
+        self.depth = 0
+        self.wide_calls = 0
+        self.forks = 0
+        # These tell whether the result of a computation can be reused.
+        self.effects = 0
+        self.reads: set[Hashable] | None = None
+        self.compares_identity = False
+        self.missed: tuple[dict[str, Value], str] | None = None
+        self._warnings: set[str] = set()
+
+    @contextmanager
+    def inference(self, handler: Handler) -> Iterator[State]:
+        """Run executions under `handler`, each from the state given. None of them leaks out."""
+        outer = self.handler, self._edits, self.store, self.memory
+        owned = self._owns_store, self._owns_memory
+        edited = self._edited_outside
+        self.handler, self._edits, self._edited_outside = handler, {}, self.edited
+        self._owns_store = self._owns_memory = False
+        self.depth += 1
+        try:
+            yield self.store, self.memory, ()
+        finally:
+            self.depth -= 1
+            self._undo_edits()
+            self.handler, self._edits, self.store, self.memory = outer
+            self._owns_store, self._owns_memory = owned
+            self._edited_outside = edited
+
+    @property
+    def edited(self) -> bool:
+        """Whether this execution, or one that it is nested in, has changed a container."""
+        return self._edited_outside or bool(self._edits)
+
+    def fork(self) -> State:
+        """The execution's state, which `enter` can return to any number of times."""
+        self.forks += 1
+        self._owns_store = self._owns_memory = False
+        if not self._edits:
+            return self.store, self.memory, ()
+        return self.store, self.memory, tuple((c, c.copy()) for c, _ in self._edits.values())
+
+    def enter(self, state: State) -> None:
+        if self._edits:
+            self._undo_edits()
+        self.store, self.memory, edits = state
+        self._owns_store = self._owns_memory = False
+        for container, contents in edits:
+            self._edits[id(container)] = container, container.copy()
+            _refill(container, contents)
+
+    def _undo_edits(self) -> None:
+        for container, before in self._edits.values():
+            _refill(container, before)
+        self._edits = {}
+
+    def will_change(self, container: Container) -> None:
+        """Call this before changing an array or object in place."""
+        if self.tracer is not None:
+            self.tracer.require_unguarded("changes an array or object")
+        if self.depth and id(container) not in self._edits:
+            self._edits[id(container)] = container, container.copy()
+
+    def outliving(self, value: Value, depth: int = 0) -> Value:
+        """A value that will stay as it is when the execution's changes are undone."""
+        if not self._edits or not isinstance(value, list | dict):
+            return value
+        check_depth(depth)
+        if isinstance(value, list):
+            return [self.outliving(item, depth + 1) for item in value]
+        return type(value)({key: self.outliving(item, depth + 1) for key, item in value.items()})
+
+    def read_store(self, name: str) -> Value:
+        if self.reads is not None:
+            self.reads.add(name)
+        return self.store.get(name)
+
+    def write_store(self, name: str, value: Value) -> Value:
+        if not self._owns_store:
+            self.store, self._owns_store = self.store.copy(), True
+        self.store[name] = value
+        return value
+
+    def replace_store(self, store: dict[str, Value]) -> None:
+        self.store, self._owns_store = store, False
+
+    def remember(self, key: Hashable, value: Value) -> None:
+        if not self._owns_memory:
+            self.memory, self._owns_memory = self.memory.copy(), True
+        self.memory[key] = value
+
+    def effect(self, action: str) -> None:
+        """Call this before anything that must happen once in every execution, such as output."""
+        if self.tracer is not None:
+            raise GiveUp(f"it {action}")
+        self.effects += 1
+
+    def warn(self, message: str, at: Address = None) -> None:
+        """Warn on standard error, once for each message and place."""
+        place = next(calls_at(at), None)
+        text = f"{place}: warning: {message}" if place else f"warning: {message}"
+        if text not in self._warnings:
+            self._warnings.add(text)
+            self.console.warn(text)
+
+    def forget_warnings(self) -> None:
+        self._warnings.clear()
+
+    def explain_miss(self) -> str | None:
+        """A hint, if the last field that came out undefined is nearly one that its record has."""
+        missed, self.missed = self.missed, None
+        if missed is None:
+            return None
+        record, name = missed
+        match = nearest(name, record, cutoff=0.65)
+        return match and f"the record has no field {name}; did you mean {match}?"
+
+
+def _refill(container: Any, contents: Container) -> None:
+    container.clear()
+    if isinstance(container, list):
+        container.extend(contents)
+    else:
+        container.update(contents)

@@ -1,0 +1,82 @@
+"""Vectors, matrices and higher tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from ppl.maths.symbolic import Real
+from ppl.runtime.values import Host, Value, format_number
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+class Tensor(Host):
+    """An immutable array of floats, or of objects when some entries are symbolic.
+
+    It is made from a numpy array or from a flat list, and converts only on demand, because
+    small vectors are quicker as lists. A vector has the shape (n, 1).
+    """
+
+    kind = "Tensor"
+    _totals: list[Real] | None = None
+
+    def __init__(self, entries: list[Real], shape: Sequence[int] | None = None) -> None:
+        self.entries = entries
+        self.shape = (len(entries), 1) if shape is None else tuple(shape)
+
+    @classmethod
+    def of(cls, array: np.ndarray) -> Tensor:
+        tensor = cls.__new__(cls)
+        tensor.array, tensor.shape = array, array.shape
+        return tensor
+
+    @cached_property
+    def entries(self) -> list[Real]:
+        return self.array.ravel().tolist()
+
+    @cached_property
+    def array(self) -> np.ndarray:
+        import numpy as np
+
+        known = set(map(type, self.entries)) <= {float}
+        return np.array(self.entries, dtype=float if known else object).reshape(self.shape)
+
+    def running_totals(self) -> list[Real]:
+        if self._totals is None:
+            self._totals = list(accumulate(self.entries))
+        return self._totals
+
+    def field(self, name: str) -> Value:
+        match name:
+            case "dims":
+                return [float(size) for size in self.shape]
+            case "rank":
+                return float(len(self.shape))
+            case "length":
+                return float(len(self.entries))
+            case "data":
+                return list(self.entries)
+        return None
+
+    def key(self) -> Hashable:
+        return Tensor, self.shape, tuple(self.entries)
+
+    def contents(self) -> list[Value]:
+        return self.entries
+
+    def to_json(self) -> Value:
+        data = {str(i): x for i, x in enumerate(self.entries)}
+        return {"dims": self.field("dims"), "length": self.field("length"), "data": data}
+
+    def describe(self) -> str:
+        return f"a tensor with dims {list(self.shape)}"
+
+    def __str__(self) -> str:
+        entries = f"[{', '.join(format_number(float(x)) for x in self.entries)}]"
+        if self.shape[1:] == (1,):
+            return f"Vector({entries})"
+        return f"Tensor({list(self.shape)}, {entries})"
