@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import accumulate
+from math import prod
 from typing import TYPE_CHECKING
 
 from ppl.maths.symbolic import Real
@@ -12,6 +13,9 @@ from ppl.runtime.values import Host, Value, format_number
 
 if TYPE_CHECKING:
     import numpy as np
+
+# Up to this many entries, lists are quicker than numpy's cost for each call.
+SMALL = 32
 
 
 class Tensor(Host):
@@ -32,7 +36,34 @@ class Tensor(Host):
     def of(cls, array: np.ndarray) -> Tensor:
         tensor = cls.__new__(cls)
         tensor.array, tensor.shape = array, array.shape
+        if array.dtype == float:
+            tensor.known = True
         return tensor
+
+    @classmethod
+    def of_rows(cls, rows: list[list[Real]]) -> Tensor:
+        return cls([x for row in rows for x in row], (len(rows), len(rows[0]) if rows else 0))
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @cached_property
+    def known(self) -> bool:
+        """Whether no entry is symbolic."""
+        return set(map(type, self.entries)) <= {float}
+
+    @property
+    def bulky(self) -> bool:
+        """Whether numpy can work on it, and would be the quicker way."""
+        return self.size > SMALL and self.known
+
+    def rows(self) -> list[list[Real]]:
+        height, width = self.shape
+        return [self.entries[i * width : (i + 1) * width] for i in range(height)]
+
+    def reshaped(self, shape: Sequence[int]) -> Tensor:
+        return Tensor.of(self.array.reshape(shape)) if self.bulky else Tensor(self.entries, shape)
 
     @cached_property
     def entries(self) -> list[Real]:
@@ -42,8 +73,7 @@ class Tensor(Host):
     def array(self) -> np.ndarray:
         import numpy as np
 
-        known = set(map(type, self.entries)) <= {float}
-        return np.array(self.entries, dtype=float if known else object).reshape(self.shape)
+        return np.array(self.entries, dtype=float if self.known else object).reshape(self.shape)
 
     def running_totals(self) -> list[Real]:
         if self._totals is None:
@@ -57,7 +87,7 @@ class Tensor(Host):
             case "rank":
                 return float(len(self.shape))
             case "length":
-                return float(len(self.entries))
+                return float(self.size)
             case "data":
                 return list(self.entries)
         return None
