@@ -109,7 +109,7 @@ def global_store() -> Value:
     """The one object whose fields can be assigned. Each execution has its own copy."""
     run = current()
     run.read_store(WHOLE_STORE)
-    return {name: value for name, value in run.store.items() if name != _QUERY}
+    return {name: value for name, value in run.store.items() if name[:1] != "\ud800"}
 
 
 @computed("query")
