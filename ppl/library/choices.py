@@ -13,7 +13,16 @@ from ppl.maths.symbolic import Formula, Symbolic, Undecided
 from ppl.runtime.calls import Capture, Step
 from ppl.runtime.members import index
 from ppl.runtime.run import current
-from ppl.runtime.values import Value, describe, mismatch, require_array, require_object, truth
+from ppl.runtime.values import (
+    Function,
+    Host,
+    Value,
+    describe,
+    mismatch,
+    require_array,
+    require_object,
+    truth,
+)
 from ppl.source import Address
 
 PROVIDES = "sample observe factor condition flip uniformDraw"
@@ -66,15 +75,45 @@ def observe(
         return sample(at, dist, options)
     if isinstance(value, Symbolic) and not isinstance(value, Formula):
         return value.split(lambda case: observe(at, dist, case, options))
+    if _REPLACEMENT in run.store and run.store[_REPLACEMENT].depth == run.depth:
+        position = run.store[_POSITION]
+        if (value := index(run.store[_REPLACEMENT].data, position)) is None:
+            raise Error("the model makes more observations than were simulated for it")
+        run.write_store(_POSITION, position + 1.0)
     try:
-        run.handler.observe(at, dist, value)
+        # A handler that simulates the data gives back what it drew.
+        simulated = run.handler.observe(at, dist, value)  # type: ignore[func-returns-value]
     except Capture as capture:
         capture.frames.append((_GIVE, at, (value,)))
         raise
-    return value
+    return value if simulated is None else simulated
 
 
 _GIVE = Step(lambda at, _, value: value)
+
+# These are kept in the store, which forks and merges with the execution on both tiers. No program
+# can spell them.
+_REPLACEMENT, _POSITION = "\ud800replacement", "\ud800position"
+
+
+class _Replacement(Host):
+    kind = "Replacement"
+
+    def __init__(self, data: list[Value], depth: int) -> None:
+        self.data = data
+        self.depth = depth
+
+
+def with_data(model: Function, data: list[Value]) -> Function:
+    """A model whose `observe` calls see `data`, in order. Inference nested in it keeps its own."""
+
+    def replaced(at: Address, *_: Value) -> Value:
+        run = current()
+        run.write_store(_REPLACEMENT, _Replacement(data, run.depth))
+        run.write_store(_POSITION, 0.0)
+        return model(at)
+
+    return replaced
 
 
 @control("factor")

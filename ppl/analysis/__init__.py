@@ -1,0 +1,1 @@
+"""Summaries and checks of what inference returns."""

@@ -1,0 +1,142 @@
+"""Data sets that a model could have produced, beside the one that it was given."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from math import nan
+
+import numpy as np
+
+from ppl.analysis.simulation import require_observations, simulate
+from ppl.distributions.draws import Draws, Observations
+from ppl.distributions.marginal import Marginal, SampledMarginal
+from ppl.errors import Error
+from ppl.runtime.run import Handler, Run
+from ppl.runtime.values import Function, Value, describe, mismatch
+from ppl.source import Address
+
+
+class Replicas(Draws):
+    """Each draw is a data set: a row of `table`, made into an array only when asked for."""
+
+    def __init__(self, observed: list[Value], table: np.ndarray, chains: int) -> None:
+        self.observed = observed
+        self.table = table
+        self.numeric = table.dtype != object
+        self.scores, self.count, self.chains = None, len(table), chains
+
+    @cached_property
+    def values(self) -> list[Value]:  # type: ignore[override]
+        truths = [place for place, value in enumerate(self.observed) if type(value) is bool]
+        if not (self.numeric and truths):
+            return self.table.tolist()
+        table = self.table.astype(object)
+        table[:, truths] = self.table[:, truths] > 0.5
+        return table.tolist()
+
+    @cached_property
+    def columns(self) -> dict[str, np.ndarray]:
+        if not self.numeric:
+            return super().columns
+        return {str(place): column for place, column in enumerate(self.table.T)}
+
+
+class Statistic:
+    """One number computed from the real data, and from each replica."""
+
+    def __init__(self, observed: float, replicated: np.ndarray) -> None:
+        self.observed = observed
+        self.replicated = replicated
+
+    @property
+    def p(self) -> float:
+        """The share of replicas in which the statistic is at least what was observed."""
+        if np.isnan(self.observed) or np.isnan(self.replicated).any():
+            return nan
+        return float(np.mean(self.replicated >= self.observed))
+
+
+class Predictive(SampledMarginal):
+    """A marginal over replicated data sets, each an array in the order of `observed`.
+
+    `replicas` has a row for each: floats if every observation is a number or boolean.
+    """
+
+    def __init__(self, label: str, draws: Replicas, statistics: dict[str, Statistic]) -> None:
+        super().__init__(draws)
+        self.label = label
+        self.observed = draws.observed
+        self.replicas = draws.table
+        self.statistics = statistics
+
+    def field(self, name: str) -> Value:
+        if name == "observed":
+            return list(self.observed)
+        if name == "replicas":
+            return self.draws.values
+        if name != "statistics":
+            return super().field(name)
+        return {
+            label: {
+                "observed": statistic.observed,
+                "replicated": SampledMarginal(
+                    Draws(statistic.replicated.tolist(), None, self.draws.chains)
+                ),
+                "p": statistic.p,
+            }
+            for label, statistic in self.statistics.items()
+        }
+
+    def describe(self) -> str:
+        return f"a {self.label} predictive check"
+
+    def __str__(self) -> str:
+        count, size = self.replicas.shape
+        return f"{self.label.capitalize()} predictive: {count} replicas of {size} observations"
+
+
+def observations_of(posterior: Value, limit: int, who: str) -> Observations:
+    if not isinstance(posterior, Marginal):
+        hint = "fit the model first: Infer(model)" if callable(posterior) else None
+        raise mismatch(who, "a posterior that Infer or regress returned", posterior, hint)
+    observations = posterior.observations(limit)
+    require_observations(len(observations.values), who)
+    return observations
+
+
+def prior_replicas(run: Run, at: Address, model: Function, count: int) -> Replicas:
+    simulations = simulate(run, at, model, count, "priorPredictive")
+    rows = [simulation.replicas for simulation in simulations]
+    numeric = all(set(map(type, row)) <= {float, bool} for row in rows)
+    table = np.empty((count, len(rows[0])), dtype=float if numeric else object)
+    for target, row in zip(table, rows, strict=True):
+        target[:] = np.fromiter(row, table.dtype)
+    return Replicas(simulations[0].observed, table, 1)
+
+
+def posterior_replicas(posterior: Value, count: int) -> Replicas:
+    observations = observations_of(posterior, count, "posteriorPredictive")
+    return Replicas(observations.values, observations.replicas, observations.chains)
+
+
+def usual_statistics(replicas: Replicas) -> dict[str, Statistic]:
+    if not replicas.numeric:
+        return {}
+    table = np.vstack([np.array(replicas.observed, dtype=float), replicas.table])
+    with np.errstate(all="ignore"):
+        found = {"mean": table.mean(axis=1)}
+        if table.shape[1] > 1:
+            found |= {"sd": table.std(axis=1, ddof=1), "min": table.min(1), "max": table.max(1)}
+    return {name: Statistic(float(values[0]), values[1:]) for name, values in found.items()}
+
+
+def own_statistic(run: Run, at: Address, name: str, fn: Function, replicas: Replicas) -> Statistic:
+    values = []
+    with run.inference(Handler(run)) as start:
+        for data in [replicas.observed, *replicas.values]:
+            run.enter(start)
+            value = fn(at, list(data))
+            if not isinstance(value, float | bool):
+                raise Error(f"the statistic {name} must give a number, but gave {describe(value)}")
+            values.append(float(value))
+    return Statistic(values[0], np.array(values[1:]))
