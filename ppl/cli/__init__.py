@@ -1,0 +1,64 @@
+"""The `ppl` command. Each subcommand is imported only when it runs, to keep start-up short."""
+
+from __future__ import annotations
+
+import atexit
+import codecs
+import gc
+import os
+import sys
+from importlib import import_module
+from io import TextIOWrapper
+
+FAILED = 1
+BAD_USAGE = 2
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+def main() -> int:
+    """Take over the process, and run the command in `sys.argv`."""
+    status = FAILED
+    # Registered first, so it runs after every other handler, and skips freeing a large heap.
+    atexit.register(lambda: os._exit(status))
+    # Collections while modules load, or once the program has ended, would find nothing to gain.
+    gc.set_threshold(200_000)
+    # BLAS would start a thread a core when numpy loads, and our matrices are too small to gain.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    codecs.register_error("ppl", _substitute)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="ppl")
+    try:
+        finished = command(sys.argv[1:])
+        sys.stdout.flush()
+        status = finished
+    except BrokenPipeError:
+        status = BROKEN_PIPE
+    except OSError as problem:
+        print(f"ppl: {problem.filename or 'output'}: {problem.strerror}", file=sys.stderr)
+    return status
+
+
+def command(arguments: list[str]) -> int:
+    """Run a command line, and give its exit status."""
+    try:
+        from ppl.cli.arguments import parse
+
+        options = parse(arguments)
+        return import_module(f"ppl.cli.{options.command}").main(options)
+    except SystemExit as request:
+        return BAD_USAGE if request.code else 0
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _substitute(problem: UnicodeError) -> tuple[str, int]:
+    """Stand in for a character that the terminal's encoding lacks, so charts keep their shape."""
+    assert isinstance(problem, UnicodeEncodeError)
+    character = problem.object[problem.start]
+    if "\u2500" <= character <= "\u259f":
+        plain = {"│": "|", "─": "-", "░": ".", "▒": ":", "▁": "_", "▂": "_"}
+        return plain.get(character, "#" if character >= "\u2580" else "+"), problem.start + 1
+    return character.encode("ascii", "backslashreplace").decode(), problem.start + 1

@@ -1,0 +1,115 @@
+"""The command's options. Bad usage is found here, before anything runs."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from functools import partial
+
+from ppl import __version__
+from ppl.errors import suggestion
+
+_PURPOSES = {
+    "run": "Run a program, and print its last value. ARGS become the object argv.",
+    "repl": "Explore interactively, or evaluate each statement that arrives on a pipe.",
+    "test": "Run each NAME.ppl with a fixed seed, and compare what it prints with NAME.out.",
+    "check": "Find syntax errors and unknown names, without running anything.",
+}
+_OVERVIEW = """A probabilistic programming language, which runs WebPPL's programs.
+
+commands:
+  ppl run FILE        run a program; `ppl FILE` is the same
+  ppl                 start the REPL
+  ppl test PATH...    compare each NAME.ppl's output with NAME.out
+  ppl check FILE...   find syntax errors and unknown names, without running
+
+`ppl COMMAND --help` describes one command."""
+
+
+def parse(arguments: list[str]) -> Namespace:
+    command = arguments[0] if arguments and arguments[0] in _PURPOSES else None
+    own, passed_on = arguments[bool(command) :], list[str]()
+    if "--" in own and command not in ("test", "check"):
+        own, passed_on = own[: own.index("--")], own[own.index("--") + 1 :]
+    parser = _parser(command)
+    options = parser.parse_intermixed_args(own)
+    options.command = command or ("repl" if options.file is None else "run")
+    options.passed_on = passed_on
+    if options.command == "repl" and options.report:
+        parser.error("--report needs a FILE to run")
+    return options
+
+
+def _parser(command: str | None) -> ArgumentParser:
+    parser = ArgumentParser(
+        prog=f"ppl {command}" if command else "ppl",
+        usage={
+            None: "ppl [COMMAND] [FILE] [options] [-- ARGS]",
+            "run": "ppl run FILE [options] [-- ARGS]",
+        }.get(command),
+        description=_PURPOSES[command] if command else _OVERVIEW,
+        # With no width given, argparse imports shutil to find one.
+        formatter_class=partial(RawDescriptionHelpFormatter, width=100),
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--version", action="version", version=f"ppl {__version__}")
+    if command in ("test", "check"):
+        add("paths", metavar="PATH", nargs="+", type=_existing, help="a program, or a folder")
+    elif command != "repl":
+        add(
+            "file",
+            metavar="FILE",
+            nargs=None if command else "?",
+            type=lambda path: path if path == "-" else _existing(path),
+            help="a .ppl or .wppl file, or - for standard input",
+        )
+    if command != "check":
+        _add_settings(add)
+    if command == "test":
+        add("--update", action="store_true", help="write each .out that is missing or differs")
+        parser.set_defaults(seed=1)
+    elif command != "check":
+        add("--plots", metavar="DIR", help="write each chart to DIR as an image, in place of text")
+        add("--plot-format", choices=["png", "svg"], default="png", help="png by default")
+        add("--report", metavar="FILE.html", type=_page, help="write source and output as one page")
+    return parser
+
+
+def _add_settings(add: Callable[..., object]) -> None:
+    add("--seed", "--random-seed", metavar="N", type=_at_least(0), help="make the run repeatable")
+    add(
+        "--engine",
+        choices=["auto", "general"],
+        default="auto",
+        help="general turns native code off",
+    )
+    add("--verbose", action="store_true", help="say which method and tier ran, and why")
+    add("--jobs", metavar="N", type=_at_least(1), help="run parallelMap on N cores")
+    add("--dask", metavar="ADDRESS", help="run parallelMap on a Dask cluster")
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise ArgumentTypeError(f"expected a whole number, {least} or more, but got {text!r}")
+        return int(text)
+
+    return whole_number
+
+
+def _existing(path: str) -> str:
+    if os.path.exists(path):
+        return path
+    folder, name = os.path.split(path)
+    neighbours = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
+    hint = suggestion(name, [*neighbours, *([] if folder else _PURPOSES)])
+    raise ArgumentTypeError(f"no such file: {path}" + (f"; {hint}" if hint else ""))
+
+
+def _page(path: str) -> str:
+    # A slip must not replace a program or its data.
+    if not path.lower().endswith((".html", ".htm")):
+        raise ArgumentTypeError(f"expected a name that ends in .html, but got {path!r}")
+    return path

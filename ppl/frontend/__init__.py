@@ -1,0 +1,1 @@
+"""What the command line, the REPL and the Python API share."""

@@ -1,0 +1,59 @@
+"""The console of a process: output on one stream, and everything else on standard error."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from ppl.frontend.progress import ProgressBar
+from ppl.runtime.console import Console
+
+# A terminal would obey these characters, and they may come from data.
+_CONTROLS = {
+    code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\t\n"
+}
+
+
+def inert(text: str) -> str:
+    """Text with its control characters spelt out."""
+    return text.replace("\r\n", "\n").translate(_CONTROLS)
+
+
+class Terminal(Console):
+    def __init__(self, *, verbose: bool = False, output: TextIO | None = None) -> None:
+        self.verbose = verbose
+        self.output = output
+        self._bar: ProgressBar | None = None
+
+    def write(self, line: str) -> None:
+        self._print(line, self.output or sys.stdout)
+
+    def warn(self, message: str) -> None:
+        # Keeps the two streams in order when they go to one file.
+        sys.stdout.flush()
+        self._print(message, sys.stderr)
+
+    def explain(self, message: str) -> None:
+        if self.verbose:
+            self.warn(message)
+
+    @contextmanager
+    def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
+        if outermost := self._bar:
+            yield lambda done: outermost.refresh()
+        elif not sys.stderr.isatty():
+            yield lambda done: None
+        else:
+            bar = self._bar = ProgressBar(sys.stderr, inert(label), total)
+            try:
+                yield bar.update
+            finally:
+                self._bar = None
+                bar.clear()
+
+    def _print(self, text: str, stream: TextIO) -> None:
+        if self._bar:
+            self._bar.clear()
+        stream.write((inert(text) if stream.isatty() else text) + "\n")
