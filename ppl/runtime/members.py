@@ -85,7 +85,7 @@ def method(owner: Value, name: str) -> Function:
     return lambda at, _, *args: apply(at, field, args)
 
 
-def _kind(owner: Value) -> str:
+def kind_of(owner: Value) -> str:
     return _KINDS.get(type(owner)) or (owner.kind if isinstance(owner, Host) else "Object")
 
 
@@ -93,16 +93,16 @@ def _find_method(owner: Value, name: str) -> Function | None:
     if owner is None or owner is NULL:
         return None
     library = current().library
-    return library.value(f"{_kind(owner)}#{name}") or library.value(f"Object#{name}")
+    return library.value(f"{kind_of(owner)}#{name}") or library.value(f"Object#{name}")
 
 
 def _no_method(owner: Value, name: str, field: Value) -> Error:
     if field is not None:
         return Error(f"{name} is {describe(field)}, not a function")
-    prefix = f"{_kind(owner)}#"
+    prefix = f"{kind_of(owner)}#"
     known = [n.removeprefix(prefix) for n in current().library.members(prefix)]
     hint = suggestion(name, [*known, *(owner if isinstance(owner, dict) else ())])
-    if hint is None and _kind(owner) == "Number" and name in ("score", "support", "sample"):
+    if hint is None and kind_of(owner) == "Number" and name in ("score", "support", "sample"):
         hint = "gaussian(0, 1) draws a number; Gaussian({mu: 0, sigma: 1}) is a distribution"
     return Error(f"{describe(owner)} has no method {name!r}", hint=hint)
 
