@@ -25,12 +25,19 @@ class Table(NamedTuple):
 
 @cache
 def load_table() -> Table:
-    with open(os.path.join(os.path.dirname(__file__), "ppl.lark"), "rb") as file:
+    with open(_grammar_path(), "rb") as file:
         grammar = file.read()
     with open(__file__, "rb") as file:
         recipe = grammar + file.read() + sys.version.encode()
     content = cached("grammar", recipe, lambda: marshal.dumps(tuple(_build(grammar.decode()))))
     return Table(*marshal.loads(content))
+
+
+def _grammar_path() -> str:
+    """A wheel has the grammar beside this file, and a checkout has it in grammar/."""
+    here = os.path.dirname(__file__)
+    packaged = os.path.join(here, "ppl.lark")
+    return packaged if os.path.exists(packaged) else os.path.join(here, "../../grammar/ppl.lark")
 
 
 def _build(grammar: str) -> Table:
