@@ -56,7 +56,16 @@ def member(owner: Value, name: str) -> Value:
     elif isinstance(owner, Symbolic):
         return None if isinstance(owner, Formula) else owner.split(lambda case: member(case, name))
     unbound = _find_method(owner, name)
-    return unbound and (lambda at, *args: apply(at, unbound, [owner, *args]))
+    return unbound and _bind(unbound, owner, name)
+
+
+def _bind(unbound: Function, owner: Value, name: str) -> Function:
+    def bound(at: Address, *args: Value) -> Value:
+        return apply(at, unbound, [owner, *args])
+
+    # `call` and `apply` look this name up on the owner that they are given.
+    vars(bound)["method_name"] = name
+    return bound
 
 
 def index(owner: Value, key: Value) -> Value:
