@@ -1,0 +1,71 @@
+"""Built-ins that call a function once for each item, and then work on the results in Python."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from ppl.library.registry import REGISTRY, Builtin, by_cases
+from ppl.maths.symbolic import Undecided
+from ppl.runtime.calls import Capture, Step, each
+from ppl.runtime.values import Function, Value, truth
+from ppl.source import Address
+
+# The collection, the function to call, and a column for each argument that the function gets.
+Visit = tuple[Value, Function, tuple[Sequence[Value], ...]]
+Finish = Callable[[Value, list[Value]], Value]
+
+
+def visiting(
+    parameters: str, plan: Callable[[Value, Value, str], Visit]
+) -> Callable[..., Callable[[Finish], Finish]]:
+    """A decorator for a family of built-ins whose two arguments `plan` turns into calls.
+
+    It declares a function of the collection and the calls' results. That is written as a `symbolic`
+    built-in is, and it may run many times, since the calls can be suspended.
+    """
+
+    def named(*names: str) -> Callable[[Finish], Finish]:
+        def declare(finish: Finish) -> Finish:
+            call = _visit_then(finish, plan, names[0].rpartition("#")[2])
+            topic = finish.__module__.split(".")[2]
+            for name in names:
+                signature = f"{name}({parameters})"
+                REGISTRY[name] = Builtin(
+                    name, call, signature, finish.__doc__ or "", topic, pure=False
+                )
+            return finish
+
+        return declare
+
+    return named
+
+
+def _visit_then(finish: Finish, plan: Callable[[Value, Value, str], Visit], who: str) -> Function:
+    def conclude(at: Address, results: list[Value], collection: Value) -> Value:
+        try:
+            return finish(collection, results)
+        except Undecided as undecided:
+            return by_cases(at, conclude, [results, collection], undecided.value)
+
+    def call(at: Address, first: Value = None, second: Value = None, *_: Value) -> Value:
+        try:
+            collection, function, columns = plan(first, second, who)
+        except Undecided as undecided:
+            return by_cases(at, call, [first, second], undecided.value)
+        try:
+            results = each(at, function, len(columns[0]), columns)
+        except Capture as capture:
+            capture.frames.append((step, at, (collection,)))
+            raise
+        return conclude(at, results, collection)
+
+    step = Step(conclude)
+    return call
+
+
+def passing(items: Sequence[Value], tests: Sequence[Value]) -> list[Value]:
+    return [x for x, test in zip(items, tests, strict=False) if test is True or truth(test)]
+
+
+def failing(items: Sequence[Value], tests: Sequence[Value]) -> list[Value]:
+    return [x for x, test in zip(items, tests, strict=False) if not truth(test)]

@@ -1,0 +1,309 @@
+"""WebPPL's functions on arrays and objects."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import reduce
+from math import inf
+
+from ppl.library.arguments import flattened, numbers_in, settled
+from ppl.library.callbacks import Visit, failing, passing, visiting
+from ppl.library.ordering import sorted_by
+from ppl.library.registry import builtin
+from ppl.maths import functions as maths
+from ppl.maths.symbolic import Formula, Real, Symbolic, Truth
+from ppl.runtime import operators
+from ppl.runtime.members import spread_object
+from ppl.runtime.run import current
+from ppl.runtime.values import (
+    Function,
+    Value,
+    check_length,
+    keys_of,
+    mismatch,
+    require_array,
+    require_function,
+    to_number,
+    to_string,
+)
+
+PROVIDES = """
+    first second third fourth last secondLast rest most everyOther cons snoc append zip remove sum
+    product listMean listVar listStdev normalize extend filter span maxWith minWith mapObject idF
+    trueF falseF isEven isOdd lt gt numeric $array $function $sortQuickly $tieOrder $unlink
+"""
+
+# Sorting random numbers without knowing their order takes a number of steps that grows as a square.
+LONGEST_NETWORK = 32
+
+
+def _sequence(value: Value, who: str) -> Value:
+    """An array or a string, as it is."""
+    return value if type(value) is str else require_array(value, who)
+
+
+def _item(name: str, place: int, doc: str) -> None:
+    def pick(items: Value) -> Value:
+        sequence = _sequence(items, name)
+        return sequence[place] if -len(sequence) <= place < len(sequence) else None
+
+    builtin(name, symbolic=True, doc=doc)(pick)
+
+
+def _part(name: str, part: slice, doc: str) -> None:
+    builtin(name, symbolic=True, doc=doc)(lambda items: _sequence(items, name)[part])
+
+
+_item("first", 0, "The first item.")
+_item("second", 1, "The second item.")
+_item("third", 2, "The third item.")
+_item("fourth", 3, "The fourth item.")
+_item("last", -1, "The last item.")
+_item("secondLast", -2, "The item before the last.")
+_part("rest", slice(1, None), "All the items but the first.")
+_part("most", slice(-1), "All the items but the last.")
+_part("everyOther", slice(None, None, 2), "The first item, the third, and so on.")
+
+
+@builtin("cons", symbolic=True)
+def cons(item: Value, items: Value) -> Value:
+    """An array of `item` followed by the items."""
+    return flattened([[item], items])
+
+
+@builtin("snoc", symbolic=True)
+def snoc(items: Value, item: Value) -> Value:
+    """An array of the items followed by `item`."""
+    return append(_sequence(items, "snoc"), [item])
+
+
+@builtin("append", symbolic=True)
+def append(items: Value, more: Value) -> Value:
+    """Two arrays, or two strings, joined."""
+    if type(_sequence(items, "append")) is str:
+        return operators.add(items, to_string(more))
+    return flattened([items, more])
+
+
+@builtin("zip", symbolic=True)
+def zip_(xs: Value, ys: Value) -> Value:
+    """The array of `[xs[i], ys[i]]` for each position in `xs`."""
+    others = require_array(ys, "zip")
+    pairs = enumerate(require_array(xs, "zip"))
+    return [[x, others[i] if i < len(others) else None] for i, x in pairs]
+
+
+@builtin("remove")
+def remove(item: Value, items: Value) -> Value:
+    """The items that are not `==` to `item`."""
+    return [x for x in require_array(items, "remove") if not operators.loose_equal(item, x)]
+
+
+@builtin("sum", symbolic=True)
+def sum_(items: Value) -> Value:
+    """The sum of the items. `true` counts as 1."""
+    terms = require_array(items, "sum")[::-1]
+    if set(map(type, terms)) <= {float, bool}:
+        return reduce(operator.add, terms, 0.0)
+    return reduce(lambda total, term: operators.add(term, total), terms, 0.0)
+
+
+@builtin("product", "numeric.product", symbolic=True)
+def product(items: Value) -> Real:
+    """The product of the items."""
+    return reduce(operator.mul, numbers_in(require_array(items, "product"))[::-1], 1.0)
+
+
+@builtin("listMean", symbolic=True)
+def list_mean(items: Value) -> Real:
+    """The mean of the items."""
+    numbers = numbers_in(require_array(items, "listMean"))
+    return maths.divide(sum_(numbers), float(len(numbers)))
+
+
+@builtin("listVar", symbolic=True)
+def list_variance(items: Value, mean: Value) -> Real:
+    """The mean squared distance of the items from `mean`, which is their own if left out."""
+    numbers = numbers_in(require_array(items, "listVar"))
+    centre = list_mean(numbers) if mean is None else to_number(mean)
+    return list_mean([(x - centre) * (x - centre) for x in numbers])
+
+
+@builtin("listStdev", symbolic=True)
+def list_deviation(items: Value, mean: Value) -> Real:
+    """The square root of `listVar`."""
+    return maths.sqrt(list_variance(require_array(items, "listStdev"), mean))
+
+
+@builtin("normalize", symbolic=True)
+def normalize(items: Value) -> Value:
+    """The items, each divided by their sum."""
+    numbers = numbers_in(require_array(items, "normalize"))
+    total = sum_(numbers)
+    return [maths.divide(x, total) for x in numbers]
+
+
+@builtin("extend", symbolic=True)
+def extend(*objects: Value) -> Value:
+    """A new object with the fields of all the objects. A later field replaces an earlier one."""
+    return spread_object(*objects)
+
+
+@builtin("$array", symbolic=True)
+def checked_array(value: Value, who: str) -> list[Value]:
+    if callable(value):
+        raise mismatch(who, "an array", value, "check the order of the arguments")
+    return require_array(value, who)
+
+
+@builtin("$function", symbolic=True)
+def checked_function(value: Value, who: str) -> Function:
+    return require_function(value, who)
+
+
+def _on_items(fn: Value, items: Value, who: str) -> Visit:
+    array = checked_array(items, who)
+    return array, require_function(fn, who), (array,)
+
+
+def _on_fields(fn: Value, record: Value, who: str) -> Visit:
+    if not isinstance(record, dict | list):
+        raise mismatch(who, "an object", record)
+    fields = spread_object(record)
+    keys = keys_of(fields)
+    return keys, require_function(fn, who), (keys, [fields[key] for key in keys])
+
+
+_for_items = visiting("fn, items", _on_items)
+
+
+@_for_items("filter")
+def filter_(items: Value, tests: list[Value]) -> Value:
+    """The items for which `fn(item)` holds."""
+    return passing(items, tests)
+
+
+@_for_items("span")
+def span(items: Value, tests: list[Value]) -> Value:
+    """Two arrays: the items for which `fn(item)` holds, and the others."""
+    return [passing(items, tests), failing(items, tests)]
+
+
+@_for_items("maxWith")
+def max_with(items: Value, scores: list[Value]) -> Value:
+    """`[item, fn(item)]` for the first item with the largest `fn(item)`."""
+    return best(items, scores, operators.greater, -inf)
+
+
+@_for_items("minWith")
+def min_with(items: Value, scores: list[Value]) -> Value:
+    """`[item, fn(item)]` for the first item with the smallest `fn(item)`."""
+    return best(items, scores, operators.less, inf)
+
+
+def best(items: Value, scores: list[Value], beats: operators.Binary, worst: float) -> list[Value]:
+    """The first item whose score no other beats, with that score."""
+    pairs = [[x, score] for x, score in zip(items, scores, strict=False) if score == score]
+    if set(map(type, scores)) == {float} and pairs:
+        return (min if worst > 0 else max)(pairs, key=operator.itemgetter(1))
+    leader = pairs[0] if pairs else [worst, worst]
+    for pair in pairs[1:]:
+        wins = beats(pair[1], leader[1])
+        leader = [either(wins, new, old) for new, old in zip(pair, leader, strict=True)]
+    return leader
+
+
+def either(test: Truth, yes: Value, no: Value) -> Value:
+    """`test ? yes : no`, for values of any type."""
+    if isinstance(test, Symbolic):
+        return test.split(lambda holds: yes if holds else no)
+    return yes if test else no
+
+
+@visiting("fn, object", _on_fields)("mapObject")
+def map_object(keys: Value, values: list[Value]) -> Value:
+    """An object with the same keys, and `fn(key, value)` for each value."""
+    return dict(zip(keys, values, strict=True))
+
+
+@builtin("idF", symbolic=True)
+def identity(x: Value) -> Value:
+    """Its argument."""
+    return x
+
+
+builtin("trueF", doc="Always `true`.")(lambda: True)
+builtin("falseF", doc="Always `false`.")(lambda: False)
+
+
+@builtin("isEven", symbolic=True)
+def is_even(n: Value) -> Truth:
+    """Whether `n` is even."""
+    return maths.equal(operators.remainder(n, 2.0), 0.0)
+
+
+@builtin("isOdd", symbolic=True)
+def is_odd(n: Value) -> Truth:
+    """Whether `n` is not even."""
+    return operators.negation(is_even(n))
+
+
+@builtin("lt", symbolic=True)
+def less(a: Value, b: Value) -> Truth:
+    """a < b, for sorting upwards."""
+    return operators.less(a, b)
+
+
+@builtin("gt", symbolic=True)
+def greater(a: Value, b: Value) -> Truth:
+    """a > b, for sorting downwards."""
+    return operators.greater(a, b)
+
+
+@builtin("$tieOrder", symbolic=True)
+def tie_order(items: list[Value]) -> list[Value]:
+    """The order in which WebPPL's sort leaves ties: odd positions, then even ones, recursively."""
+    order = [0] if items else []
+    for bit in reversed(range(len(items).bit_length())):
+        step = 1 << bit
+        order = [i + step for i in order if i + step < len(items)] + order
+    return [items[i] for i in order]
+
+
+@builtin("$sortQuickly", symbolic=True)
+def sort_quickly(items: list[Value], keys: Value, before: Value) -> Value:
+    """Sorts without calling `before` if that is `lt` or `gt`, and otherwise gives undefined."""
+    library = current().library
+    descending = settled(before) is library.value("gt")
+    if not (descending or before is None or before is library.value("lt")):
+        return None
+    if keys is None and len(items) <= LONGEST_NETWORK and _are_random_numbers(items):
+        return _sorting_network(items, operator.gt if descending else operator.lt)
+    return sorted_by(tie_order(items), tie_order(items if keys is None else keys), descending)
+
+
+def _are_random_numbers(items: list[Value]) -> bool:
+    others = [x for x in items if type(x) is not float]
+    return bool(others) and all(isinstance(x, Formula) and not x.boolean for x in others)
+
+
+def _sorting_network(numbers: list[Real], before: Callable[[Real, Real], Truth]) -> list[Real]:
+    row = list(numbers)
+    for end in range(1, len(row)):
+        for i in range(end, 0, -1):
+            a, b = row[i - 1], row[i]
+            swap = before(b, a)
+            row[i - 1], row[i] = maths.where(swap, b, a), maths.where(swap, a, b)
+    return row
+
+
+@builtin("$unlink", symbolic=True)
+def unlink(chain: Value) -> list[Value]:
+    """The array of a chain of [earlier, item] pairs, which the prelude grows without copying."""
+    items = []
+    while settled(chain) is not None:
+        chain, item = chain
+        items.append(item)
+    check_length(len(items))
+    return items[::-1]

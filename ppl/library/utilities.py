@@ -1,0 +1,74 @@
+"""The clock, the command line, and the parts of WebPPL's `util` that programs use."""
+
+from __future__ import annotations
+
+from itertools import count
+from time import time
+
+from ppl.compiler.emit import compile_program
+from ppl.compiler.lower import lower
+from ppl.compiler.support import support
+from ppl.library import LIBRARY
+from ppl.library.arguments import settled
+from ppl.library.registry import builtin, computed, control
+from ppl.runtime.rng import Rng
+from ppl.runtime.run import current
+from ppl.runtime.values import Value, mismatch, require_object, to_string
+from ppl.source import Address, Source
+from ppl.syntax import parse
+
+PROVIDES = "Date argv util webpplEval"
+
+
+@builtin("Date.now")
+def now() -> float:
+    """The number of milliseconds since the start of 1970."""
+    current().effect("reads the clock")
+    return float(int(1000 * time()))
+
+
+@computed("argv")
+def argv() -> Value:
+    """The arguments after `--` on the command line: options by name, and the others in `argv._`."""
+    return current().argv
+
+
+@builtin("util.seedRNG")
+def seed(number: Value) -> None:
+    """Restarts the random numbers from a seed, so that what follows can be repeated."""
+    if type(number) is not float or not (0 <= number < 2**63 and number.is_integer()):
+        raise mismatch("util.seedRNG", "a whole number that is not negative", number)
+    run = current()
+    run.effect("sets the seed")
+    run.rng = Rng(int(number))
+
+
+@builtin("util.gensym")
+def gensym(prefix: Value) -> str:
+    """`prefix` followed by a number that no earlier call has used."""
+    run = current()
+    run.effect("makes a new name")
+    return f"{'' if prefix is None else to_string(prefix)}{next(run.extras.setdefault('gensym', count()))}"
+
+
+@builtin("util.isObject", symbolic=True)
+def is_object(value: Value) -> bool:
+    """Whether the value is a plain object, as `{...}` makes."""
+    return isinstance(settled(value), dict)
+
+
+@builtin("util.mergeDefaults", symbolic=True)
+def merge_defaults(options: Value, defaults: Value) -> Value:
+    """A copy of `options`, with `defaults` for the fields that it lacks."""
+    given = {} if options is None else require_object(options, "util.mergeDefaults")
+    fallback = require_object(defaults, "util.mergeDefaults")
+    return given | {key: value for key, value in fallback.items() if given.get(key) is None}
+
+
+@control("webpplEval")
+def evaluate(at: Address, code: Value = None, *_: Value) -> Value:
+    """Runs a string as part of this execution. It sees the library, and none of the program."""
+    if type(code) is not str:
+        raise mismatch("webpplEval", "a string", code)
+    block, _unknown = lower(parse(Source(code, "webpplEval")), LIBRARY)
+    return compile_program(block, support())(at)
