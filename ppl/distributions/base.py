@@ -11,10 +11,10 @@ from functools import cache
 from math import inf, nan
 from typing import Any, ClassVar, Self
 
-from ppl.distributions.constraints import REFUSED, Constraint, Range, all_of
+from ppl.distributions.constraints import REFUSED, Constraint, Omissible, Range, all_of
 from ppl.distributions.supports import REALS, Integers, Support
 from ppl.errors import Error, suggestion
-from ppl.maths.functions import equal, exp, where
+from ppl.maths.functions import equal, exp, square, times, where
 from ppl.maths.symbolic import Formula, Op, Real, Symbolic, Truth, Undecided
 from ppl.runtime.keys import key_of
 from ppl.runtime.printing import inspect
@@ -37,6 +37,7 @@ class Distribution(Host):
     parameters: ClassVar[dict[str, Constraint]] = {}
     # What `consistent` requires, for the error message.
     requirement: ClassVar[str] = ""
+    has_optional: ClassVar[bool] = False
     continuous = True
 
     def __init_subclass__(cls) -> None:
@@ -48,6 +49,7 @@ class Distribution(Host):
         }
         if declared:
             cls.parameters = declared
+            cls.has_optional = any(isinstance(rule, Omissible) for rule in declared.values())
             cls.__init__ = _compile_init_on_first_use(cls)  # type: ignore[method-assign]
 
     def __init__(self, *values: Any) -> None:
@@ -57,6 +59,8 @@ class Distribution(Host):
     def from_record(cls, record: dict[str, Value]) -> Distribution:
         """What `Name({...})` makes."""
         try:
+            if cls.has_optional and not record.keys() <= cls.parameters.keys():
+                cls._refuse_misspelt(record)
             return cls(*map(record.get, cls.parameters))
         except Error as error:
             for name in record.keys() - cls.parameters.keys():
@@ -65,6 +69,12 @@ class Distribution(Host):
                     f"{cls.name} has no {name}: {suggestion(name, cls.parameters) or known}"
                 )
             raise
+
+    @classmethod
+    def _refuse_misspelt(cls, record: dict[str, Value]) -> None:
+        """An unknown field is harmless, unless it may have been meant for one that is left out."""
+        if missing := [name for name in cls.parameters if name not in record]:
+            raise Error(f"{cls.name} was given an unknown parameter, and no {' or '.join(missing)}")
 
     def consistent(self) -> Truth:
         """Whether the parameters agree with each other."""
@@ -91,11 +101,20 @@ class Distribution(Host):
         return None
 
     def mean(self) -> Value:
-        """The expectation, for a distribution that has one and no finite support."""
-        raise Error(f"{self} has no known mean")
+        """The expectation. By default, a sum over a finite support of numbers."""
+        return sum(times(p, x) for x, p in self._weighted_numbers("mean"))
 
-    def variance(self) -> Real:
-        raise Error(f"{self} has no known variance")
+    def variance(self) -> Value:
+        weighted, mean = self._weighted_numbers("variance"), self.mean()
+        return sum(times(p, square(x - mean)) for x, p in weighted)
+
+    def _weighted_numbers(self, wanted: str) -> list[tuple[Real, Real]]:
+        if (outcomes := self.outcomes()) is None:
+            raise Error(f"{self} has no known {wanted}")
+        for value, _ in outcomes:
+            if not isinstance(value, float | bool | Symbolic):
+                raise Error(f"a {wanted} needs numbers, but one value is {describe(value)}")
+        return [(to_number(value), exp(score)) for value, score in outcomes]
 
     def contents(self) -> list[Value]:
         return [getattr(self, name) for name in self.parameters]
@@ -196,6 +215,9 @@ class Scalar(Distribution):
 
     def value_at(self, coordinate: Real) -> Value:
         return self.support.value_at(coordinate)
+
+    def coordinate_of(self, value: Value) -> Real:
+        return self.support.coordinate_of(to_number(value))
 
     def coordinate_density(self, u: Real) -> Real:
         support = self.support

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from ppl.maths.functions import equal, floor
 from ppl.maths.symbolic import Formula, Real, Symbolic, Truth, Undecided
+from ppl.runtime.keys import find_symbolic
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
 
@@ -65,7 +66,7 @@ class Entries(Constraint):
         if isinstance(value, Symbolic):
             raise Undecided(value)
         if isinstance(value, Tensor) and (not self.vector or value.shape[1:] in ((), (1,))):
-            entries = value.entries
+            entries = _extremes(value) if value.bulky and not self.entry.whole else value.entries
         elif type(value) is list:
             entries = value
         else:
@@ -79,6 +80,36 @@ class Entries(Constraint):
 
     def holds(self, value: Value) -> Truth:
         return all_of([self.entry.holds(x) for x in entries_of(value) if type(x) is not float])
+
+
+def _extremes(tensor: Tensor) -> list[Real]:
+    return [float(tensor.array.min()), float(tensor.array.max())]
+
+
+class AsTensor(Entries):
+    """Kept as a tensor, into which an array of numbers, or of rows of them, is turned."""
+
+    def accept(self, value: Value) -> Value:
+        if type(value) is list and value and all(type(row) is list for row in value):
+            if len(set(map(len, value))) > 1:
+                return REFUSED
+            value = Tensor.of_rows(value)
+        if super().accept(value) is REFUSED:
+            return REFUSED
+        return Tensor(list(value)) if type(value) is list else value
+
+
+class Known(Constraint):
+    """A parameter that decides how many choices there are, and so cannot stay symbolic."""
+
+    def __init__(self, given: Constraint) -> None:
+        self.description = given.description
+        self.given = given
+
+    def accept(self, value: Value) -> Value:
+        if (found := find_symbolic((value,))) is not None:
+            raise Undecided(found)
+        return self.given.accept(value)
 
 
 class Instance(Constraint):

@@ -2,7 +2,9 @@
 
 from ppl.distributions.base import Scalar
 from ppl.distributions.constraints import Finite, Positive
+from ppl.distributions.ordered import Ordered, Symmetric, accurate_tail, with_complement
 from ppl.distributions.supports import POSITIVES, UNIT, Between
+from ppl.maths import special
 from ppl.maths.functions import (
     LOG_SQRT_2PI,
     exp,
@@ -15,6 +17,7 @@ from ppl.maths.functions import (
     sqrt,
     times,
 )
+from ppl.maths.special import Tails
 from ppl.maths.symbolic import Real, Truth
 from ppl.runtime.rng import Primitives
 
@@ -24,7 +27,7 @@ def log_gamma_draw(rng: Primitives, shape: Real) -> Real:
     return log(rng.gamma(shape + 1.0)) - rng.exponential() / shape
 
 
-class Gaussian(Scalar):
+class Gaussian(Symmetric):
     """The normal distribution, with mean `mu` and standard deviation `sigma`."""
 
     mu: Finite
@@ -43,14 +46,17 @@ class Gaussian(Scalar):
     def spread(self) -> tuple[Real, Real]:
         return self.mu, self.sigma
 
-    def mean(self) -> Real:
-        return self.mu
+    def lower_log_cdf(self, z: Real) -> Real:
+        return special.log_normal_cdf(z)
+
+    def lower_quantile(self, log_p: Real) -> Real:
+        return special.lower_normal_quantile(log_p)
 
     def variance(self) -> Real:
         return self.sigma * self.sigma
 
 
-class Uniform(Scalar):
+class Uniform(Ordered, Scalar):
     """Equally likely to be anywhere from `a` to `b`."""
 
     a: Finite
@@ -76,6 +82,12 @@ class Uniform(Scalar):
     def coordinate_density(self, u: Real) -> Real:
         return -2.0 * softplus(u) + u
 
+    def inner_tails(self, x: Real) -> Tails:
+        return log((x - self.a) / (self.b - self.a)), log((self.b - x) / (self.b - self.a))
+
+    def invert(self, below: Real, above: Real) -> Real:
+        return self.a + (self.b - self.a) * exp(below)
+
     def mean(self) -> Real:
         return 0.5 * (self.a + self.b)
 
@@ -83,7 +95,7 @@ class Uniform(Scalar):
         return (self.b - self.a) * (self.b - self.a) / 12.0
 
 
-class Exponential(Scalar):
+class Exponential(Ordered, Scalar):
     """The waiting time until an event that occurs at rate `a`."""
 
     a: Positive
@@ -98,6 +110,12 @@ class Exponential(Scalar):
     def spread(self) -> tuple[Real, Real]:
         return -log(self.a), 1.0
 
+    def inner_tails(self, x: Real) -> Tails:
+        return with_complement(-self.a * x, is_below=False)
+
+    def invert(self, below: Real, above: Real) -> Real:
+        return accurate_tail(below, above) / -self.a
+
     def mean(self) -> Real:
         return 1.0 / self.a
 
@@ -105,7 +123,7 @@ class Exponential(Scalar):
         return 1.0 / self.a / self.a
 
 
-class Gamma(Scalar):
+class Gamma(Ordered, Scalar):
     """A positive number with mean `shape * scale`."""
 
     shape: Positive
@@ -130,6 +148,12 @@ class Gamma(Scalar):
     def spread(self) -> tuple[Real, Real]:
         return log(self.mean()), sqrt(1.0 / self.shape)
 
+    def inner_tails(self, x: Real) -> Tails:
+        return special.gamma_tails(self.shape, x / self.scale)
+
+    def invert(self, below: Real, above: Real) -> Real:
+        return self.scale * special.gamma_quantile(self.shape, below, above)
+
     def mean(self) -> Real:
         return self.shape * self.scale
 
@@ -137,7 +161,7 @@ class Gamma(Scalar):
         return self.mean() * self.scale
 
 
-class Beta(Scalar):
+class Beta(Ordered, Scalar):
     """A probability, as known after `a` successes and `b` failures."""
 
     a: Positive
@@ -159,6 +183,12 @@ class Beta(Scalar):
 
     def spread(self) -> tuple[Real, Real]:
         return log(self.a / self.b), sqrt(1.0 / self.a + 1.0 / self.b)
+
+    def inner_tails(self, x: Real) -> Tails:
+        return special.beta_tails(self.a, self.b, logit(x))
+
+    def invert(self, below: Real, above: Real) -> Real:
+        return special.beta_quantile(self.a, self.b, below, above)
 
     def mean(self) -> Real:
         return self.a / (self.a + self.b)

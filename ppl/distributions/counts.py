@@ -5,15 +5,30 @@ from typing import Annotated
 
 from ppl.distributions.base import Counting, Distribution, Outcomes
 from ppl.distributions.constraints import Count, Extended, Probability, Range, Size
+from ppl.distributions.ordered import Ordered, with_complement
 from ppl.distributions.supports import COUNTS, Integers
 from ppl.errors import Error
 from ppl.maths.functions import floor, lgamma, log, log1p, sigmoid, softplus, times, where
+from ppl.maths.special import Tails, beta_tails, gamma_tails, log_choose
 from ppl.maths.symbolic import Formula, Real, Symbolic
 from ppl.runtime.rng import MAX_COUNT, Primitives
 from ppl.runtime.values import Value, describe, to_number
 
 # An exponential link can overflow or underflow on the way to a sensible value.
 Mean = Annotated[Real, Range("a number that is not negative", 0.0, inf)]
+
+
+class Tally(Ordered, Counting):
+    """A count that has tails. A subclass gives `later_tails`."""
+
+    def later_tails(self, k: Real) -> Tails:
+        return super().inner_tails(k)
+
+    def inner_tails(self, x: Real) -> Tails:
+        # Cutting off zero is the usual truncation, and needs no special function.
+        if x == 0:
+            return with_complement(self.log_density(0.0), is_below=True)
+        return self.later_tails(x)
 
 
 class _Trials(Counting):
@@ -93,13 +108,19 @@ class Bernoulli(_Trials):
     def outcomes(self) -> Outcomes:
         return [(True, self.density_of_number(1.0)), (False, self.density_of_number(0.0))]
 
+    def mean(self) -> Real:
+        return self.p
+
+    def variance(self) -> Real:
+        return self.p * (1.0 - self.p)
+
 
 class BernoulliByLogit(_ByLogit, Bernoulli):
     name = "Bernoulli"
     logit: Extended
 
 
-class Binomial(_Trials):
+class Binomial(Tally, _Trials):
     """The number of successes in `n` trials, each with probability `p`. `logit` may replace `p`."""
 
     p: Probability
@@ -116,6 +137,9 @@ class Binomial(_Trials):
         outcome = times(x, self.log_success()) + times(self.n - x, self.log_failure())
         return outcome + log_choose(self.n, x)
 
+    def later_tails(self, k: Real) -> Tails:
+        return beta_tails(self.n - k, k + 1.0, self.log_failure() - self.log_success())
+
     def mean(self) -> Real:
         return self.n * self.p
 
@@ -129,11 +153,7 @@ class BinomialByLogit(_ByLogit, Binomial):
     n: Count
 
 
-def log_choose(n: Real, k: Real) -> Real:
-    return lgamma(n + 1.0) - lgamma(k + 1.0) - lgamma(n - k + 1.0)
-
-
-class Poisson(Counting):
+class Poisson(Tally):
     """The number of events in a stretch where `mu` are expected."""
 
     mu: Mean
@@ -147,13 +167,16 @@ class Poisson(Counting):
     def log_density(self, x: Real) -> Real:
         return where(self.mu < inf, times(x, log(self.mu)) - self.mu - lgamma(x + 1.0), -inf)
 
+    def later_tails(self, k: Real) -> Tails:
+        return gamma_tails(k + 1.0, self.mu)[::-1]
+
     def mean(self) -> Real:
         return self.mu
 
     variance = mean
 
 
-class RandomInteger(Counting):
+class RandomInteger(Tally):
     """Equally likely to be any of 0, 1, ..., `n` - 1."""
 
     n: Size
@@ -167,6 +190,9 @@ class RandomInteger(Counting):
 
     def log_density(self, x: Real) -> Real:
         return -log(self.n)
+
+    def later_tails(self, k: Real) -> Tails:
+        return log((k + 1.0) / self.n), log((self.n - k - 1.0) / self.n)
 
     def mean(self) -> Real:
         return 0.5 * (self.n - 1.0)

@@ -5,7 +5,7 @@ from itertools import accumulate
 from math import inf
 from typing import Annotated, Any
 
-from ppl.distributions.base import Compound, Choose, Counting, Outcomes
+from ppl.distributions.base import Choose, Compound, Counting, Outcomes
 from ppl.distributions.constraints import (
     WEIGHTS,
     Anything,
@@ -14,6 +14,7 @@ from ppl.distributions.constraints import (
     Weights,
     entries_of,
 )
+from ppl.distributions.ordered import Ordered
 from ppl.distributions.supports import Integers
 from ppl.maths.functions import log, log_add_exp, log_sum_exp, where
 from ppl.maths.symbolic import Formula, Real, Symbolic, Truth
@@ -54,7 +55,7 @@ class Positions(Counting):
         return log(lookup(self.weights(), x) / self.cumulative()[-1])
 
 
-class Discrete(Positions):
+class Discrete(Ordered, Positions):
     """One of 0, 1, ..., with probabilities in proportion to `ps`."""
 
     ps: Weights
@@ -65,6 +66,9 @@ class Discrete(Positions):
 
     def weights(self) -> Sequence[Real]:
         return entries_of(self.ps)
+
+    mean = Positions.mean
+    variance = Positions.variance
 
 
 class Listed(Positions):
@@ -80,6 +84,9 @@ class Listed(Positions):
 
     def value_at(self, coordinate: Real) -> Value:
         return index(self.values(), coordinate)
+
+    def coordinate_of(self, value: Value) -> Real:
+        return float(self.places()[key_of(value)][0])
 
     def places(self) -> dict[Hashable, list[int]]:
         """Where each distinct value is in the list. Empty if the values are symbolic."""

@@ -99,3 +99,12 @@ REALS = Support()
 POSITIVES = Above(0.0)
 UNIT = Between(0.0, 1.0)
 COUNTS = Integers(inf)
+
+
+def interval(low: Real, high: Real) -> Support:
+    """The reals between two bounds. A symbolic bound is taken to be finite."""
+    if low == -inf:
+        return REALS if high == inf else Below(high)
+    if high == inf:
+        return POSITIVES if low == 0 else Above(low)
+    return Between(low, high)

@@ -20,7 +20,7 @@ PROVIDES = """
 """
 
 
-def expose(cls: type[Distribution], drawing_name: str | None = None) -> None:
+def expose(cls: type[Distribution], drawing_name: str | None = None, *, draws: bool = True) -> None:
     name, count = cls.name, len(cls.parameters)
     lower = drawing_name or name[0].lower() + name[1:]
     listed = ", ".join(cls.parameters)
@@ -29,9 +29,8 @@ def expose(cls: type[Distribution], drawing_name: str | None = None) -> None:
         try:
             if isinstance(record, dict) or (record is None and not count):
                 return cls.from_record(record or {})
-            hint = (
-                f"write {name}({{{listed}}}) for the distribution, or {lower}({listed}) for a draw"
-            )
+            hint = f"write {name}({{{listed}}}) for the distribution"
+            hint += f", or {lower}({listed}) for a draw" * draws
             raise mismatch(name, "an object of parameters", record, hint)
         except Undecided as undecided:
             return by_cases(at, construct, [record], undecided.value)
@@ -47,6 +46,8 @@ def expose(cls: type[Distribution], drawing_name: str | None = None) -> None:
     rules = "".join(f"\n- `{key}`: {rule.description}" for key, rule in cls.parameters.items())
     doc = "\n".join(line.strip() for line in f"{cls.__doc__}\n{rules}".splitlines())
     REGISTRY[name] = Builtin(name, construct, f"{name}({{{listed}}})", doc, "distributions")
+    if not draws:
+        return
     doc = f"Draws from `{name}`. The parameters may also come in one object."
     REGISTRY[lower] = Builtin(lower, draw, f"{lower}({listed})", doc, "distributions", pure=False)
 

@@ -1,4 +1,4 @@
-"""Linear algebra in plain arithmetic on lists of rows, so that graphs and gradients go through it."""
+"""Linear algebra in plain arithmetic on lists of rows, for graphs and gradients to go through."""
 
 from __future__ import annotations
 

@@ -1,0 +1,160 @@
+"""Distributions over numbers whose tail probabilities are known, and what follows from those."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import cosh, inf, nan, pi, sinh
+from typing import TYPE_CHECKING
+
+from ppl.distributions.base import Distribution, Scalar
+from ppl.distributions.supports import Support
+from ppl.maths import functions as maths
+from ppl.maths.functions import LOG_2, exp, log, log1p, log_sum_exp, softplus, times, where
+from ppl.maths.special import Tails, log1m_exp
+from ppl.maths.symbolic import Real, Truth
+from ppl.runtime.values import check_length
+
+# A graph has no loops, so its search for a count takes this many steps, and reaches about 4,000.
+_SYMBOLIC_STEPS = 24
+_NEGLIGIBLE = -45.0
+
+
+class Ordered(Distribution):
+    """A subclass gives `inner_tails`, and `invert` if there is a formula for it."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def support(self) -> Support: ...
+
+    @property
+    def has_tails(self) -> bool:
+        return True
+
+    def inner_tails(self, x: Real) -> Tails:
+        """`tails`, for an x in the support but below its top. By default, a finite sum."""
+        outcomes = self.outcomes() or []
+        below = log_sum_exp([where(value <= x, score, -inf) for value, score in outcomes])
+        return below, log_sum_exp([where(value > x, score, -inf) for value, score in outcomes])
+
+    def tails(self, x: Real) -> Tails:
+        """log P(X <= x) and log P(X > x)."""
+        under, over = x < self.support.low, x >= self.support.high
+        if under is True or over is True:
+            below = above = nan
+        else:
+            below, above = self.inner_tails(x if self.continuous else maths.floor(x))
+        below, above = where(over, 0.0, below), where(over, -inf, above)
+        return where(under, -inf, below), where(under, 0.0, above)
+
+    def invert(self, below: Real, above: Real) -> Real:
+        """`point_with`, or NaN where no formula reaches."""
+        return nan
+
+    def point_with(self, below: Real, above: Real) -> Real:
+        """The least x whose tails reach these. If symbolic, it may be NaN for extreme ones."""
+        x = self.invert(below, above)
+        if x == x:
+            return x
+
+        def reached(x: Real) -> Truth:
+            # The slack keeps rounding from passing over a count that meets the target exactly.
+            slack = 0.0 if self.continuous else 1e-12
+            left, right = self.tails(x)
+            return where(below < above, left - below, above - right) >= -slack
+
+        return _bisect(reached, self.support) if self.continuous else _gallop(reached)
+
+    def quantile(self, p: Real) -> Real:
+        if p in (0, 1):
+            return self.support.high if p else self.support.low
+        return self.point_with(log(p), log1p(-p))
+
+    def average(self, function: Callable[[Real], Real]) -> Real:
+        """The expectation of a smooth function, by summing or by tanh-sinh quadrature."""
+        if not self.continuous:
+            first = float(self.point_with(_NEGLIGIBLE, 0.0))
+            last = min(float(self.point_with(0.0, _NEGLIGIBLE)), 2.0**53)
+            points = [first + i for i in range(check_length(int(last - first) + 1))]
+            return sum(times(exp(self.score(x)), function(x)) for x in points)
+        total, step = 0.0, 1 / 32
+        for i in range(-140, 141):
+            logit = pi * sinh(i * step)
+            below, above = -softplus(-logit), -softplus(logit)
+            weight = step * pi * cosh(i * step) * exp(below + above)
+            total += weight * function(self.point_with(below, above))
+        return total
+
+    def mean(self) -> Real:
+        return self.average(lambda x: x)
+
+    def variance(self) -> Real:
+        mean = self.mean()
+        return self.average(lambda x: maths.square(x - mean))
+
+
+def _bisect(reached: Callable[[Real], Truth], support: Support) -> Real:
+    """Halves on a scale that spans every float. It needs known numbers."""
+    whole_line = type(support) is Support
+    value_at = maths.sinh if whole_line else support.value_at
+    low, high = -710.0, 710.0
+    for _ in range(80):
+        middle = 0.5 * (low + high)
+        low, high = (low, middle) if reached(value_at(middle)) else (middle, high)
+    return value_at(high)
+
+
+def _gallop(reached: Callable[[Real], Truth]) -> Real:
+    """The first count that is reached: strides double until one passes it, and then halve."""
+    short, enough, stride, steps = -1.0, inf, 1.0, 0
+    while (searching := (enough - short > 1.0) & (short < 2.0**52)) is not False:
+        if searching is not True and steps >= _SYMBOLIC_STEPS:
+            return where(searching, nan, enough)
+        trial = maths.minimum(short + stride, maths.ceil(0.5 * (short + enough)))
+        there = reached(trial)
+        short, enough = where(there, short, trial), where(there, trial, enough)
+        stride, steps = 2.0 * stride, steps + 1
+    return enough
+
+
+def with_complement(small: Real, is_below: Truth) -> Tails:
+    """Both tails, from one of them."""
+    other = log1m_exp(small)
+    return where(is_below, small, other), where(is_below, other, small)
+
+
+def accurate_tail(below: Real, above: Real) -> Real:
+    """The upper tail, worked out from whichever of the two is the more accurate."""
+    return where(below < above, log1m_exp(below), above)
+
+
+class Symmetric(Ordered, Scalar):
+    """A location and scale family, given by the lower half of its standard form."""
+
+    def spread(self) -> tuple[Real, Real]:
+        raise NotImplementedError
+
+    def lower_log_cdf(self, z: Real) -> Real:
+        raise NotImplementedError
+
+    def lower_quantile(self, log_p: Real) -> Real:
+        raise NotImplementedError
+
+    def is_centre(self, x: Real) -> bool:
+        """Whether x is certain to be the location."""
+        return x == self.spread()[0]
+
+    def inner_tails(self, x: Real) -> Tails:
+        if self.is_centre(x):
+            return -LOG_2, -LOG_2
+        location, scale = self.spread()
+        z = (x - location) / scale
+        return with_complement(self.lower_log_cdf(where(z < 0.0, z, -z)), z < 0.0)
+
+    def invert(self, below: Real, above: Real) -> Real:
+        location, scale = self.spread()
+        z = self.lower_quantile(where(below < above, below, above))
+        return location + scale * where(below < above, z, -z)
+
+    def mean(self) -> Real:
+        return self.spread()[0]

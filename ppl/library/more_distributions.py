@@ -1,0 +1,28 @@
+"""The less common distributions over numbers, which most programs need not load."""
+
+from ppl.distributions.dispersed import BetaBinomial, Geometric, NegativeBinomial
+from ppl.distributions.lines import Cauchy, ImproperUniform, Laplace, StudentT
+from ppl.distributions.positive import (
+    HalfGaussian,
+    InverseGamma,
+    IspNormal,
+    LogitNormal,
+    LogNormal,
+    Pareto,
+    Weibull,
+)
+from ppl.distributions.truncated import Truncated
+from ppl.library.distributions import expose
+
+PROVIDES = """
+    Cauchy cauchy Laplace laplace StudentT studentT ImproperUniform improperUniform
+    LogNormal logNormal LogitNormal logitNormal IspNormal ispNormal HalfGaussian halfGaussian
+    InverseGamma inverseGamma Weibull weibull Pareto pareto Truncated truncated
+    NegativeBinomial negativeBinomial Geometric geometric BetaBinomial betaBinomial
+"""
+
+for _scalar in (
+    *(Cauchy, Laplace, StudentT, ImproperUniform, LogNormal, LogitNormal, IspNormal, HalfGaussian),
+    *(InverseGamma, Weibull, Pareto, Truncated, NegativeBinomial, Geometric, BetaBinomial),
+):
+    expose(_scalar)
