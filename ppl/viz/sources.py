@@ -1,0 +1,113 @@
+"""Turns distributions and arrays into frames, without touching the program's random stream."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import cosh, exp, fsum, inf, sinh
+
+from ppl.distributions.base import Counting, Distribution, Scalar
+from ppl.distributions.draws import Draws
+from ppl.distributions.listed import Positions
+from ppl.distributions.marginal import SampledMarginal
+from ppl.runtime.rng import Rng
+from ppl.runtime.tensor import Tensor
+from ppl.runtime.values import Value, keys_of
+from ppl.viz.frame import Column, Frame
+
+DRAWS = 5000
+# How far into a value to look for columns.
+DEPTH = 4
+_MAX_FIELDS = 10_000
+_MAX_COUNTS = 20_000
+
+
+def frame_of(source: Value, depth: int = DEPTH, draws: int = DRAWS) -> Frame:
+    """The source is a distribution, or a tensor or array of equally likely values."""
+    if isinstance(source, SampledMarginal):
+        columns = _columns_of_draws(source.draws, depth)
+        return Frame(columns, source.draws.chains, source.draws.divergent)
+    if not isinstance(source, Distribution):
+        return Frame(_columns(getattr(source, "entries", source), None, depth))
+    if isinstance(source, Scalar) and (column := _tabulated(source)):
+        column.law = source
+        return Frame([column])
+    if (outcomes := source.outcomes()) is None:
+        rng = Rng(0)
+        return Frame(_columns([source.sample(rng) for _ in range(draws)], None, depth))
+    possible = [(value, score) for value, score in outcomes if score > -inf]
+    return Frame(_columns([v for v, _ in possible], [exp(s) for _, s in possible], depth))
+
+
+def _columns(values: list[Value], weights: list[float] | None, depth: int) -> list[Column]:
+    total = float(len(values)) if weights is None else fsum(weights)
+    parts = _parts(values, "", depth) if values else ()
+    return [Column(name or "value", part, weights, total) for name, part in parts]
+
+
+def _columns_of_draws(draws: Draws, depth: int) -> list[Column]:
+    """Native draws are columns already, and making a value of each would be slow."""
+    if "values" not in vars(draws):
+        names = [name or "value" for name, _ in _parts([draws.first()], "", depth)]
+        if names == list(draws.columns):
+            return [Column(name, draws.columns[name], None, draws.count) for name in names]
+    return _columns(draws.values, None, depth)
+
+
+def _parts(values: list[Value], path: str, depth: int) -> Iterator[tuple[str, list[Value]]]:
+    """Each field or position of the values, by path. Values of unlike shapes stay whole."""
+    fields = _fields(values) if depth else {}
+    if not fields:
+        yield path, values
+    for name, part in fields.items():
+        yield from _parts(part, f"{path}.{name}" if path else name, depth - 1)
+
+
+def _fields(values: list[Value]) -> dict[str, list[Value]]:
+    if not isinstance(values[0], dict | list | Tensor):
+        return {}
+    kinds = set(map(type, values))
+    if all(issubclass(kind, dict) for kind in kinds):
+        names = keys_of(values[0] | dict.fromkeys(sorted(set().union(*values))))
+        if len(names) > 2 * len(values[0]) + 8:
+            return {}
+        return {name: [value.get(name) for value in values] for name in names}
+    if kinds == {Tensor}:
+        values = [t.entries if t.shape[1:] in ((), (1,)) else t.array.tolist() for t in values]
+    elif kinds != {list}:
+        return {}
+    if len(set(map(len, values))) > 1 or len(values[0]) > _MAX_FIELDS:
+        return {}
+    return {str(place): [value[place] for value in values] for place in range(len(values[0]))}
+
+
+def _tabulated(dist: Scalar) -> Column | None:
+    """A fine table of a distribution that has too many values to list, free of sampling noise."""
+    counts = isinstance(dist, Counting)
+    if counts and (isinstance(dist, Positions) or dist.support.high <= 200):
+        return None
+    if not counts and not dist.continuous:
+        return None
+    rng = Rng(0)
+    pilot = sorted(dist.draw_coordinate(rng) for _ in range(1000))
+    if not counts:
+        # The points are close in the bulk, and reach far enough for a Cauchy's tails.
+        middle, scale = pilot[500], (pilot[750] - pilot[250]) / 2
+        steps = [i / 400 for i in range(-4800, 4801)]
+        places = [middle + scale * sinh(t) for t in steps]
+        scores = [dist.coordinate_density(u) for u in places]
+        peak = max([score for score in scores if abs(score) < inf], default=0.0)
+        weights = [
+            exp(s - peak) * cosh(t) if s < inf else 0.0 for s, t in zip(scores, steps, strict=True)
+        ]
+        total = fsum(weights)
+        return Column("value", list(map(dist.value_at, places)), weights, total) if total else None
+    low, high = pilot[0], pilot[-1]
+    if not high - low < _MAX_COUNTS or high > 2**52:
+        return None
+    reach = min(high - low + 3, _MAX_COUNTS)
+    values = [float(k) for k in range(int(max(low - reach, 0)), int(high + reach))]
+    weights = [exp(dist.checked_density(k)) for k in values]
+    visible = max(weights) / 2000
+    kept = [place for place, weight in enumerate(weights) if weight >= visible]
+    shown = slice(kept[0], kept[-1] + 1)
+    return Column("value", values[shown], weights[shown], 1.0)
