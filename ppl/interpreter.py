@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import gc
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from threading import Lock
 
 from ppl.compiler.core import Block, global_name
 from ppl.compiler.emit import compile_program
-from ppl.compiler.faults import MAX_RECURSION, explain
+from ppl.compiler.faults import explain
 from ppl.compiler.lower import lower
+from ppl.compiler.room import room_to_recurse
 from ppl.compiler.support import support
 from ppl.errors import Error
 from ppl.library import LIBRARY
@@ -73,7 +71,7 @@ class Interpreter:
         """Make this the current run, as anything that works on its values needs."""
         token = ACTIVE.set(self.run)
         try:
-            with _room_to_recurse():
+            with room_to_recurse():
                 yield
         except BrokenPipeError:
             raise
@@ -115,29 +113,3 @@ class Interpreter:
             error.span = error.span or path.span
             raise
         return parse(source)
-
-
-class _Settings:
-    """Python's recursion limit and collector belong to the process, so runs share one change."""
-
-    lock = Lock()
-    runs = 0
-    before: tuple[int, tuple[int, int, int]]
-
-
-@contextmanager
-def _room_to_recurse() -> Iterator[None]:
-    with _Settings.lock:
-        if _Settings.runs == 0:
-            _Settings.before = sys.getrecursionlimit(), gc.get_threshold()
-            sys.setrecursionlimit(MAX_RECURSION)
-            gc.set_threshold(200_000, 20, 20)
-        _Settings.runs += 1
-    try:
-        yield
-    finally:
-        with _Settings.lock:
-            _Settings.runs -= 1
-            if _Settings.runs == 0:
-                sys.setrecursionlimit(_Settings.before[0])
-                gc.set_threshold(*_Settings.before[1])

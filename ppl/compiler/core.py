@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
@@ -10,7 +11,8 @@ from typing import NamedTuple
 from ppl.runtime.values import Value
 from ppl.source import Span
 
-_numbers = count()
+# Jobs carry compiled code between processes, whose names must not meet either.
+_numbers = count(int.from_bytes(os.urandom(6)))
 
 
 def fresh(prefix: str) -> str:

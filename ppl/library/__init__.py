@@ -88,10 +88,19 @@ class Library:
         builtins = {field: self.builtin(f"{name}.{field}") for field in fields}
         return {k: b.value(None) if b.computed else b.value for k, b in builtins.items() if b}
 
-    def _compile(self, entry: PreludeEntry) -> Builtin:
-        block, unknown = lower(parse(Source(f"({entry.code})", "prelude", internal=True)), self)
+    def names_by_identity(self) -> dict[int, str]:
+        """The name of each built-in loaded so far, by the id of its value."""
+        loaded = [*REGISTRY.values(), *filter(None, self._found.copy().values())]
+        return {id(builtin.value): builtin.name for builtin in loaded}
+
+    def compile(self, code: str) -> Value:
+        """The value of an expression that uses only built-ins."""
+        block, unknown = lower(parse(Source(f"({code})", "prelude", internal=True)), self)
         assert not unknown, unknown[0]
-        function = compile_program(block, support())(None)
+        return compile_program(block, support())(None)
+
+    def _compile(self, entry: PreludeEntry) -> Builtin:
+        function = self.compile(entry.code)
         return Builtin(entry.name, function, entry.signature, entry.doc, entry.topic, pure=False)
 
     # The prelude is compiled in the library's environment, which has nothing else in it.

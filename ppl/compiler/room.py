@@ -1,0 +1,37 @@
+"""The settings of Python's that compiled code needs, wherever it runs."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
+
+from ppl.compiler.faults import MAX_RECURSION
+
+
+class _Settings:
+    """Python's recursion limit and collector belong to the process, so runs share one change."""
+
+    lock = Lock()
+    runs = 0
+    before: tuple[int, tuple[int, int, int]]
+
+
+@contextmanager
+def room_to_recurse() -> Iterator[None]:
+    with _Settings.lock:
+        if _Settings.runs == 0:
+            _Settings.before = sys.getrecursionlimit(), gc.get_threshold()
+            sys.setrecursionlimit(MAX_RECURSION)
+            gc.set_threshold(200_000, 20, 20)
+        _Settings.runs += 1
+    try:
+        yield
+    finally:
+        with _Settings.lock:
+            _Settings.runs -= 1
+            if _Settings.runs == 0:
+                sys.setrecursionlimit(_Settings.before[0])
+                gc.set_threshold(*_Settings.before[1])
