@@ -113,7 +113,8 @@ class Distribution(Host):
             raise Error(f"{self} has no known {wanted}")
         for value, _ in outcomes:
             if not isinstance(value, float | bool | Symbolic):
-                raise Error(f"a {wanted} needs numbers, but one value is {describe(value)}")
+                message = f"a {wanted} needs numbers, but one value is {describe(value)}"
+                raise Error(message, hint="marginalize(d, x => x.field) picks out a number")
         return [(to_number(value), exp(score)) for value, score in outcomes]
 
     def contents(self) -> list[Value]:

@@ -1,5 +1,6 @@
 """Kernel density estimates."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from math import inf
 from typing import Annotated, Any
@@ -107,13 +108,22 @@ class KDE(Ordered, Compound):
         pairs = zip(centres, self._widths, strict=True)
         return self._pack([centre + width * choose(Gaussian(0.0, 1.0)) for centre, width in pairs])
 
+    def _distances(self, value: Value) -> Any:
+        """A numpy table of how many widths a point is from each datum, if all is known and many."""
+        if not all(column.bulky for column in self._columns):
+            return None
+        point, widths = Tensor(_as_entries(value)), Tensor(self._widths)
+        if not (point.known and widths.known and point.size == widths.size):
+            return None
+        pairs = zip(point.entries, self._columns, strict=True)
+        return with_numpy(lambda np: np.array([x - c.array[:, 0] for x, c in pairs]) / widths.array)
+
     def score(self, value: Value) -> Real:
-        column, width = self._columns[0], self._widths[0]
-        if self.has_tails and column.bulky and type(width) is type(value) is float:
-            top = with_numpy(_log_kernel_sum, column, value, width)
-            return top - log(column.size * width) - LOG_SQRT_2PI if top == top else -inf
-        scores = [self._kernel(centre).score(value) for centre in self.data]
-        return log_sum_exp(scores) - log(float(len(scores)))
+        distances = self._distances(value) if self.has_tails != isinstance(value, Tensor) else None
+        if distances is None:
+            return _log_mean_exp([self._kernel(centre).score(value) for centre in self.data])
+        exponents = with_numpy(lambda np, z: np.fmax(-0.5 * (z * z).sum(axis=0), -inf), distances)
+        return _log_mean_exp(exponents.entries) - sum(log(w) + LOG_SQRT_2PI for w in self._widths)
 
     log_density = score
 
@@ -122,9 +132,15 @@ class KDE(Ordered, Compound):
         return self.score(datum)
 
     def inner_tails(self, x: Real) -> Tails:
-        below, above = zip(*[self._kernel(centre).tails(x) for centre in self.data], strict=True)
-        log_count = log(float(len(self.data)))
-        return log_sum_exp(below) - log_count, log_sum_exp(above) - log_count
+        if (distances := self._distances(x)) is None:
+            below, above = zip(
+                *[self._kernel(centre).tails(x) for centre in self.data], strict=True
+            )
+        else:
+            from scipy.special import log_ndtr
+
+            below, above = (log_ndtr(side * distances.array[0]).tolist() for side in (1, -1))
+        return _log_mean_exp(below), _log_mean_exp(above)
 
     def mean(self) -> Value:
         return self._pack([_moments(column)[0] for column in self._columns])
@@ -140,6 +156,5 @@ def _moments(column: Tensor) -> tuple[Real, Real]:
     return mean, total([maths.square(x - mean) for x in column.entries]) / count
 
 
-def _log_kernel_sum(np: Any, centres: Any, x: float, width: float) -> Any:
-    exponents = -0.5 * ((centres - x) / width) ** 2
-    return exponents.max() + np.log(np.exp(exponents - exponents.max()).sum())
+def _log_mean_exp(terms: Sequence[Real]) -> Real:
+    return log_sum_exp(terms) - log(float(len(terms)))

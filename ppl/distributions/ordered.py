@@ -6,7 +6,7 @@ from collections.abc import Callable
 from math import cosh, inf, nan, pi, sinh
 from typing import TYPE_CHECKING
 
-from ppl.distributions.base import Distribution, Scalar
+from ppl.distributions.base import Distribution, Outcomes, Scalar
 from ppl.distributions.supports import Support
 from ppl.maths import functions as maths
 from ppl.maths.functions import LOG_2, exp, log, log1p, log_sum_exp, softplus, times, where
@@ -70,13 +70,17 @@ class Ordered(Distribution):
             return self.support.high if p else self.support.low
         return self.point_with(log(p), log1p(-p))
 
+    def likely_counts(self) -> Outcomes:
+        """A discrete distribution's outcomes, without those too rare to change any sum."""
+        first = float(self.point_with(_NEGLIGIBLE, 0.0))
+        last = float(self.point_with(0.0, _NEGLIGIBLE))
+        count = check_length(int(last - first) + 1 if last < inf else 2**53)
+        return [(first + i, self.score(first + i)) for i in range(count)]
+
     def average(self, function: Callable[[Real], Real]) -> Real:
         """The expectation of a smooth function, by summing or by tanh-sinh quadrature."""
         if not self.continuous:
-            first = float(self.point_with(_NEGLIGIBLE, 0.0))
-            last = min(float(self.point_with(0.0, _NEGLIGIBLE)), 2.0**53)
-            points = [first + i for i in range(check_length(int(last - first) + 1))]
-            return sum(times(exp(self.score(x)), function(x)) for x in points)
+            return sum(times(exp(score), function(x)) for x, score in self.likely_counts())
         total, step = 0.0, 1 / 32
         for i in range(-140, 141):
             logit = pi * sinh(i * step)
@@ -155,6 +159,9 @@ class Symmetric(Ordered, Scalar):
         location, scale = self.spread()
         z = self.lower_quantile(where(below < above, below, above))
         return location + scale * where(below < above, z, -z)
+
+    def quantile(self, p: Real) -> Real:
+        return self.spread()[0] if p == 0.5 else super().quantile(p)
 
     def mean(self) -> Real:
         return self.spread()[0]

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from ppl.distributions.base import Distribution
+from ppl.distributions.constraints import entries_of
 from ppl.distributions.continuous import Beta, Exponential, Gamma, Gaussian, Uniform
 from ppl.distributions.counts import Bernoulli, Binomial, Poisson, RandomInteger
 from ppl.distributions.listed import Categorical, Delta, Discrete
 from ppl.distributions.vectors import Dirichlet
-from ppl.library.registry import REGISTRY, Builtin, by_cases
+from ppl.library.registry import REGISTRY, Builtin, builtin, by_cases
 from ppl.maths.symbolic import Undecided
 from ppl.runtime.run import current
-from ppl.runtime.values import Value, mismatch
+from ppl.runtime.values import Value, mismatch, to_string
 from ppl.source import Address
 
 PROVIDES = """
     Gaussian gaussian Uniform uniform Exponential exponential Gamma gamma Beta beta Bernoulli
     bernoulli Binomial binomial Poisson poisson RandomInteger randomInteger Discrete discrete
-    Categorical categorical Delta delta Dirichlet dirichlet
+    Categorical categorical Delta delta Dirichlet dirichlet $newUrn $weights
 """
 
 
@@ -57,3 +58,15 @@ for _everyday in (
     *(Bernoulli, Binomial, Poisson, RandomInteger, Discrete, Categorical, Delta),
 ):
     expose(_everyday)
+
+
+@builtin("$newUrn")
+def new_urn() -> str:
+    """A fresh key in the store, which no program can spell."""
+    run, counter = current(), "\ud800urn"
+    return counter + to_string(run.write_store(counter, (run.read_store(counter) or 0.0) + 1.0))
+
+
+@builtin("$weights", symbolic=True)
+def weights(counts: Value) -> Value:
+    return list(entries_of(Discrete(counts).ps))

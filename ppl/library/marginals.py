@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import inf
+from typing import Any
 
 from ppl.distributions.base import Distribution, Outcomes, no_finite_support
 from ppl.distributions.draws import Draws
@@ -13,13 +14,18 @@ from ppl.library.choices import not_a_distribution
 from ppl.library.registry import builtin, control
 from ppl.maths.functions import exp, times
 from ppl.maths.symbolic import Formula, Real, Symbolic
+from ppl.runtime.algebra import with_numpy
 from ppl.runtime.calls import each
+from ppl.runtime.printing import to_json_text
 from ppl.runtime.run import Handler, current
 from ppl.runtime.tensor import Tensor
-from ppl.runtime.values import Value, describe, to_number
+from ppl.runtime.values import Value, check_length, describe, mismatch, require_object, to_number
 from ppl.source import Address
 
-PROVIDES = "Distribution# MAP entropy $mean $table $weightedSum $project"
+PROVIDES = """
+    Distribution# MAP entropy Empirical dists
+    $mean $variance $table $asTable $weightedSum $project
+"""
 
 
 def require_distribution(value: Value, who: str) -> Distribution:
@@ -68,7 +74,58 @@ def entropy(dist: Value) -> Real:
 @builtin("Distribution#getDist")
 def get_dist(dist: Value) -> Value:
     """An object from each value's JSON to {val, prob}."""
-    return require_distribution(dist, "getDist").field("params").get("dist")
+    outcomes = finite_outcomes(dist, "getDist")
+    return {to_json_text(value): {"val": value, "prob": exp(score)} for value, score in outcomes}
+
+
+@builtin("Distribution#print")
+def as_text(dist: Distribution) -> str:
+    """The text that `display` shows."""
+    return str(dist)
+
+
+@builtin("Distribution#toJSON", "$asTable")
+def as_table(dist: Value) -> Value:
+    """A finite support with its probabilities, as {probs, support}."""
+    finite_outcomes(dist, "serialising a distribution")
+    return dist.to_json()
+
+
+@builtin("dists.isDist", symbolic=True)
+def is_distribution(value: Value) -> Value:
+    """Whether a value is a distribution."""
+    if isinstance(value, Symbolic) and not isinstance(value, Formula):
+        return value.split(is_distribution)
+    return isinstance(value, Distribution)
+
+
+@builtin("Empirical")
+def empirical(options: Value) -> Value:
+    """The marginal of your own sampler's draws: `Empirical({chains: [[value, ...], ...]})`."""
+    chains = require_object(options, "Empirical").get("chains")
+    if type(chains) is not list or not chains or any(type(c) is not list for c in chains):
+        hint = "one chain of draws is written Empirical({chains: [draws]})"
+        raise mismatch("Empirical", "chains to be an array of arrays of draws", chains, hint)
+    lengths = sorted(set(map(len, chains)))
+    if len(lengths) > 1 or lengths == [0]:
+        found = " and ".join(map(str, lengths[:4]))
+        raise Error(f"Empirical needs chains of one length, above 0, but got {found} draws")
+    check_length(len(chains) * lengths[0])
+    return SampledMarginal(Draws([draw for chain in chains for draw in chain], None, len(chains)))
+
+
+def _numbers_drawn(dist: SampledMarginal) -> Any:
+    """The column of draws, if each is a number or a boolean."""
+    is_number = isinstance(dist.draws.first(), float | bool)
+    return dist.draws.columns.get("value") if is_number else None
+
+
+@builtin("$variance", symbolic=True)
+def variance(value: Value) -> Value:
+    dist = require_distribution(value, "variance")
+    if isinstance(dist, SampledMarginal) and (column := _numbers_drawn(dist)) is not None:
+        return with_numpy(lambda np: column.var())
+    return dist.variance()
 
 
 @builtin("$mean", symbolic=True)
@@ -76,9 +133,8 @@ def quick_mean(value: Value) -> Value:
     """The mean, if it can be found without going through the support."""
     dist = require_distribution(value, "expectation")
     if isinstance(dist, SampledMarginal):
-        draws = dist.draws
-        is_number = isinstance(draws.first(), float | bool) and "value" in draws.columns
-        return float(draws.columns["value"].mean()) if is_number else None
+        column = _numbers_drawn(dist)
+        return None if column is None else with_numpy(lambda np: column.mean())
     has_formula = type(dist).mean is not Distribution.mean
     return dist.mean() if has_formula or dist.outcomes() is None else None
 
@@ -92,7 +148,8 @@ def table(dist: Value, who: str) -> Value:
 @builtin("$weightedSum", symbolic=True)
 def weighted_sum(weights: list[Real], values: list[Value]) -> Value:
     if all(isinstance(v, Tensor) and v.shape == values[0].shape for v in values):
-        return Tensor.of(sum(v.array * w for w, v in zip(weights, values, strict=True)))
+        columns = zip(*[value.entries for value in values], strict=True)
+        return Tensor([weighted_sum(weights, list(column)) for column in columns], values[0].shape)
     total: Real = 0.0
     for weight, value in zip(weights, values, strict=True):
         number = value if type(value) is float else _as_quantity(value)

@@ -63,6 +63,8 @@ class _Layout:
         self.size = 0
 
     def of(self, value: Value, depth: int) -> str:
+        if isinstance(value, dict) and "__str__" in vars(type(value)):  # A table, from `summary`.
+            return str(value).replace("\n", "\n" + "  " * depth)
         if isinstance(value, list | dict):
             return self._container(value, depth)
         margin = "\n" + "  " * depth
