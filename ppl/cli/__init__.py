@@ -21,7 +21,7 @@ def main() -> int:
     status = FAILED
     # Registered first, so it runs after every other handler, and skips freeing a large heap.
     atexit.register(lambda: os._exit(status))
-    # Collections while modules load, or once the program has ended, would find nothing to gain.
+    # Loading modules makes many objects and little garbage.
     gc.set_threshold(200_000)
     # BLAS would start a thread a core when numpy loads, and our matrices are too small to gain.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -29,29 +29,30 @@ def main() -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="ppl")
-    try:
-        finished = command(sys.argv[1:])
-        sys.stdout.flush()
-        status = finished
-    except BrokenPipeError:
-        status = BROKEN_PIPE
-    except OSError as problem:
-        print(f"ppl: {problem.filename or 'output'}: {problem.strerror}", file=sys.stderr)
+    status = command(sys.argv[1:])
     return status
 
 
 def command(arguments: list[str]) -> int:
     """Run a command line, and give its exit status."""
     try:
-        from ppl.cli.arguments import parse
+        try:
+            from ppl.cli.arguments import parse
 
-        options = parse(arguments)
-        return import_module(f"ppl.cli.{options.command}").main(options)
+            options = parse(arguments)
+            return import_module(f"ppl.cli.{options.command}").main(options)
+        finally:
+            sys.stdout.flush()
     except SystemExit as request:
         return BAD_USAGE if request.code else 0
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return INTERRUPTED
+    except BrokenPipeError:
+        return BROKEN_PIPE
+    except OSError as problem:
+        print(f"ppl: {problem.filename or 'output'}: {problem.strerror}", file=sys.stderr)
+        return FAILED
 
 
 def _substitute(problem: UnicodeError) -> tuple[str, int]:

@@ -16,7 +16,9 @@ def find_programs(paths: Iterable[str]) -> list[str]:
         if not os.path.isdir(path):
             found.append(path)
         for folder, below, files in os.walk(path):
-            below[:] = sorted(name for name in below if name[0] != "." and name not in SKIPPED_FOLDERS)
+            below[:] = sorted(
+                name for name in below if name[0] != "." and name not in SKIPPED_FOLDERS
+            )
             names = sorted(name for name in files if name.endswith((".ppl", ".wppl")))
             found += [os.path.join(folder, name) for name in names]
     return list(dict.fromkeys(map(os.path.normpath, found)))

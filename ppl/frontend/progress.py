@@ -44,7 +44,9 @@ class ProgressBar:
             return f"{self.label}  {_duration(elapsed)} so far"
         share = self.done / self.total
         bar = ("█" * int(share * BAR_WIDTH)).ljust(BAR_WIDTH, "░")
-        return f"{self.label} {bar} {int(share * 100):3}%  {_duration(elapsed / share - elapsed)} left"
+        return (
+            f"{self.label} {bar} {int(share * 100):3}%  {_duration(elapsed / share - elapsed)} left"
+        )
 
     def _draw(self, text: str) -> None:
         self.stream.write(f"\r{text.ljust(self.width_drawn)}\r")

@@ -1,0 +1,73 @@
+"""The language's values as Python data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import RLock
+from typing import Any
+
+import numpy as np
+
+from ppl.api.data import Handle, to_value
+from ppl.api.distribution import Distribution
+from ppl.distributions import base
+from ppl.interpreter import Interpreter
+from ppl.runtime.tensor import Tensor
+from ppl.runtime.values import NULL, Value, check_depth, is_function, keys_of
+
+
+class Bridge:
+    """Python's way into one interpreter, which it lets one thread use at a time."""
+
+    def __init__(self, interpreter: Interpreter) -> None:
+        self.interpreter = interpreter
+        self._lock = RLock()
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with self._lock, self.interpreter.active():
+            yield
+
+    def to_python(self, value: Value) -> Any:
+        return self._convert(value, {}, 0)
+
+    def _convert(self, value: Value, seen: dict[int, tuple[Value, Any]], depth: int) -> Any:
+        if type(value) in (float, bool, str):
+            return value
+        if value is None or value is NULL:
+            return None
+        # A part that is shared stays shared: copying it each time could take exponential space.
+        if id(value) not in seen:
+            check_depth(depth)
+            seen[id(value)] = value, self._compound(value, seen, depth + 1)
+        return seen[id(value)][1]
+
+    def _compound(self, value: Value, seen: dict[int, tuple[Value, Any]], depth: int) -> Any:
+        if isinstance(value, list):
+            return [self._convert(item, seen, depth) for item in value]
+        if isinstance(value, dict):
+            return {key: self._convert(value[key], seen, depth) for key in keys_of(value)}
+        if isinstance(value, Tensor):
+            return np.array(value.array[:, 0] if value.shape[1:] == (1,) else value.array)
+        if isinstance(value, base.Distribution):
+            return Distribution(value, self)
+        if is_function(value):
+            return Function(value, self)
+        return self._convert(value.to_json(), seen, depth)
+
+
+class Function(Handle):
+    """One of a program's functions. Call it with Python data, and it gives Python data."""
+
+    def __init__(self, function: Value, bridge: Bridge) -> None:
+        self._value = function
+        self._bridge = bridge
+
+    def __call__(self, *arguments: object) -> Any:
+        with self._bridge.active():
+            values = [to_value(argument, "an argument") for argument in arguments]
+            return self._bridge.to_python(self._value(None, *values))
+
+    def __repr__(self) -> str:
+        return "<ppl function>"

@@ -1,0 +1,103 @@
+"""Python data as the language's values."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from datetime import date, time
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from ppl.errors import Error
+from ppl.runtime.values import NULL, Row, Value, check_depth, check_length, to_string
+
+
+class Handle:
+    """Stands in Python for a value that is not plain data, and can be passed back."""
+
+    _value: Value
+
+
+def to_value(data: Any, name: str, depth: int = 0) -> Value:
+    """A copy of `data`, which errors call `name`."""
+    if type(data) in (float, bool, str):
+        return data
+    if data is None:
+        return NULL
+    if isinstance(data, Handle):
+        return data._value
+    check_depth(depth)
+    # There can be no data frame unless the caller has imported pandas.
+    if pandas := sys.modules.get("pandas"):
+        if isinstance(data, pandas.DataFrame):
+            return _rows(data, name, depth)
+        if isinstance(data, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray):
+            return _cells(pandas.Series(data), name, depth)
+        if data is pandas.NA or data is pandas.NaT:
+            return NULL
+    if isinstance(data, np.ndarray | np.generic):
+        return _from_numpy(data, name, depth)
+    if isinstance(data, Mapping):
+        items = [to_value(item, name, depth + 1) for item in data.values()]
+        return dict(zip(_keys(list(data), name), items, strict=True))
+    if isinstance(data, Sequence) and not isinstance(data, str | bytes | bytearray):
+        check_length(len(data))
+        return [to_value(item, name, depth + 1) for item in data]
+    return _scalar(data, name)
+
+
+def _scalar(data: Any, name: str) -> Value:
+    if isinstance(data, Integral) and abs(int(data)) > 2**53:
+        message = f"{name} has an integer beyond 2**53, which a number cannot hold exactly"
+        raise Error(message, hint="pass it as a string if it is a label, and as a float if not")
+    if isinstance(data, Real | Decimal):
+        return float(data)
+    if isinstance(data, str):
+        return str.__str__(data)
+    if isinstance(data, date | time):
+        return data.isoformat()
+    raise Error(
+        f"{name} has a value of type {type(data).__name__}, which a program cannot use",
+        hint="data can hold numbers, strings, booleans, None, lists, dicts, arrays and data frames",
+    )
+
+
+def _from_numpy(array: Any, name: str, depth: int) -> Value:
+    check_length(array.size)
+    if array.dtype.names:
+        if array.ndim:
+            return [_from_numpy(row, name, depth + 1) for row in array]
+        return Row({field: to_value(array[field], name, depth + 1) for field in array.dtype.names})
+    if array.dtype.kind in "mM":
+        return to_value(np.where(np.isnat(array), None, array.astype(str)).tolist(), name, depth)  # type: ignore[call-overload]
+    items = (array.astype(float) if array.dtype.kind == "f" else array).tolist()
+    is_ready = array.dtype.kind in "fb" and not np.ma.is_masked(array)
+    return items if is_ready else to_value(items, name, depth + 1)
+
+
+def _rows(frame: Any, name: str, depth: int) -> Value:
+    # A named index, such as groupby leaves, is data too.
+    if labels := [n for n in frame.index.names if n is not None and n not in frame.columns]:
+        frame = frame.reset_index(labels)
+    names = _keys(list(frame.columns), name)
+    columns = [_cells(frame.iloc[:, i], f"{name}.{n}", depth) for i, n in enumerate(names)]
+    return [Row(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]
+
+
+def _cells(column: Any, name: str, depth: int) -> list[Value]:
+    cells = zip(column.tolist(), column.isna().tolist(), strict=True)
+    return [NULL if missing else to_value(cell, name, depth + 1) for cell, missing in cells]
+
+
+def _keys(labels: list[Any], name: str) -> list[str]:
+    """Each label as the string that the language would make of it."""
+    keys: dict[str, None] = {}
+    for label in labels:
+        key = str(label) if type(label) is int else to_string(to_value(label, name))
+        if key in keys:
+            raise Error(f"{name} has two fields named {key!r}")
+        keys[key] = None
+    return list(keys)

@@ -1,0 +1,173 @@
+"""A distribution, seen from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from functools import cached_property
+from importlib import import_module
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ppl.api.arrays import average, flattened, from_columns, from_values, variables
+from ppl.api.data import Handle, to_value
+from ppl.distributions import base
+from ppl.distributions.draws import Draws
+from ppl.distributions.marginal import SampledMarginal
+from ppl.errors import Error
+from ppl.frontend.showing import echo
+from ppl.library import LIBRARY
+from ppl.maths.functions import exp, log_add_exp
+from ppl.runtime.keys import key_of
+from ppl.runtime.members import member
+from ppl.runtime.tensor import Tensor
+from ppl.runtime.values import Value
+
+if TYPE_CHECKING:
+    from ppl.api.bridge import Bridge
+
+
+class Distribution(Handle):
+    """A marginal that `Infer` returned, or a distribution such as `Gaussian({...})`."""
+
+    def __init__(self, distribution: base.Distribution, bridge: Bridge) -> None:
+        self._value: base.Distribution = distribution
+        self._bridge = bridge
+
+    def support(self) -> Any:
+        """A list of the possible values, or {'lower', 'upper'} for a continuous distribution."""
+        return self._call("Distribution#support")
+
+    def prob(self, value: object) -> float:
+        """The probability of a value, or its density under a continuous distribution."""
+        return float(exp(self.score(value)))
+
+    def score(self, value: object) -> float:
+        """The log of `prob`."""
+        with self._bridge.active():
+            if self._value.continuous and isinstance(value, np.ndarray) and value.ndim:
+                entries = value.reshape(len(value), 1) if value.ndim == 1 else value
+                return float(self._value.score(Tensor.of(entries.astype(float))))
+            wanted = to_value(value, "the value")
+            if isinstance(wanted, float | bool | str):
+                return float(self._value.score(wanted))
+            score = self._scores_as_seen.get(key_of(wanted))
+            return float(self._value.score(wanted) if score is None else score)
+
+    def mean(self) -> Any:
+        """The expectation, shaped like a value. Fields that are not numbers are left out."""
+        with self._bridge.active():
+            if isinstance(self._value, SampledMarginal):
+                mean = average(self.draws, None)
+            elif self._value.outcomes() is None:
+                mean = self._bridge.to_python(self._value.mean())
+            else:
+                mean = average(*self._table)
+        if mean is None:
+            raise Error("mean needs numbers, or arrays or objects that all have one shape")
+        return mean
+
+    def summary(self) -> dict[str, dict[str, float]]:
+        """For each number in the value, its mean, quantiles, ESS and R-hat."""
+        return self._call("summary")
+
+    @property
+    def diagnostics(self) -> dict[str, Any]:
+        """A sampler's figures, such as `acceptance`, `divergences`, `rhat` and `ess`."""
+        self._draws("diagnostics")
+        with self._bridge.active():
+            return self._bridge.to_python(member(self._value, "diagnostics"))
+
+    @cached_property
+    def draws(self) -> np.ndarray:
+        """The draws, chain after chain. Objects give a structured array, as in `draws['mu']`."""
+        draws = self._draws("draws")
+        with self._bridge.active():
+            first = self._bridge.to_python(draws.first())
+            if isinstance(first, float | bool) and "value" in draws.columns:
+                return draws.columns["value"].copy()
+            # Native code leaves columns, from which it would be slow to build every value.
+            quick = None if "values" in vars(draws) else from_columns(first, draws.columns)
+            return from_values(self._bridge.to_python(draws.values)) if quick is None else quick
+
+    def to_pandas(self) -> Any:
+        """A data frame with a row for each draw, or for each value of an exact distribution.
+
+        Draws are indexed by chain and draw. Exact values have their probability in `prob`.
+        """
+        pandas = _optional("pandas")
+        if isinstance(self._value, SampledMarginal):
+            ranges = map(range, self._chains_by_draws())
+            index = pandas.MultiIndex.from_product([*ranges], names=["chain", "draw"])
+            return pandas.DataFrame(dict(flattened(self.draws)), index=index)
+        values, probabilities = self._table
+        columns, name = dict(flattened(values)), "prob"
+        while name in columns:
+            name += "_"
+        return pandas.DataFrame({**columns, name: probabilities})
+
+    def to_arviz(self) -> Any:
+        """The numbers as ArviZ's `posterior`, with `lp` and `diverging` in `sample_stats`."""
+        draws, arviz = self._draws("to_arviz"), _optional("arviz")
+        shape = self._chains_by_draws()
+        posterior = {name: part for name, part in variables(self.draws) if part.dtype != object}
+        if not posterior:
+            raise Error("to_arviz needs numbers, but the model returned none")
+        if taken := sorted(posterior.keys() & {"chain", "draw"}):
+            raise Error(f"ArviZ keeps the name {taken[0]} for itself", hint="rename that field")
+        statistics = {"lp": draws.scores, "diverging": draws.divergent}
+        known = {name: np.array(part) for name, part in statistics.items() if part is not None}
+        groups = {
+            group: {name: part.reshape(*shape, *part.shape[1:]) for name, part in parts.items()}
+            for group, parts in (("posterior", posterior), ("sample_stats", known))
+            if parts
+        }
+        takes_keywords = arviz.__version__.startswith("0.")
+        return arviz.from_dict(**groups) if takes_keywords else arviz.from_dict(groups)
+
+    def __repr__(self) -> str:
+        with self._bridge.active():
+            return echo(self._value)
+
+    def _call(self, name: str) -> Any:
+        with self._bridge.active():
+            return self._bridge.to_python(LIBRARY.value(name)(None, self._value))
+
+    def _draws(self, who: str) -> Draws:
+        if isinstance(self._value, SampledMarginal):
+            return self._value.draws
+        raise Error(
+            f"{who} needs the result of a sampler, but this distribution is exact",
+            hint="use support() and prob(), or Infer({method: 'forward'}, () => sample(d))",
+        )
+
+    def _chains_by_draws(self) -> tuple[int, int]:
+        draws = self._draws("chains")
+        return draws.chains, draws.count // draws.chains
+
+    @cached_property
+    def _table(self) -> tuple[np.ndarray, np.ndarray]:
+        """The possible values, stacked, and their probabilities."""
+        with self._bridge.active():
+            outcomes = self._value.outcomes()
+            if outcomes is None:
+                raise base.no_finite_support(self._value, "to_pandas")
+            values, scores = zip(*[pair for pair in outcomes if pair[1] > -inf], strict=True)
+            return from_values(self._bridge.to_python(list(values))), np.exp(scores)
+
+    @cached_property
+    def _scores_as_seen(self) -> dict[Hashable, Value]:
+        """Python cannot tell a tensor from an array, or undefined from null, so nor does this."""
+        scores: dict[Hashable, Value] = {}
+        for value, score in self._value.outcomes() or ():
+            key = key_of(to_value(self._bridge.to_python(value), "the value"))
+            scores[key] = log_add_exp(scores.get(key, -inf), score)
+        return scores
+
+
+def _optional(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as problem:
+        raise Error(f"to_{name} needs {problem.name}", hint=f"pip install {name}") from None
