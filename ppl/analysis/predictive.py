@@ -8,6 +8,7 @@ from math import nan
 import numpy as np
 
 from ppl.analysis.simulation import require_observations, simulate
+from ppl.analysis.summary import Summary
 from ppl.distributions.draws import Draws, Observations
 from ppl.distributions.marginal import Marginal, SampledMarginal
 from ppl.errors import Error
@@ -55,6 +56,11 @@ class Statistic:
             return nan
         return float(np.mean(self.replicated >= self.observed))
 
+    def row(self) -> dict[str, float]:
+        low, median, high = np.quantile(self.replicated, [0.025, 0.5, 0.975], method="nearest")
+        figures = {"observed": self.observed, "q025": low, "q50": median, "q975": high, "p": self.p}
+        return {name: float(figure) for name, figure in figures.items()}
+
 
 class Predictive(SampledMarginal):
     """A marginal over replicated data sets, each an array in the order of `observed`.
@@ -92,13 +98,20 @@ class Predictive(SampledMarginal):
 
     def __str__(self) -> str:
         count, size = self.replicas.shape
-        return f"{self.label.capitalize()} predictive: {count} replicas of {size} observations"
+        title = f"{self.label.capitalize()} predictive: {count} replicas of {size} observations"
+        rows = Summary({name: statistic.row() for name, statistic in self.statistics.items()})
+        return f"{title}\n{rows}" if rows else title
 
 
 def observations_of(posterior: Value, limit: int, who: str) -> Observations:
     if not isinstance(posterior, Marginal):
         hint = "fit the model first: Infer(model)" if callable(posterior) else None
         raise mismatch(who, "a posterior that Infer or regress returned", posterior, hint)
+    if posterior.observations is None:
+        raise Error(
+            f"{who} needs a posterior straight from Infer or regress, which remembers its model",
+            hint=f"call {who} before marginalize, and without onlyMAP",
+        )
     observations = posterior.observations(limit)
     require_observations(len(observations.values), who)
     return observations

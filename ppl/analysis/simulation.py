@@ -87,5 +87,5 @@ def require_observations(count: int, who: str) -> None:
     if count == 0:
         raise Error(
             f"{who} needs a model that calls observe, but this one ran without doing so",
-            hint="write factor(dist.score(y)) and condition(sample(dist) === y) as observe(dist, y)",
+            hint="in place of factor(dist.score(y)) or a condition on y, write observe(dist, y)",
         )

@@ -1,0 +1,1 @@
+"""Regression from brms formulas: formula, then design, then source, then fit."""

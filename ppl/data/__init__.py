@@ -1,0 +1,1 @@
+"""Tables and JSON, in and out of files."""

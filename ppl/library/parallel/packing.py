@@ -1,0 +1,158 @@
+"""Copies values, functions among them, from one process to another.
+
+A function travels as its bytecode. The variables that it reads follow in later parcels of the same
+pickle stream, so cycles close, recursion stays shallow, and unused data stays behind.
+"""
+
+from __future__ import annotations
+
+import io
+import marshal
+import pickle
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from operator import setitem
+from types import CellType, CodeType, FunctionType
+from typing import Any
+
+from ppl.compiler.core import Block, Var
+from ppl.compiler.emit import Fragment
+from ppl.compiler.support import support
+from ppl.library import LIBRARY
+from ppl.runtime.keys import is_compiled
+from ppl.runtime.late import UNSET
+from ppl.runtime.run import Run, current
+from ppl.runtime.values import Value, check_depth
+
+Namespace = dict[str, Any]
+
+
+def pack(value: Value) -> bytes:
+    stream = io.BytesIO()
+    packer = _Packer(stream)
+    packer.send(value)
+    while assignments := packer.outstanding():
+        packer.send(assignments)
+    return stream.getvalue()
+
+
+def unpack(content: bytes) -> Value:
+    stream = io.BytesIO(content)
+    unpacker = pickle.Unpickler(stream)
+    value = unpacker.load()
+    while stream.tell() < len(content):
+        for assign, target, name, item in unpacker.load():
+            assign(target, name, item)
+    return value
+
+
+class _Twin:
+    """Stands for a namespace of compiled code, and arrives as a new one."""
+
+    def __init__(self, namespace: Namespace) -> None:
+        self.namespace = namespace
+        self.sent: set[str] = set(support())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return support, ()
+
+
+class _Packer(pickle.Pickler):
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream, pickle.HIGHEST_PROTOCOL)
+        self._builtins = LIBRARY.names_by_identity()
+        self._twins: dict[int, _Twin] = {}
+        self._wanted = {"__names__"}
+        self._cells: list[tuple[Any, ...]] = []
+        self._checked: set[int] = set()
+
+    def send(self, value: Value) -> None:
+        # Pickle recurses on the machine's stack.
+        level, depth = [value], 0
+        while level:
+            check_depth(depth := depth + 1)
+            fresh = {id(x): x for x in level if isinstance(x, list | dict | tuple)}
+            unseen = [fresh[key] for key in fresh.keys() - self._checked]
+            level = [item for x in unseen for item in (x.values() if isinstance(x, dict) else x)]
+            self._checked.update(fresh)
+        self.dump(value)
+
+    def outstanding(self) -> list[tuple[Any, ...]]:
+        """The variables that what has been sent so far can read."""
+        assignments, self._cells = self._cells, []
+        for twin in self._twins.values():
+            for name in sorted((self._wanted - twin.sent) & twin.namespace.keys()):
+                twin.sent.add(name)
+                assignments.append((setitem, twin, name, twin.namespace[name]))
+        return assignments
+
+    def reducer_override(self, thing: Any) -> Any:
+        kind = type(thing)
+        if kind is FunctionType:
+            return self._reduce_function(thing)
+        if kind is CellType:
+            self._cells += [(setattr, thing, "cell_contents", x) for x in _contents(thing)]
+            return _cell, ()
+        if kind is Fragment:
+            twin = self._twin(thing.namespace)
+            return Fragment, (twin, thing.block, thing.saved, thing.start, thing.awaited)
+        if kind is Run or thing is UNSET:
+            return (_run if kind is Run else _unset), ()
+        if kind is Block:
+            self._wanted.update(thing.fragments.values())
+        elif kind is Var and thing.is_global:
+            self._wanted.add(thing.identifier)
+        return NotImplemented
+
+    def _reduce_function(self, function: FunctionType) -> Any:
+        if id(function) in self._builtins:
+            return _builtin, (self._builtins[id(function)],)
+        code = function.__code__
+        if is_compiled(function):
+            self._wanted.update([code.co_filename, *_names_in(code)])
+            home: _Twin | str = self._twin(function.__globals__)
+        elif "<" in function.__qualname__:
+            home = function.__module__
+        else:
+            return NotImplemented
+        return _function, (marshal.dumps(code), home, function.__defaults__, function.__closure__)
+
+    def _twin(self, namespace: Namespace) -> _Twin:
+        if id(namespace) not in self._twins:
+            self._twins[id(namespace)] = _Twin(namespace)
+        return self._twins[id(namespace)]
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    """The globals that code may read, by name or through a string."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)
+        elif isinstance(constant, str):
+            yield constant
+
+
+def _contents(cell: CellType) -> Iterable[Any]:
+    return [] if cell == CellType() else [cell.cell_contents]
+
+
+def _function(code: bytes, home: Namespace | str, defaults: Any, cells: Any) -> FunctionType:
+    namespace = vars(import_module(home)) if isinstance(home, str) else home
+    return FunctionType(marshal.loads(code), namespace, None, defaults, cells)
+
+
+def _cell() -> CellType:
+    return CellType()
+
+
+def _builtin(name: str) -> Value:
+    return LIBRARY.value(name)
+
+
+def _run() -> Run:
+    return current()
+
+
+def _unset() -> object:
+    return UNSET
