@@ -132,8 +132,8 @@ def to_text(value: Value) -> str:
 
 @computed("Object.prototype")
 def prototype() -> Value:
-    """Methods to borrow: `Object.prototype.hasOwnProperty.call(object, key)`."""
-    return {name: member(True, name) for name in ("hasOwnProperty", "toString")}
+    """A method to borrow: `Object.prototype.hasOwnProperty.call(object, key)`."""
+    return {"hasOwnProperty": member([], "hasOwnProperty")}
 
 
 def _borrowed(function: Function, owner: Value) -> Function:

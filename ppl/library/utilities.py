@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from itertools import count
 from time import time
 
 from ppl.compiler.emit import compile_program
 from ppl.compiler.lower import lower
 from ppl.compiler.support import support
-from ppl.library import LIBRARY
+from ppl.errors import Error
+from ppl.library import LIBRARY, Library
 from ppl.library.arguments import settled
-from ppl.library.registry import builtin, computed, control
+from ppl.library.registry import Builtin, builtin, computed, control
+from ppl.maths.symbolic import Symbolic
 from ppl.runtime.rng import Rng
 from ppl.runtime.run import current
-from ppl.runtime.values import Value, mismatch, require_object, to_string
+from ppl.runtime.values import Function, Value, mismatch, require_object, to_string
 from ppl.source import Address, Source
-from ppl.syntax import parse
+from ppl.syntax import Tree, parse
 
 PROVIDES = "Date argv util webpplEval"
 
@@ -48,7 +51,8 @@ def gensym(prefix: Value) -> str:
     """`prefix` followed by a number that no earlier call has used."""
     run = current()
     run.effect("makes a new name")
-    return f"{'' if prefix is None else to_string(prefix)}{next(run.extras.setdefault('gensym', count()))}"
+    number = next(run.extras.setdefault("gensym", count()))
+    return ("" if prefix is None else to_string(prefix)) + str(number)
 
 
 @builtin("util.isObject", symbolic=True)
@@ -65,10 +69,28 @@ def merge_defaults(options: Value, defaults: Value) -> Value:
     return given | {key: value for key, value in fallback.items() if given.get(key) is None}
 
 
+class _PublicNames(Library):
+    def is_builtin(self, name: str) -> bool:
+        return super().is_builtin(name) and not name.startswith("$")
+
+    def builtin(self, name: str) -> Builtin | None:
+        return None if name.startswith("$") else LIBRARY.builtin(name)
+
+    def include(self, path: Tree) -> Tree:
+        raise Error("webpplEval cannot include files", path.span)
+
+
+@lru_cache(maxsize=1024)
+def _compiled(code: str) -> Function:
+    block, _ = lower(parse(Source(f"(function() {{ {code}\n}})", "webpplEval")), _PublicNames())
+    return compile_program(block, support())(None)
+
+
 @control("webpplEval")
 def evaluate(at: Address, code: Value = None, *_: Value) -> Value:
     """Runs a string as part of this execution. It sees the library, and none of the program."""
+    if isinstance(code, Symbolic):
+        return code.split(lambda case: evaluate(at, case))
     if type(code) is not str:
         raise mismatch("webpplEval", "a string", code)
-    block, _unknown = lower(parse(Source(code, "webpplEval")), LIBRARY)
-    return compile_program(block, support())(at)
+    return _compiled(code)(at)
