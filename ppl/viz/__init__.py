@@ -21,7 +21,10 @@ def render_image(chart: Chart, format: str = "png") -> bytes:
 
 
 def sketch(dist: Distribution) -> str:
-    """A small text chart of any distribution, with its mean and interval if it has them."""
+    """A small text chart of any distribution, with its mean and interval if it has them.
+
+    Like anything that works on a program's values, it needs an active run.
+    """
     from ppl.viz.auto import overview
 
     return render_text(overview(dist), small=True)

@@ -147,6 +147,10 @@ class Chart(NamedTuple):
     columns: int = 0
 
 
+def message(text: str) -> Chart:
+    return Chart([Panel(None, notes=[text])])
+
+
 def drawable(x: float) -> bool:
     return -HUGE < x < HUGE
 
@@ -171,12 +175,17 @@ def with_shared_scales(panels: list[Panel]) -> list[Panel]:
     rows += [row for p in panels if isinstance(p.body, Grid | Surface) for row in p.body.values]
     amounts = extent([0.0, *(value for row in rows for value in row)])
 
+    spans = [p.body.range() for p in panels if isinstance(p.body, Intervals)]
+    reach = extent(end for span in spans for end in span)
+
     def rescaled(body: Body | None) -> Body | None:
         match body:
             case Plot(x=x, y=y):
                 return body._replace(x=x._replace(bounds=across), y=y._replace(bounds=up))
             case Bars(y=y):
                 return body._replace(y=y._replace(bounds=y.bounds or amounts))
+            case Intervals(x=x):
+                return body._replace(x=x._replace(bounds=reach))
             case Grid(z=z) | Surface(z=z):
                 return body._replace(z=z._replace(bounds=amounts))
         return body

@@ -55,13 +55,13 @@ class Column:
         self.law: Scalar | None = None
         if isinstance(values, list):
             kinds = set(map(type, values))
-            self.numeric = kinds - _MISSING == {float}
+            self.numeric, self.truths = kinds - _MISSING == {float}, kinds == {bool}
             if weights is None and len(values) > LONG and kinds in ({float}, {bool}):
                 import numpy as np
 
                 values = np.array(values)
         else:
-            self.numeric = values.dtype != bool
+            self.numeric, self.truths = values.dtype != bool, values.dtype == bool
         self.values = values
 
     @cached_property
@@ -90,6 +90,11 @@ class Column:
 
     def label(self, code: int) -> str:
         return self.labels[code] if len(self.levels) <= LONG else label_of(self.levels[code])
+
+    @cached_property
+    def on_a_line(self) -> bool:
+        """Whether every level has a place on an axis of numbers."""
+        return self.numeric and all(type(x) is float and drawable(x) for x in self.levels)
 
     @cached_property
     def whole(self) -> bool:
@@ -181,7 +186,8 @@ class Column:
         weights = self.weights and list(compress(self.weights, mask))
         values = _masked(self.values, mask)
         part = Column(self.name, [], weights, self.total)
-        part.values, part.numeric, part.discrete = values, self.numeric, self.discrete
+        part.values, part.numeric, part.truths = values, self.numeric, self.truths
+        part.discrete = self.discrete
         if conditional:
             part.total = len(values) if weights is None else fsum(weights) or 1.0
         if self.discrete:
@@ -218,7 +224,7 @@ class Frame(NamedTuple):
     divergent: Values = None
 
     def named(self, name: str) -> Column:
-        return self.only([name]).columns[0]
+        return min(self.only([name]).columns, key=lambda column: column.name != name)
 
     def only(self, names: Sequence[str]) -> Frame:
         """The columns with these names, or inside the fields with these names."""
@@ -230,10 +236,11 @@ class Frame(NamedTuple):
                 hint = suggestion(name, known) or f"the fields are {', '.join(known[:12])}"
                 raise Error(f"the values to chart have no field named {name!r}", hint=hint)
             chosen += found
-        return self._replace(columns=chosen)
+        return self._replace(columns=list(dict.fromkeys(chosen)))
 
     def without(self, others: Sequence[Column | None]) -> list[Column]:
-        return [column for column in self.columns if column not in others]
+        excluded = set(others)
+        return [column for column in self.columns if column not in excluded]
 
     def split(self, by: Sequence[Column], conditional: bool = False) -> list[tuple[str, Frame]]:
         """The rows for each combination of levels. Their probabilities stay joint unless asked."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from heapq import nlargest
 from math import exp, fsum
 
+from ppl.distributions.draws import evenly
 from ppl.viz.chart import (
     Axis,
     Grid,
@@ -18,20 +19,16 @@ from ppl.viz.chart import (
     drawable,
     extent,
 )
-from ppl.viz.frame import Column, tally
+from ppl.viz.frame import Column, Frame, tally
 from ppl.viz.labels import counted, percent, significant, ticks
+from ppl.viz.layout import pair
 from ppl.viz.options import Options
 from ppl.viz.univariate import left_out
 
-MAX_POINTS = 4000
-_MAX_SIDE = 24
+_MAX_POINTS = 4000
+MAX_SIDE = 24
 _MAX_LINES = 300
 _REGIONS = (0.95, 0.8, 0.5, 0.2)
-
-
-def evenly(count: int, most: int) -> Sequence[int]:
-    """Up to `most` positions, spread over `count`."""
-    return range(count) if count <= most else [i * count // most for i in range(most)]
 
 
 def automatic(x: Column, y: Column, options: Options) -> Panel:
@@ -40,7 +37,9 @@ def automatic(x: Column, y: Column, options: Options) -> Panel:
     return cloud(x, y, options)
 
 
-def cloud(x: Column, y: Column, options: Options, most: int = MAX_POINTS) -> Panel:
+def cloud(
+    x: Column, y: Column, options: Options, most: int = _MAX_POINTS, marks: Sequence[Layer] = ()
+) -> Panel:
     """A scatter of the draws, or of the likeliest values, sized by probability."""
     count, sizes = len(x.values), []
     if x.weights is None:
@@ -53,7 +52,7 @@ def cloud(x: Column, y: Column, options: Options, most: int = MAX_POINTS) -> Pan
     if lost := sum(not (drawable(a) and drawable(b)) for a, b in zip(xs, ys, strict=True)):
         notes.append(f"not shown: {counted(lost, 'point')} missing, NaN or infinite")
     layer = Layer("points", xs, ys, sizes=sizes)
-    return Panel(Plot([layer], options.x_axis(x.name), options.y_axis(y.name)), notes=notes)
+    return Panel(Plot([layer, *marks], options.x_axis(x.name), options.y_axis(y.name)), notes=notes)
 
 
 def heat_map(x: Column, y: Column, options: Options) -> Panel:
@@ -61,9 +60,8 @@ def heat_map(x: Column, y: Column, options: Options) -> Panel:
     axes = options.x_axis(x.name), options.y_axis(y.name), Axis("probability")
     numeric = x.numeric and y.numeric
     if not numeric or (x.discrete and y.discrete and not options.num_bins):
-        levels = [level for column in (x, y) for level in column.levels]
-        large = max(len(x.levels), len(y.levels)) > _MAX_SIDE
-        if not (large and all(type(level) is float and drawable(level) for level in levels)):
+        large = max(len(x.levels), len(y.levels)) > MAX_SIDE
+        if not (large and x.on_a_line and y.on_a_line):
             return _shaded_table(x, y, axes)
         cells = tally([x, y])
         across, up = range(len(x.levels)), range(len(y.levels))
@@ -91,7 +89,7 @@ def _shaded_table(x: Column, y: Column, axes: tuple[Axis, Axis, Axis]) -> Panel:
 
 def _likeliest_levels(column: Column) -> list[int]:
     masses = tally([column])
-    return sorted(nlargest(_MAX_SIDE, range(len(column.levels)), lambda i: masses.get((i,), 0.0)))
+    return sorted(nlargest(MAX_SIDE, range(len(column.levels)), lambda i: masses.get((i,), 0.0)))
 
 
 def _left_out(columns: Sequence[Column], spans: Sequence[Range]) -> list[str]:
@@ -101,6 +99,8 @@ def _left_out(columns: Sequence[Column], spans: Sequence[Range]) -> list[str]:
 
 def regions(x: Column, y: Column, options: Options) -> Panel:
     """Contours around the smallest regions that hold given shares of the probability."""
+    if not (x.numeric and y.numeric and len(x.ascending[0]) and len(y.ascending[0])):
+        return heat_map(x, y, options)
     import numpy as np
 
     from ppl.viz.smoothing import centres, density_of_pairs
@@ -121,9 +121,30 @@ def regions(x: Column, y: Column, options: Options) -> Panel:
     return Panel(surface, notes=_left_out([x, y], spans))
 
 
-def contours(xs: list[float], ys: list[float], rows: list[list[float]], options: Options) -> Panel:
+def of_grid_or_draws(frame: Frame, options: Options) -> Panel:
+    """Contours of a third column, if the first two fill a grid, or else of where the pairs lie."""
+    x, y = pair(frame, options)
+    others, count = frame.without([x, y]), len(x.values)
+    if not (others and others[0].numeric and x.weights is None and x.on_a_line and y.on_a_line):
+        return regions(x, y, options)
+    sides = len(x.levels), len(y.levels)
+    if min(sides) < 2 or sides[0] * sides[1] != count or len(tally([x, y])) != count:
+        return regions(x, y, options)
+    rows = [[0.0] * sides[0] for _ in y.levels]
+    for i, j, z in zip(x.coded[1], y.coded[1], others[0].numbers, strict=True):
+        rows[j][i] = float(z)
+    return contours(x.levels, y.levels, rows, options.with_labels(x.name, y.name), others[0].name)
+
+
+def contours(
+    xs: list[float],
+    ys: list[float],
+    rows: list[list[float]],
+    options: Options,
+    label: str = "height",
+) -> Panel:
     """Evenly spaced contours of heights on a grid, which with `log` are logs of the heights."""
-    label, span = "height", extent(z for row in rows for z in row)
+    span = extent(z for row in rows for z in row)
     if options.log:
         peak = max([z for row in rows for z in row if drawable(z)], default=0.0)
         rows = [[exp(min(z - peak, 0.0)) if z == z else z for z in row] for row in rows]

@@ -26,6 +26,10 @@ class Options(NamedTuple):
     log: bool = False
     destructure: bool = True
 
+    def with_labels(self, x: str, y: str) -> Options:
+        """These options, with labels for the axes that the program left unnamed."""
+        return self._replace(x_label=self.x_axis(x).label, y_label=self.y_axis(y).label)
+
     def x_axis(self, label: str, bounds: Range | None = None) -> Axis:
         return Axis(label if self.x_label is None else self.x_label, self.x_bounds or bounds)
 

@@ -9,7 +9,6 @@ import numpy as np
 from ppl.viz.chart import Range
 from ppl.viz.frame import Column
 
-_CELLS = 400
 # The narrowest fifth of a Gaussian's mass, and its middle half, in standard deviations.
 _NARROWEST_FIFTH, _MIDDLE_HALF = 0.507, 1.349
 
@@ -39,14 +38,14 @@ def centres(span: Range, cells: int) -> list[float]:
     return (span[0] + (np.arange(cells) + 0.5) * ((span[1] - span[0]) / cells)).tolist()
 
 
-def density(column: Column, span: Range) -> tuple[list[float], list[float]]:
+def density(column: Column, span: Range, cells: int = 400) -> tuple[list[float], list[float]]:
     """A curve across `span`. Mass that would spill past an end is reflected, and so not lost."""
-    xs, step = centres(span, _CELLS), (span[1] - span[0]) / _CELLS
+    xs, step = centres(span, cells), (span[1] - span[0]) / cells
     if column.law is not None and column.law.continuous:
         with np.errstate(over="ignore"):
             heights = np.exp([column.law.checked_density(x) for x in xs])
     else:
-        masses = binned(column, np.linspace(*span, _CELLS + 1))
+        masses = binned(column, np.linspace(*span, cells + 1))
         heights = _blurred(masses, _bandwidth(column, 1) / step) / step
     return [span[0], *xs, span[1]], np.pad(heights, 1, mode="edge").tolist()
 

@@ -22,12 +22,17 @@ _MAX_COUNTS = 20_000
 
 
 def frame_of(source: Value, depth: int = DEPTH, draws: int = DRAWS) -> Frame:
-    """The source is a distribution, or a tensor or array of equally likely values."""
+    """The source is a distribution, or a tensor or array of equally likely values.
+
+    An empty array or an improper distribution gives no columns.
+    """
     if isinstance(source, SampledMarginal):
         columns = _columns_of_draws(source.draws, depth)
         return Frame(columns, source.draws.chains, source.draws.divergent)
     if not isinstance(source, Distribution):
         return Frame(_columns(getattr(source, "entries", source), None, depth))
+    if isinstance(source, Scalar) and not source.proper:
+        return Frame([])
     if isinstance(source, Scalar) and (column := _tabulated(source)):
         column.law = source
         return Frame([column])

@@ -22,13 +22,11 @@ from ppl.viz.chart import (
 )
 from ppl.viz.frame import Column, tally
 from ppl.viz.labels import counted, percent, rounded, significant
+from ppl.viz.layout import Groups
 from ppl.viz.options import Options
 
 MAX_BARS = 40
 _TABLE_ROWS = 200
-
-# The same column in each group of rows, under the group's name.
-Groups = Sequence[tuple[str, Column]]
 
 
 def automatic(groups: Groups, options: Options, legend: str = "") -> Panel:
@@ -48,9 +46,9 @@ def bars(groups: Groups, options: Options, legend: str = "", most: int = MAX_BAR
     series = [Series(n, [t.get((i,), 0.0) for i in range(len(levels))]) for n, t in tallies]
     x, y = options.x_axis(column.name), options.y_axis("probability")
     notes = _summary(groups)
-    on_a_line = column.numeric and all(type(v) is float and drawable(v) for v in levels)
+    on_a_line = column.on_a_line
     if on_a_line and len(levels) > most:
-        edges = _edges_around(levels)
+        edges = bar_edges(levels)
         layers = [steps(edges, each) for each in series]
         return Panel(Plot(layers, x, y, legend, crowded=len(layers) > 1), notes=notes)
     if on_a_line and all(v % 1 == 0 for v in levels) and levels[-1] - levels[0] < most:
@@ -71,7 +69,7 @@ def bars(groups: Groups, options: Options, legend: str = "", most: int = MAX_BAR
     return Panel(Bars(series, x._replace(names=names), y, legend, on_a_line), notes=notes)
 
 
-def _edges_around(levels: list[float]) -> list[Range]:
+def bar_edges(levels: list[float]) -> list[Range]:
     """Bars as wide as can be without overlapping, but wide enough to see."""
     half = max(min(b - a for a, b in pairwise(levels)), (levels[-1] - levels[0]) / 1000) / 2
     middles = [-inf, *[(a + b) / 2 for a, b in pairwise(levels)], inf]
@@ -104,11 +102,9 @@ def histogram(groups: Groups, options: Options, legend: str = "") -> Panel:
 
     low, high = options.x_bounds or span_of(groups)
     if all(part.whole for _, part in groups) and not options.x_bounds and high - low < 2**50:
-        # Each bin must hold as many whole numbers as the next.
-        first, size = ceil(low), max(1, ceil((floor(high) - ceil(low) + 1) / bins))
-        starts = range(first, floor(high) + 1, size)
-        edges = [start - 0.5 for start in (*starts, starts[-1] + size)]
-        names = [f"{k} to {k + size - 1}" if size > 1 else str(k) for k in starts]
+        edges = whole_edges((low, high), bins)
+        spans = [(ceil(a), floor(b)) for a, b in pairwise(edges)]
+        names = [f"{a} to {b}" if a < b else str(a) for a, b in spans]
     else:
         edges = [*(low + (high - low) * i / bins for i in range(bins)), high]
         ends = [rounded(edge, (high - low) / bins, 2) for edge in edges]
@@ -120,6 +116,14 @@ def histogram(groups: Groups, options: Options, legend: str = "") -> Panel:
         layers = [steps(list(pairwise(edges)), each) for each in series]
         return Panel(Plot(layers, x, y, legend, crowded=len(layers) > 1), notes=notes)
     return Panel(Bars(series, x._replace(names=names), y, legend, True, edges), notes=notes)
+
+
+def whole_edges(span: Range, most: int) -> list[float]:
+    """Bins for whole numbers, each of which holds as many as the next."""
+    first = ceil(span[0])
+    last = max(floor(span[1]), first)
+    size = ceil((last - first + 1) / most)
+    return [start - 0.5 for start in range(first, last + size + 1, size)]
 
 
 def density(groups: Groups, options: Options, legend: str = "") -> Panel:

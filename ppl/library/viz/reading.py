@@ -1,0 +1,128 @@
+"""Reads what a program passes to `viz`."""
+
+from __future__ import annotations
+
+from ppl.distributions.base import Distribution
+from ppl.errors import Error, suggestion
+from ppl.runtime.run import current
+from ppl.runtime.tensor import Tensor
+from ppl.runtime.values import DECIMAL, Value, describe, keys_of, mismatch, to_string, truth
+from ppl.viz.chart import Range, drawable, extent
+from ppl.viz.frame import Column, Frame
+from ppl.viz.options import Options
+from ppl.viz.sources import DEPTH, DRAWS, frame_of
+
+_TEXTS = {
+    "title": "title",
+    "xLabel": "x_label",
+    "yLabel": "y_label",
+    "x": "x",
+    "y": "y",
+    "groupBy": "group_by",
+    "facetBy": "facet_by",
+}
+_BOUNDS = {"bounds": "x_bounds", "xBounds": "x_bounds", "yBounds": "y_bounds"}
+# Each with its least and greatest value.
+_COUNTS = {
+    "numBins": ("num_bins", 1, 10_000),
+    "top": ("top", 1, 1_000_000),
+    "samples": ("samples", 1, 1_000_000),
+    "resolution": ("resolution", 2, 500),
+}
+_FLAGS = ("log", "destructure")
+# These mean something only on WebPPL's web pages.
+_IGNORED = ("width", "height", "fileName", "strokeWidth")
+
+
+def read_options(who: str, given: Value) -> Options:
+    """An unknown option only warns, since WebPPL ignores it."""
+    # xs.map(viz) passes each position as well.
+    if given is None or type(given) is float:
+        return Options()
+    if not isinstance(given, dict):
+        raise mismatch(who, "an object of options", given)
+    fields: dict[str, Value] = {}
+    for name, value in given.items():
+        if value is None or name in _IGNORED or (name in _BOUNDS and value == "auto"):
+            continue
+        if name in _TEXTS:
+            fields[_TEXTS[name]] = to_string(value)
+        elif name in _BOUNDS:
+            fields[_BOUNDS[name]] = _bounds(who, name, value)
+        elif name in _COUNTS:
+            field, least, most = _COUNTS[name]
+            if type(value) is not float or not least <= value <= most:
+                wanted = f"a number from {least} to {most:,}"
+                raise Error(f"{who} needs {name} to be {wanted}, but got {describe(value)}")
+            fields[field] = int(value)
+        elif name in _FLAGS:
+            fields[name] = bool(truth(value))
+        elif name == "only":
+            fields[name] = [to_string(x) for x in (value if type(value) is list else [value])]
+        else:
+            hint = suggestion(name, [*_TEXTS, *_BOUNDS, *_COUNTS, *_FLAGS, "only"])
+            current().warn(f"{who} has no option {name}{f'; {hint}' if hint else ''}")
+    return Options(**fields)
+
+
+def _bounds(who: str, name: str, value: Value) -> Range:
+    match value:
+        case [float(low), float(high)] if drawable(low) and drawable(high) and low < high:
+            return extent(value)
+    shown = f"[{to_string(value)[:60]}]" if type(value) is list else describe(value)
+    raise Error(f"{who} needs {name} to be [low, high], finite and in order, but got {shown}")
+
+
+def is_source(value: Value) -> bool:
+    return isinstance(value, Distribution | list | Tensor)
+
+
+def read_frame(who: str, source: Value, options: Options, depth: int = DEPTH) -> Frame:
+    if not is_source(source):
+        hint = "Infer(model) gives a model's distribution" if callable(source) else None
+        raise mismatch(who, "a distribution or an array", source, hint)
+    frame = frame_of(source, depth, options.samples or DRAWS)
+    if not (options.only and frame.columns):
+        return frame
+    dividers = [name for name in (options.group_by, options.facet_by) if name is not None]
+    return frame.only([*options.only, *dividers])
+
+
+def named_sources(value: Value) -> list[tuple[str, Value]]:
+    """The parts of an object of distributions or arrays, or of an array of distributions."""
+    if isinstance(value, dict) and all(map(is_source, value.values())):
+        return [(name, value[name]) for name in keys_of(value)]
+    if type(value) is list and all(isinstance(item, Distribution) for item in value):
+        return [(str(place), item) for place, item in enumerate(value)]
+    return []
+
+
+def read_points(who: str, first: Value, second: Value, third: Value) -> tuple[Frame, Options]:
+    """Either (xs, ys, options) or (rows, options). A lone array of numbers is its own ys."""
+    if not isinstance(second, list | Tensor):
+        options = read_options(who, second)
+        if isinstance(first, dict):
+            first = [{"x": name, "y": first[name]} for name in keys_of(first)]
+        frame = read_frame(who, first, options, depth=1)
+        if len(frame.columns) == 1 and not isinstance(first, Distribution):
+            count = len(frame.columns[0].values)
+            places = Column("index", [float(i) for i in range(count)], None, count)
+            frame = Frame([places, *frame.columns])
+        return frame._replace(columns=[_with_numbers(c) for c in frame.columns]), options
+    if not isinstance(first, list | Tensor):
+        raise mismatch(who, "an array of xs", first)
+    xs, ys = (getattr(array, "entries", array) for array in (first, second))
+    if len(xs) != len(ys):
+        raise Error(f"{who} needs as many ys as xs, but got {len(xs)} xs and {len(ys)} ys")
+    columns = [Column("x", xs, None, len(xs)), _with_numbers(Column("y", ys, None, len(ys)))]
+    return Frame(columns if xs else []), read_options(who, third)
+
+
+def _with_numbers(column: Column) -> Column:
+    """Programs often round with toFixed, which makes strings such as '0.25'."""
+    values = column.values
+    if column.numeric or not all(
+        type(x) is str and "." in x and DECIMAL.fullmatch(x) for x in values
+    ):
+        return column
+    return Column(column.name, list(map(float, values)), column.weights, column.total)
