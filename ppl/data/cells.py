@@ -135,7 +135,7 @@ class Column:
         fewest = min(strays, key=len)
         if not fewest or (len(fewest) == len(known) and not self.decimal_marks):
             return
-        stray = {c for c in fewest if not _NEARLY_NUMBER.fullmatch(c)}
+        stray = {c for c in fewest if not (looks_numeric(c) or _NEARLY_NUMBER.fullmatch(c))}
         lead = sum(-1 if cell in stray else 1 for cell in self._known)
         if lead > 0 or self.decimal_marks:
             hint = (

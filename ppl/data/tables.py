@@ -139,7 +139,9 @@ def format_rows(rows: list[Value]) -> str:
 
 def _cell(value: Value, place: int, name: str) -> str:
     if type(value) is float:
-        return format_number(value) if value == value else "NA"
+        # Sixteen digits in a row would read back as an identifier.
+        text = format_number(value) if abs(value) < 1e15 else repr(value)
+        return text if value == value else "NA"
     if type(value) is str:
         return guarded(value)
     if type(value) is bool:

@@ -1,0 +1,210 @@
+import json
+import os
+
+import pytest
+from helpers import evaluate, failure
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ppl.data.tables import Settings, format_rows, parse_rows
+from ppl.errors import Error
+from ppl.interpreter import Interpreter
+from ppl.runtime.values import NULL
+from ppl.source import Source
+
+PLAIN = 'id,name,score\n007,José,1234.5\n012,"Smith, J",-0.25\n113,Zoë,\n'
+ROWS = [
+    {"id": "007", "name": "José", "score": 1234.5},
+    {"id": "012", "name": "Smith, J", "score": -0.25},
+    {"id": "113", "name": "Zoë", "score": NULL},
+]
+SEMICOLONS = "id;name;score\n007;José;1234,5\n012;Smith, J;-0,25\n113;Zoë;NA\n"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "data.csv"
+
+
+def read(path, text, options="{}", run=evaluate):
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return run(f"readCSV(path, {options})", path=str(path))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        SEMICOLONS,
+        "\ufeff" + PLAIN.replace("\n", "\r\n"),
+        PLAIN.replace("\n", "\r"),
+        PLAIN.replace("\n", "\n\n,,\n"),
+        PLAIN.replace("\n", ",,\n"),
+        PLAIN.rstrip(),
+        "Scores\n" + PLAIN,
+        "Scores, spring,\n,,\n" + PLAIN,
+        "Scores;;\nExported;2024\n\n" + SEMICOLONS,
+        "sep=;\r\n" + SEMICOLONS,
+        SEMICOLONS.replace(";", "\t"),
+        SEMICOLONS.replace("1234,5", "1.234,5").replace("-", "−"),
+        SEMICOLONS.replace("1234,5", "1\xa0234,5 €").replace(",25", ",25 €"),
+        PLAIN.replace("1234.5", '"1,234.5"').replace("Zoë,", "Zoë,n/a"),
+        PLAIN.replace("1234.5", "123450%").replace("-0.25", "-25%"),
+        'id, name, score\n007, José, 1234.5\n012, "Smith, J", -0.25\n113, Zoë, \n',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(path, text):
+    assert read(path, text) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,5", "2,25"], [1.5, 2.25]),
+        (["1.234", "2.500"], [1.234, 2.5]),
+        (["1", '""', "", " ", "1e3", "-Inf"], [1.0, NULL, 1000.0, float("-inf")]),
+        (["TRUE", "false", "NA"], [True, False, NULL]),
+        (["12345678901234567", "2"], ["12345678901234567", "2"]),
+        (["1", "b", "None"], ["1", "b", "None"]),
+        (["1_000", "٣"], ["1_000", "٣"]),
+        (['"two\nlines"', '"a ""b"""'], ["two\nlines", 'a "b"']),
+        (["NA", "NA"], [NULL, NULL]),
+    ],
+)
+def test_a_column_has_one_type(path, cells, values):
+    found = [row["x"] for row in read(path, "\n".join(["x", *cells]))]
+    assert found == values
+    assert list(map(type, found)) == list(map(type, values))
+
+
+def test_other_columns_settle_an_ambiguous_number(path):
+    assert read(path, "a;b\n1,234;0,5\n") == [{"a": 1.234, "b": 0.5}]
+    assert read(path, "a;b\n1.234;0,5\n") == [{"a": 1234.0, "b": 0.5}]
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint", "options", "rows"),
+    [
+        ("a;b\n\n1.234;2\n", "line 3: '1.234' in the column 'a' could be 1.234 or 1234",
+         "{decimal: ','}", [{"a": 1234, "b": 2}]),
+        ('a,b\n"1,234",2\n', "could be 1234 or 1.234", "{decimal: '.'}", [{"a": 1234, "b": 2}]),
+        ("a\n1\n2\n?\n", "line 4: '?'", "{missing: ['?']}", [{"a": 1}, {"a": 2}, {"a": NULL}]),
+        ("a\n1\n2\n3b\n", "not a number", "{text: ['a']}", [{"a": "1"}, {"a": "2"}, {"a": "3b"}]),
+        ("1,2\n", "line 1: the header", "{columns: ['a', 'b']}", [{"a": 1, "b": 2}]),
+        ("1,2\n3,4\n", "these are numbers", "{header: 1}", [{"1": 3, "2": 4}]),
+        ("a,a\n1,2\n", "two columns", "{header: 1, columns: ['a', 'b']}", [{"a": 1, "b": 2}]),
+        ("a;b,c\nd;e,f\n", "divided by ',' or ';'", "{delimiter: ','}", [{"a;b": "d;e", "c": "f"}]),
+        ("g,n\na,1\nb,1\nTotal,2\n", "line 4: the last row", "{footer: 1}",
+         [{"g": "a", "n": 1}, {"g": "b", "n": 1}]),
+        (b"a\nZo\xeb\n", ":2:1: this file is not UTF-8", "{encoding: 'windows-1252'}",
+         [{"a": "Zoë"}]),
+        ("a\tb\n1\t2\n".encode("utf-16"), "not UTF-8", "{encoding: 'utf-16'}", [{"a": 1, "b": 2}]),
+    ],
+)  # fmt: skip
+def test_an_ambiguity_is_an_error_that_an_option_settles(path, text, complaint, options, rows):
+    assert complaint in read(path, text, run=failure).message
+    assert read(path, text, options) == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("", "is empty"),
+        ('a,b\n"x\ny",2\n3,4\n5\n', "line 5: this row has 1 cells, but the header has 2"),
+        ("a,b\n1,2\n3,4\n5,6,7\n", "line 4: this row has 3 cells"),
+        ('a,b\n1,2\n"3,4\n5,6\n', "line 3: this row cannot be read"),
+        ("a,b\nr1,1,2\nr2,3,4\n", "line 1: this row may be a title or a short header"),
+        ("a;b\n1,5;1\n2.5;1\n", "is not a number like the rest"),
+        ("a\n(0.5)\n(1.5)\n2\n", "line 2: '(0.5)'"),
+        ("a\0b", "not text"),
+    ],
+)
+def test_a_damaged_file_is_refused_at_its_line(path, text, complaint):
+    assert complaint in read(path, text, run=failure).message
+
+
+def test_a_misspelt_column_is_an_error(path):
+    path.write_text("Reaction,Days\n1,2\n")
+    error = failure("readCSV(path)[0].reaction", path=str(path))
+    assert error.hint == "did you mean Reaction?"
+
+
+@settings(max_examples=400, deadline=None, derandomize=True, database=None)
+@given(st.text('ab01,;\t".\n\r %-', max_size=40))
+def test_any_text_gives_rows_or_an_error(text):
+    try:
+        rows = parse_rows(text, "f.csv", Settings())
+    except Error:
+        return
+    for name in rows[0] if rows else ():
+        assert len({type(row[name]) for row in rows} - {type(NULL)}) <= 1
+
+
+WORDS = st.text("xy,;\"'=+@\né", min_size=1).filter(lambda text: text == text.strip())
+RECORDS = st.fixed_dictionaries(
+    {
+        "text": WORDS | st.just(NULL),
+        "number": st.floats(allow_nan=False) | st.just(NULL),
+        "flag": st.booleans(),
+    }
+)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@given(st.lists(RECORDS, min_size=1, max_size=4))
+def test_written_rows_read_back(rows):
+    assert parse_rows(format_rows(rows), "f.csv", Settings()) == rows
+
+
+def test_formulas_are_written_as_text(path):
+    evaluate("writeCSV(path, [{'=a': '=1+1', b: -2}, {'=a': '@x', c: true}])", path=str(path))
+    assert path.read_bytes() == b"'=a,b,c\r\n'=1+1,-2,NA\r\n'@x,NA,TRUE\r\n"
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["writeCSV(path, [{a: 1}, {a: [2]}])", "writeCSV(path, [])", "writeJSON(path)"],
+)
+def test_a_failed_write_leaves_the_old_file(path, call):
+    path.write_text("old")
+    failure(call, path=str(path))
+    assert path.read_text() == "old"
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_write_keeps_links_and_permissions(path):
+    path.write_text("old")
+    path.chmod(0o600)
+    (link := path.with_name("link.json")).symlink_to(path)
+    evaluate("writeJSON(path, {a: [1, null, 'é']})", path=str(link))
+    assert json.loads(path.read_bytes()) == {"a": [1, None, "é"]}
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert evaluate("readJSON(path)", path=str(link)) == {"a": [1.0, NULL, "é"]}
+
+
+def test_bad_files_are_named(path):
+    assert "No such file" in failure("readCSV(path)", path=str(path)).message
+    assert "ordinary file" in failure("writeJSON(path, 1)", path=str(path.parent)).message
+    assert "name of a file" in failure(r"readJSON('a\0')").message
+    path.write_text('{\n"a": }')
+    message = failure("readJSON(path)", path=str(path)).message
+    assert str(path) in message
+    assert "line 2" in message
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["readCSV('f')", "readJSON('f')", "writeCSV('g', [{a: 1}])", "writeJSON('g', 1)",
+     "include('f')", "parallelMap(readJSON, ['f'])"],
+)  # fmt: skip
+def test_with_files_off_no_file_is_reached(tmp_path, call):
+    (tmp_path / "f").write_text("1")
+    interpreter = Interpreter(files=False)
+    interpreter.run.directory = str(tmp_path)
+    with pytest.raises(Error, match="file access turned off"):
+        interpreter.execute(Source(call))
+    assert os.listdir(tmp_path) == ["f"]
+
+
+def test_include_explains_where_it_can_stand():
+    assert "top level" in failure("var name = 'a.ppl'; include(name)").message
