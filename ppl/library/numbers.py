@@ -191,7 +191,7 @@ def negate(x: Value) -> Real:
     return -to_number(x)
 
 
-@builtin("ad.value", "ad.valueRec", symbolic=True)
+@builtin("ad.value", "ad.valueRec", "ad.lift", symbolic=True)
 def plain_value(x: Value) -> Value:
     """x itself. Numbers need no unwrapping, even under gradient methods."""
     return x
