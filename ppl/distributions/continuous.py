@@ -24,7 +24,8 @@ from ppl.runtime.rng import Primitives
 
 def log_gamma_draw(rng: Primitives, shape: Real) -> Real:
     """The log of a standard gamma draw, which for a tiny shape would itself underflow."""
-    return log(rng.gamma(shape + 1.0)) - rng.exponential() / shape
+    # The speck keeps even the log finite.
+    return log(rng.gamma(shape + 1.0)) - rng.exponential() / (shape + 1e-305)
 
 
 class Gaussian(Symmetric):
@@ -41,7 +42,7 @@ class Gaussian(Symmetric):
         return -0.5 * z * z - (log(self.sigma) + LOG_SQRT_2PI)
 
     draw_coordinate = draw
-    coordinate_density = log_density
+    coordinate_density = log_density  # type: ignore[assignment]
 
     def spread(self) -> tuple[Real, Real]:
         return self.mu, self.sigma

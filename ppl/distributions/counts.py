@@ -55,7 +55,7 @@ class _ByLogit(_Trials):
     logit: Real
 
     @property
-    def p(self) -> Real:  # type: ignore[override]
+    def p(self) -> Real:
         return sigmoid(self.logit)
 
     def log_success(self) -> Real:
@@ -88,7 +88,7 @@ class Bernoulli(_Trials):
             return self.log_success() if x else self.log_failure()
         return where(x > 0.5, self.log_success(), self.log_failure())
 
-    coordinate_density = log_density
+    coordinate_density = log_density  # type: ignore[assignment]
 
     def score(self, value: Value) -> Real:
         if isinstance(value, Symbolic) and not isinstance(value, Formula):

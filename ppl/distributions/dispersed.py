@@ -100,4 +100,4 @@ class BetaBinomial(Tally):
         return self.n * self._chance().mean()
 
     def variance(self) -> Real:
-        return self.n * (self.a + self.b + self.n) * self._chance().variance()
+        return self.n * ((self.a + self.b + self.n) * self._chance().variance())

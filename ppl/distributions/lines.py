@@ -17,8 +17,8 @@ from ppl.maths.functions import (
     divide,
     exp,
     log,
+    minimum,
     tan,
-    to_positive,
     where,
 )
 from ppl.maths.symbolic import Real
@@ -100,7 +100,7 @@ class StudentT(_Shifted):
 
     def standard_draw(self, rng: Primitives) -> Real:
         log_precision = log_gamma_draw(rng, 0.5 * self.df) - log(0.5 * self.df)
-        return rng.normal() * to_positive(-0.5 * log_precision)
+        return rng.normal() * exp(minimum(-0.5 * log_precision, 690.0))
 
     def standard_density(self, z: Real) -> Real:
         return special.student_log_density(self.df, z)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from math import cosh, inf, nan, pi, sinh
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ppl.distributions.base import Distribution, Outcomes, Scalar
 from ppl.distributions.supports import Support
@@ -25,7 +26,7 @@ class Ordered(Distribution):
     if TYPE_CHECKING:
 
         @property
-        def support(self) -> Support: ...
+        def support(self) -> Any: ...
 
     @property
     def has_tails(self) -> bool:
@@ -33,9 +34,12 @@ class Ordered(Distribution):
 
     def inner_tails(self, x: Real) -> Tails:
         """`tails`, for an x in the support but below its top. By default, a finite sum."""
-        outcomes = self.outcomes() or []
-        below = log_sum_exp([where(value <= x, score, -inf) for value, score in outcomes])
-        return below, log_sum_exp([where(value > x, score, -inf) for value, score in outcomes])
+        below = log_sum_exp([where(value <= x, score, -inf) for value, score in self._table])
+        return below, log_sum_exp([where(value > x, score, -inf) for value, score in self._table])
+
+    @cached_property
+    def _table(self) -> Outcomes:
+        return self.outcomes() or []
 
     def tails(self, x: Real) -> Tails:
         """log P(X <= x) and log P(X > x)."""

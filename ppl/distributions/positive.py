@@ -213,7 +213,7 @@ class Weibull(_ByCoordinate):
 
     def variance(self) -> Real:
         excess = lgamma(1.0 + 2.0 / self.shape) - 2.0 * lgamma(1.0 + 1.0 / self.shape)
-        return square(self.mean()) * expm1(excess)
+        return square(self.mean()) * expm1(maximum(excess, 0.0))
 
 
 class Pareto(_ByCoordinate):

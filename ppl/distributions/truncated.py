@@ -186,7 +186,9 @@ class _Flat(Truncated):
         return -self.log_mass
 
     def draw_coordinate(self, rng: Primitives) -> Real:
-        return (super() if self.proper else ImproperUniform()).draw_coordinate(rng)
+        if self.proper:
+            return super().draw_coordinate(rng)
+        return ImproperUniform().draw_coordinate(rng)
 
     def inner_tails(self, x: Real) -> Tails:
         return log(x - self.range[0]) - self.log_mass, log(self.range[1] - x) - self.log_mass

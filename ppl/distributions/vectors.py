@@ -40,7 +40,7 @@ class OverTensors(Compound):
         return Tensor(entries, self.shape)
 
     def _read(self, value: Value) -> Tensor | None:
-        x = _NUMBERS.accept(value) if isinstance(value, Tensor | list) else REFUSED
+        x: Value = _NUMBERS.accept(value) if isinstance(value, Tensor | list) else REFUSED
         return x if x is not REFUSED and same_shape(x.shape, self.shape) else None
 
     def score(self, value: Value) -> Real:

@@ -15,7 +15,8 @@ from ppl.runtime.algebra import Vectorised, elementwise
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, to_number
 
-_ALSO_GLOBAL = ("sigmoid", "tanh", "relu", "softplus")
+_OTHER_NAMES = {name: [name] for name in ("sigmoid", "tanh", "relu", "softplus")}
+_OTHER_NAMES["logGamma"] = ["ad.scalar.logGamma"]
 
 
 def _operand(value: Value, who: str) -> Tensor | Real:
@@ -25,7 +26,7 @@ def _operand(value: Value, who: str) -> Tensor | Real:
 
 
 def _declare(name: str, doc: str) -> Callable[[Callable[..., Value]], object]:
-    names = [name] * (name in _ALSO_GLOBAL) + [f"T.{name}", f"Tensor#{name}"]
+    names = [*_OTHER_NAMES.get(name, ()), f"T.{name}", f"Tensor#{name}"]
     return builtin(*names, symbolic=True, doc=doc)
 
 

@@ -127,17 +127,7 @@ def any_reduce(t: Value) -> Truth:
     return reduce(lambda a, b: a | b, _are_nonzero(t, "T.anyreduce"), False)
 
 
-@computed("ad")
-def ad() -> Value:
-    """WebPPL's other names for arithmetic: `ad.tensor` is `T`, and `ad.scalar` is for numbers.
-
-    `ad.value` gives its argument, since gradients need no wrapped numbers here.
-    """
-    library = current().library
-    on_tensors, on_numbers = library.value("T")(None), library.value("Math")(None)
-    shared = {name: on_tensors[name] for name in _ALSO_SCALAR.split()}
-    unwrap = dict.fromkeys(("value", "valueRec", "lift"), lambda at, x=None, *_: x)
-    return {"tensor": on_tensors, "scalar": {**on_numbers, **shared}, **unwrap}
-
-
-_ALSO_SCALAR = "neg add sub mul div sigmoid logGamma"
+@computed("ad.tensor")
+def by_other_name() -> Value:
+    """The same as `T`."""
+    return current().library.value("T")(None)

@@ -1,0 +1,137 @@
+import math
+
+import arviz
+import numpy as np
+import pytest
+from helpers import evaluate, failure, output
+from scipy import optimize, stats
+
+CHAINS = np.random.default_rng(1).gamma(2, size=(3, 400)).cumsum(axis=1) % 7
+
+
+def of_chains(text):
+    return evaluate(f"var d = Empirical({{chains}}); {text}", chains=CHAINS.tolist())
+
+
+def test_a_summary_of_draws_agrees_with_arviz():
+    row = arviz.summary(CHAINS, round_to="none").iloc[0]
+    expected = dict(
+        zip(["q025", "q50", "q975"], np.quantile(CHAINS, [0.025, 0.5, 0.975]), strict=True)
+    )
+    names = {"mcse": "mcse_mean", "ess": "ess_bulk", "essTail": "ess_tail", "rhat": "r_hat"}
+    expected |= {
+        ours: row[theirs] for ours, theirs in {"mean": "mean", "sd": "sd", **names}.items()
+    }
+    assert of_chains("summary(d).value") == pytest.approx(expected, rel=1e-5)
+
+
+def test_the_other_statistics_of_draws():
+    assert of_chains("hdi(d, 0.8)") == pytest.approx(arviz.hdi(CHAINS.ravel(), hdi_prob=0.8))
+    assert of_chains("quantile(d, [0, 0.3, 1])") == pytest.approx(np.quantile(CHAINS, [0, 0.3, 1]))
+    assert of_chains("variance(d)") == pytest.approx(CHAINS.var())
+    assert of_chains("variance(d, x => 2 * x)") == pytest.approx(4 * CHAINS.var())
+    assert of_chains("d.samples[400].value") == CHAINS[1, 0]
+
+
+def test_rows_are_named_by_path():
+    value = "({name: 'a', b: [1, flip()], v: Vector([1, 2]), m: {k: idMatrix(1)}})"
+    for method in ("{method: 'forward', samples: 9}", "{method: 'enumerate'}"):
+        rows = evaluate(f"summary(Infer({method}, () => {value}))")
+        assert list(rows) == ["b.0", "b.1", "v.0", "v.1", "m.k.0"]
+
+
+def test_an_exact_marginal_is_summarised_by_its_probabilities():
+    truth = stats.binom(10, 0.3)
+    row = evaluate("summary(Enumerate(() => ({k: binomial(0.3, 10)}))).k")
+    quantiles = {"q025": 0, "q50": 3, "q975": 6}
+    assert row == pytest.approx({"mean": 3, "sd": truth.std(), **quantiles, "mcse": 0})
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("quantile(Enumerate(() => randomInteger(10)), [0, 0.3, 0.31, 1])", [0, 2, 3, 9]),
+        ("quantile(RandomInteger({n: 10}), [0, 0.3, 0.31, 1])", [0, 2, 3, 9]),
+        ("quantile(Gaussian({mu: 2, sigma: 1}), [0, 0.5, 1])", [-math.inf, 2, math.inf]),
+        ("hdi(Categorical({vs: [1, 2, 3, 9], ps: [1, 4, 3, 2]}), 0.5)", [2, 3]),
+        ("hdi(Categorical({vs: [1, 2, 3, 9], ps: [1, 4, 3, 2]}), 1)", [1, 9]),
+        ("hdi(Poisson({mu: 4.5}), 0.5)", [3, 5]),
+        ("hdi(Exponential({a: 1}), 0.9)", [0, math.log(10)]),
+        ("hdi(Gaussian({mu: 0, sigma: 1}))", [-1.959964, 1.959964]),
+        ("summary(Dirichlet({alpha: [1, 3]}))['0'].q50", stats.beta(1, 3).median()),
+        ("summary(Cauchy({location: 0, scale: 1})).value.mean", math.nan),
+        ("variance(Enumerate(() => flip(0.25)))", 3 / 16),
+        ("T.toScalars(expectation(Enumerate(() => oneHot(discrete([1, 3]), 2))))", [0.25, 0.75]),
+    ],
+)
+def test_known_answers(text, expected):
+    assert evaluate(text) == pytest.approx(expected, nan_ok=True)
+
+
+def test_the_ends_of_a_skewed_hdi_are_equally_dense():
+    truth = stats.beta(2, 9)
+
+    def gap(p):
+        return truth.pdf(truth.ppf(p)) - truth.pdf(truth.ppf(p + 0.9))
+
+    start = optimize.brentq(gap, 0, 0.1)
+    expected = truth.ppf([start, start + 0.9])
+    assert evaluate("hdi(Beta({a: 2, b: 9}), 0.9)") == pytest.approx(expected, abs=1e-7)
+
+
+def test_a_summary_prints_as_a_table_with_its_labels_made_harmless():
+    program = "display(summary(Enumerate(() => ({'a\\x1bb': 2020 + 0.02 * flip(), k: flip(0.2)}))))"
+    assert output(program).splitlines() == [
+        "           mean    sd  q025   q50     q975  mcse",
+        "a\\x1Bb  2020.01  0.01  2020  2020  2020.02     0",
+        "k           0.2   0.4     0     0        1     0",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("summary([1, 2])", "expects a distribution"),
+        ("summary(Categorical({vs: ['a']}))", "no number"),
+        ("summary(LKJ({n: 2, eta: 1}))", "no formula"),
+        ("quantile(Delta({v: {a: 1}}), 0.5)", "have the parts a"),
+        ("quantile(Poisson({mu: 1}), 95)", "a probability"),
+        ("hdi(Poisson({mu: 1}), 95)", "a probability"),
+        ("variance(Categorical({vs: ['a']}))", "needs numbers"),
+        ("Empirical({chains: [1, 2]})", "array of arrays"),
+        ("Empirical({chains: [[1, 2], [1]]})", "1 and 2 draws"),
+        ("Empirical({chains: [[]]})", "above 0"),
+        ("serializeDist(Gaussian({mu: 0, sigma: 1}))", "finite support"),
+        ("deserializeDist('[]')", "probs and support"),
+        ("makeBetaBernoulli(3)()", "weights"),
+    ],
+)
+def test_mistakes(text, message):
+    assert message in failure(text).message
+
+
+def test_a_serialised_distribution_comes_back():
+    program = """
+      var d = deserializeDist(serializeDist(Enumerate(() => flip(0.25) ? {a: [Infinity]} : 'b')));
+      [dists.isDist(d), dists.isDist({}), Math.exp(d.score({a: [Infinity]}))]
+    """
+    assert evaluate(program) == [True, False, pytest.approx(0.25)]
+
+
+@pytest.mark.parametrize(
+    ("urn", "first"),
+    [("makeBetaBernoulli([2, 3])", "true"), ("makeDirichletDiscrete([2, 1, 2])", "0")],
+)
+def test_each_urn_learns_from_its_own_draws(urn, first):
+    program = f"""
+      expectation(Enumerate(function() {{
+        var a = {urn}, b = {urn};
+        return a() === {first} && b() === {first} && a() === {first};
+      }}))
+    """
+    assert evaluate(program) == pytest.approx(2 / 5 * 2 / 5 * 3 / 6)
+
+
+def test_kde_smooths_a_marginals_draws():
+    found = evaluate("kde(Empirical({chains: [[0, 0, 3]]}), 2).score(1)")
+    assert found == pytest.approx(math.log(stats.norm([0, 0, 3], 2).pdf(1).mean()))
