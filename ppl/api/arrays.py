@@ -17,7 +17,11 @@ def from_values(values: list[Any]) -> np.ndarray:
     kinds, first = set(map(type, values)), values[0]
     if kinds <= {float, bool}:
         return np.array(values)
-    if kinds == {dict} and first and all(value.keys() == first.keys() for value in values):
+    if (
+        all(issubclass(kind, dict) for kind in kinds)
+        and first
+        and all(value.keys() == first.keys() for value in values)
+    ):
         return _structured({key: from_values([value[key] for value in values]) for key in first})
     if kinds == {np.ndarray} and len({value.shape for value in values}) == 1:
         return np.stack(values)
@@ -34,7 +38,7 @@ def from_columns(like: Any, columns: Mapping[str, np.ndarray], path: str = "") -
         return columns.get(path or "value")
     parts = {}
     for key in like if isinstance(like, dict) else range(len(like)):
-        part = from_columns(like[key], columns, f"{path}.{key}" if path else str(key))  # type: ignore[index]
+        part = from_columns(like[key], columns, f"{path}.{key}" if path else str(key))
         if part is None:
             return None
         parts[str(key)] = part
@@ -44,11 +48,9 @@ def from_columns(like: Any, columns: Mapping[str, np.ndarray], path: str = "") -
 
 
 def _structured(fields: dict[str, np.ndarray]) -> np.ndarray:
-    kinds = {
-        "names": list(fields),
-        "formats": [(part.dtype, part.shape[1:]) for part in fields.values()],
-    }
-    array = np.empty(len(next(iter(fields.values()))), np.dtype(kinds))  # type: ignore[call-overload]
+    formats = [(part.dtype, part.shape[1:]) for part in fields.values()]
+    layout: Any = {"names": list(fields), "formats": formats}
+    array = np.empty(len(next(iter(fields.values()))), layout)
     for name, part in fields.items():
         array[name] = part
     return array

@@ -47,7 +47,8 @@ class Bridge:
         if isinstance(value, list):
             return [self._convert(item, seen, depth) for item in value]
         if isinstance(value, dict):
-            return {key: self._convert(value[key], seen, depth) for key in keys_of(value)}
+            fields = {key: self._convert(value[key], seen, depth) for key in keys_of(value)}
+            return _Table(fields, str(value)) if "__str__" in vars(type(value)) else fields
         if isinstance(value, Tensor):
             return np.array(value.array[:, 0] if value.shape[1:] == (1,) else value.array)
         if isinstance(value, base.Distribution):
@@ -55,6 +56,17 @@ class Bridge:
         if is_function(value):
             return Function(value, self)
         return self._convert(value.to_json(), seen, depth)
+
+
+class _Table(dict[str, Any]):
+    """An object that prints as a table in the language, as `summary` does, and so does here."""
+
+    def __init__(self, fields: dict[str, Any], text: str) -> None:
+        super().__init__(fields)
+        self._text = text
+
+    def __repr__(self) -> str:
+        return self._text
 
 
 class Function(Handle):

@@ -72,7 +72,7 @@ def _from_numpy(array: Any, name: str, depth: int) -> Value:
             return [_from_numpy(row, name, depth + 1) for row in array]
         return Row({field: to_value(array[field], name, depth + 1) for field in array.dtype.names})
     if array.dtype.kind in "mM":
-        return to_value(np.where(np.isnat(array), None, array.astype(str)).tolist(), name, depth)  # type: ignore[call-overload]
+        array = np.ma.masked_array(array.astype(str), np.isnat(array))
     items = (array.astype(float) if array.dtype.kind == "f" else array).tolist()
     is_ready = array.dtype.kind in "fb" and not np.ma.is_masked(array)
     return items if is_ready else to_value(items, name, depth + 1)

@@ -12,7 +12,8 @@ from IPython.display import Image, display
 
 from ppl.api.session import Session
 from ppl.errors import Error
-from ppl.frontend.terminal import Terminal, inert
+from ppl.frontend.terminal import Terminal
+from ppl.runtime.printing import harmless
 
 
 class _Cell(Terminal):
@@ -33,7 +34,7 @@ class ProgramError(Error):
     """Fails the cell, and shows the place in the program in place of a Python traceback."""
 
     def _render_traceback_(self) -> list[str]:
-        return inert(self.message).split("\n")
+        return harmless(self.message).split("\n")
 
 
 @magics_class

@@ -15,6 +15,8 @@ BAD_USAGE = 2
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 
+_PLAIN = dict(zip("│┃─━●·░▒▁▂…\u2800", "||-=o..:__~ ", strict=True))
+
 
 def main() -> int:
     """Take over the process, and run the command in `sys.argv`."""
@@ -59,7 +61,12 @@ def _substitute(problem: UnicodeError) -> tuple[str, int]:
     """Stand in for a character that the terminal's encoding lacks, so charts keep their shape."""
     assert isinstance(problem, UnicodeEncodeError)
     character = problem.object[problem.start]
-    if "\u2500" <= character <= "\u259f":
-        plain = {"│": "|", "─": "-", "░": ".", "▒": ":", "▁": "_", "▂": "_"}
-        return plain.get(character, "#" if character >= "\u2580" else "+"), problem.start + 1
-    return character.encode("ascii", "backslashreplace").decode(), problem.start + 1
+    if character in _PLAIN:
+        plain = _PLAIN[character]
+    elif "\u2500" <= character <= "\u259f":  # Boxes, and then blocks.
+        plain = "+" if character < "\u2580" else "#"
+    elif "\u2800" <= character <= "\u28ff":  # Braille, which draws curves.
+        plain = "*"
+    else:
+        plain = character.encode("ascii", "backslashreplace").decode()
+    return plain, problem.start + 1

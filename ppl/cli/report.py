@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from html import escape
 from itertools import groupby
 from operator import itemgetter
@@ -16,8 +16,9 @@ from pygments.formatters.html import HtmlFormatter
 
 from ppl import __version__
 from ppl.frontend.lexer import PplLexer
-from ppl.frontend.terminal import inert
+from ppl.frontend.showing import caption
 from ppl.runtime.console import Console
+from ppl.runtime.printing import harmless
 from ppl.source import Source
 
 _PAGE = """<!doctype html>
@@ -62,11 +63,11 @@ class Report(Console):
         self.path.open("a").close()
 
     def write(self, line: str) -> None:
-        self.parts.append(("output", escape(inert(line))))
+        self.parts.append(("output", escape(harmless(line))))
         self.console.write(line)
 
     def warn(self, message: str) -> None:
-        self.parts.append(("notice", escape(inert(message))))
+        self.parts.append(("notice", escape(harmless(message))))
         self.console.warn(message)
 
     def explain(self, message: str) -> None:
@@ -76,12 +77,14 @@ class Report(Console):
         from ppl.viz import render_image
 
         image = b64encode(render_image(chart, "png")).decode()
-        words = escape(as_text().partition("\n")[0])
+        words = escape(caption(chart))
         self.parts.append(("chart", f'<img src="data:image/png;base64,{image}" alt="{words}">'))
         self.console.draw(chart, as_text)
 
-    def progress(self, label: str, total: int) -> AbstractContextManager[Callable[[int], None]]:  # type: ignore[override]
-        return self.console.progress(label, total)
+    @contextmanager
+    def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
+        with self.console.progress(label, total) as report:
+            yield report
 
     def save(self, source: Source, seed: int) -> None:
         blocks = []

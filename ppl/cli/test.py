@@ -17,6 +17,7 @@ from ppl.cli.programs import find_programs
 from ppl.cli.run import start
 from ppl.errors import Error
 from ppl.frontend.settings import run_script
+from ppl.frontend.showing import caption
 from ppl.frontend.terminal import Terminal
 from ppl.runtime.files import read_source, read_text
 from ppl.source import Source, Span
@@ -82,8 +83,8 @@ class _WithoutCharts(Terminal):
     """Another CPU gives other draws, and so other bins, bars and ticks, which no tolerance fits."""
 
     def draw(self, chart: Any, as_text: Callable[[], str]) -> None:
-        as_text()
-        self.write("[chart]")
+        as_text()  # So that a chart that cannot be drawn still fails its test.
+        self.write(f"[{caption(chart)}]")
 
 
 def _output(source: Source, options: Namespace, *, exact: bool) -> str:

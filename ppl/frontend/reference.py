@@ -46,7 +46,7 @@ def help_on(name: str) -> str:
     if related := sorted(members) or [b.name for b in topics().get(name, ())]:
         parts.append(fill(", ".join(related), 80))
     if not parts:
-        raise Error(f"there is no help on {name}", hint=suggestion(name, [*builtins, *topics()]))
+        raise Error(f"there is no help on {name}", hint=suggestion(name, [*topics(), *builtins]))
     return "\n\n".join(parts)
 
 

@@ -1,15 +1,24 @@
-"""How an interactive front end shows a value."""
+"""Values and charts in a few words."""
 
 from __future__ import annotations
 
-from ppl.runtime.printing import inspect, show
+from typing import Any
+
+from ppl.runtime.printing import inspect
 from ppl.runtime.values import Value
 
 
 def echo(value: Value) -> str:
     """As `display` does, but a string has its quotes and a distribution is a small chart."""
-    if getattr(value, "kind", None) == "Distribution":
+    # A regression or a predictive check is a marginal that says more about itself.
+    has_own_text = hasattr(value, "draws") and "__str__" in vars(type(value))
+    if getattr(value, "kind", None) == "Distribution" and not has_own_text:
         from ppl.viz import sketch
 
         return sketch(value)
-    return inspect(value) if isinstance(value, str) else show(value)
+    return inspect(value)
+
+
+def caption(chart: Any) -> str:
+    titles = ", ".join(part.title for part in [chart, *chart.panels] if part.title)
+    return " ".join(f"chart: {titles}".split()) if titles else "chart"

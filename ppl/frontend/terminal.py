@@ -9,16 +9,7 @@ from typing import TextIO
 
 from ppl.frontend.progress import ProgressBar
 from ppl.runtime.console import Console
-
-# A terminal would obey these characters, and they may come from data.
-_CONTROLS = {
-    code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\t\n"
-}
-
-
-def inert(text: str) -> str:
-    """Text with its control characters spelt out."""
-    return text.replace("\r\n", "\n").translate(_CONTROLS)
+from ppl.runtime.printing import harmless
 
 
 class Terminal(Console):
@@ -46,7 +37,7 @@ class Terminal(Console):
         elif not sys.stderr.isatty():
             yield lambda done: None
         else:
-            bar = self._bar = ProgressBar(sys.stderr, inert(label), total)
+            bar = self._bar = ProgressBar(sys.stderr, harmless(label), total)
             try:
                 yield bar.update
             finally:
@@ -56,4 +47,4 @@ class Terminal(Console):
     def _print(self, text: str, stream: TextIO) -> None:
         if self._bar:
             self._bar.clear()
-        stream.write((inert(text) if stream.isatty() else text) + "\n")
+        stream.write((harmless(text) if stream.isatty() else text) + "\n")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from pathlib import Path
+from textwrap import fill
 from time import perf_counter
 
 from ppl.compiler.scope import bound_names
@@ -51,6 +52,7 @@ class Shell:
             else:
                 self._evaluate(source, timed=self.timing)
         except Error as error:
+            error.seed = None  # The seed alone would not repeat an input, and :seed shows it.
             self.console.warn(str(error))
             return False
         return True
@@ -128,7 +130,8 @@ class Shell:
             return
         for command, (argument, purpose) in USAGE.items():
             self.console.write(f"{f':{command} {argument}':14}{purpose}")
-        self.console.write(f"\n{_KEYS}\nTopics: {', '.join(topics())}")
+        for paragraph in (_KEYS, f"Topics: {', '.join(topics())}"):
+            self.console.write(f"\n{fill(paragraph)}")
 
     def _load(self, path: Path) -> None:
         value = execute_file(self.interpreter, read_source(str(path)))

@@ -77,7 +77,7 @@ def test_control_characters_reach_a_pipe_but_not_a_terminal(write):
     program = r"display('a\x1b[2Jb')"
     assert run(program).stdout == b"a\x1b[2Jb\n"
     write("a.ppl", program)
-    assert pexpect.spawn(PPL[0], [*PPL[1:], "a.ppl"], timeout=60).read() == b"a\\x1b[2Jb\r\n"
+    assert pexpect.spawn(PPL[0], [*PPL[1:], "a.ppl"], timeout=60).read() == b"a\\x1B[2Jb\r\n"
 
 
 def test_a_long_inference_shows_the_time_left_on_a_terminal(write):

@@ -47,10 +47,10 @@ def test_arguments_become_argv(ppl, write):
 
 
 def test_verbose_explains_on_standard_error(ppl, write):
-    write("a.ppl", "var d = Infer(() => flip())")
-    done = ppl("a.ppl", "--verbose")
+    write("a.ppl", "var d = Infer({method: 'MCMC', samples: 4000}, () => flip())")
+    done = ppl("a.ppl", "--verbose", "--engine", "general")
     assert done.out == ""
-    assert "enumerat" in done.err
+    assert "general" in done.err
     assert ppl("a.ppl").err == ""
 
 

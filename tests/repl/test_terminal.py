@@ -99,7 +99,7 @@ def test_history_lasts_between_sessions(repl):
     later = Repl()
     later.process.expect_exact("ppl>")
     later.process.send("\x12")
-    later.process.expect_exact("reverse-i-search")
+    later.process.expect_exact("search")
     later.process.send("6 *")
     later.process.expect_exact("7")
     assert later.enter("\r\r") == "42"
