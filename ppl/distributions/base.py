@@ -127,6 +127,13 @@ class Distribution(Host):
             }
         return {"isContinuous": self.continuous, "meta": {"name": self.name}}.get(name)
 
+    def lacks(self, method: str) -> bool:
+        if method != "support":
+            return False
+        if self.continuous:
+            return getattr(self, "support", REALS) is REALS
+        return self.outcomes() is None
+
     def key(self) -> Hashable:
         return type(self), key_of(self.contents())
 

@@ -51,7 +51,7 @@ def member(owner: Value, name: str) -> Value:
     elif owner is None or owner is NULL:
         raise Error(f"cannot read {name!r} of {to_string(owner)}", hint=current().explain_miss())
     elif isinstance(owner, Host):
-        if (value := owner.field(name)) is not None:
+        if (value := owner.field(name)) is not None or owner.lacks(name):
             return value
     elif isinstance(owner, Symbolic):
         return None if isinstance(owner, Formula) else owner.split(lambda case: member(case, name))

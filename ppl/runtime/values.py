@@ -59,6 +59,10 @@ class Host:
     def field(self, name: str) -> Value:
         return None
 
+    def lacks(self, method: str) -> bool:
+        """Whether a method of its kind reads as undefined, for programs that test for it."""
+        return False
+
     def key(self) -> Hashable:
         """Equal for two values exactly when they count as one outcome."""
         return self
