@@ -9,9 +9,11 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 Range = tuple[float, float]
+Tone = Literal["plain", "faint", "strong", "alert"]
 
-# Beyond this, the width of an axis could overflow.
-HUGE = 1e300
+# Beyond this, arithmetic on an axis could overflow.
+HUGE = 1e150
+_MARGIN = 0.04
 
 
 class Axis(NamedTuple):
@@ -35,6 +37,8 @@ class Bars(NamedTuple):
     legend: str = ""
     # Whether the names are numbers in order, so that some can go unsaid.
     ordered: bool = False
+    # One for each series, if they are not all plain.
+    tones: Sequence[Tone] = ()
     # A histogram's bars fill the gaps between these.
     edges: Sequence[float] = ()
 
@@ -46,7 +50,7 @@ class Layer(NamedTuple):
     xs: list[float]
     ys: list[float]
     name: str = ""
-    tone: Literal["plain", "faint", "strong", "alert"] = "plain"
+    tone: Tone = "plain"
     # For points of unequal weight, each one's share of the greatest.
     sizes: Sequence[float] = ()
 
@@ -59,11 +63,18 @@ class Plot(NamedTuple):
     # Whether the layers overlap so much that, without colour, each needs a strip of its own.
     crowded: bool = False
 
-    def ranges(self) -> tuple[Range, Range]:
-        floor = [0.0] if any(layer.mark == "area" for layer in self.layers) else []
+    @property
+    def filled(self) -> bool:
+        return any(layer.mark == "area" for layer in self.layers)
+
+    def ranges(self, margin: float = 0.0) -> tuple[Range, Range]:
+        """What each axis must cover. Unless it has bounds, it gains a share at each open end."""
+        left, right = extent(x for layer in self.layers for x in layer.xs)
+        low, high = extent([0.0] * self.filled + [y for layer in self.layers for y in layer.ys])
+        across, up = margin * (right - left), margin * (high - low)
         return (
-            self.x.bounds or extent(x for layer in self.layers for x in layer.xs),
-            self.y.bounds or extent([*floor, *(y for layer in self.layers for y in layer.ys)]),
+            self.x.bounds or (left - across, right + across),
+            self.y.bounds or (low - up * (not self.filled), high + up),
         )
 
 
@@ -109,9 +120,9 @@ class Intervals(NamedTuple):
     # Whether each row's centre is its mean, and not its median.
     means: bool = False
 
-    def range(self) -> Range:
-        ends = (x for row in self.rows for x in (row.low, row.high, *row.outliers))
-        return self.x.bounds or extent(ends)
+    def range(self, margin: float = 0.0) -> Range:
+        low, high = extent(x for row in self.rows for x in (row.low, row.high, *row.outliers))
+        return self.x.bounds or (low - margin * (high - low), high + margin * (high - low))
 
 
 class Parallel(NamedTuple):
@@ -168,14 +179,14 @@ def extent(numbers: Iterable[float]) -> Range:
 
 def with_shared_scales(panels: list[Panel]) -> list[Panel]:
     """Facets can be compared only if a length or shade means the same in each."""
-    plots = [p.body.ranges() for p in panels if isinstance(p.body, Plot)]
+    plots = [p.body.ranges(_MARGIN) for p in panels if isinstance(p.body, Plot)]
     across = extent(end for x, _ in plots for end in x)
     up = extent(end for _, y in plots for end in y)
     rows = [s.values for p in panels if isinstance(p.body, Bars) for s in p.body.series]
     rows += [row for p in panels if isinstance(p.body, Grid | Surface) for row in p.body.values]
     amounts = extent([0.0, *(value for row in rows for value in row)])
 
-    spans = [p.body.range() for p in panels if isinstance(p.body, Intervals)]
+    spans = [p.body.range(_MARGIN) for p in panels if isinstance(p.body, Intervals)]
     reach = extent(end for span in spans for end in span)
 
     def rescaled(body: Body | None) -> Body | None:

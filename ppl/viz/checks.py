@@ -74,7 +74,8 @@ def _frequencies(check: Predictive, options: Options) -> Panel:
         series.append(Series(name, [counts[code] / len(part) for code in kept]))
     x = options.x_axis("observation")._replace(names=[both.label(code) for code in kept])
     notes = [f"showing the commonest {len(kept)} values"] if len(kept) < len(both.levels) else []
-    return Panel(Bars(series, x, options.y_axis("share of the data")), notes=notes)
+    y = options.y_axis("share of the data")
+    return Panel(Bars(series, x, y, ordered=both.on_a_line, tones=("strong", "faint")), notes=notes)
 
 
 def _statistic(name: str, statistic: Statistic) -> Panel:

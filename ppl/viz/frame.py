@@ -26,8 +26,9 @@ from ppl.viz.labels import significant
 Values = Any
 
 LONG = 3000
-# A column with more distinct numbers than this is treated as continuous.
-MAX_LEVELS = 400
+# A column with more distinct numbers than these is treated as continuous.
+_EXACT_LEVELS = 400
+_SAMPLED_LEVELS = 60
 _MISSING = {type(None), Null}
 
 
@@ -116,9 +117,9 @@ class Column:
             distinct = len(set(numbers))
         else:
             distinct = 1 + int((numbers[1:] != numbers[:-1]).sum())
-        if self.weights is not None or self.whole:
-            return distinct <= MAX_LEVELS
-        return distinct == 1 or distinct <= min(len(numbers) / 3, 40)
+        if self.weights is not None:
+            return distinct <= _EXACT_LEVELS
+        return distinct <= _SAMPLED_LEVELS and (self.whole or distinct <= max(len(numbers) / 3, 1))
 
     @cached_property
     def numbers(self) -> Values:
@@ -176,7 +177,7 @@ class Column:
         least, most = float(numbers[0]), float(numbers[-1])
         low, high = self.quantiles([0.01, 0.99])
         if (width := high - low) > 0 and len(numbers) >= 200:
-            slack = width / 4 if self.law else width
+            slack = width / 4 if self.law else 2 * width
             least = least if low - least <= slack else low - width / 4
             most = most if most - high <= slack else high + width / 4
         return extent([least, most])

@@ -10,12 +10,10 @@ from textwrap import wrap
 from threading import Lock
 
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
 
 from ppl.viz.chart import Chart
-from ppl.viz.labels import escaped, plain
-from ppl.viz.painter import GREY, Painter, size_of
+from ppl.viz.painter import GREY, Painter, legible, size_of
 
 # matplotlib shares its fonts and caches between figures.
 _DRAWING = Lock()
@@ -39,15 +37,11 @@ def figure_of(chart: Chart) -> Figure:
     sizes = [size_of(panel.body, columns) for panel in chart.panels]
     width, height = max(w for w, _ in sizes), max(h for _, h in sizes)
     figure = Figure((width * columns, height * rows + 0.3), layout="constrained", facecolor="white")
-    known = get_font(findfont(FontProperties())).get_charmap()
-
-    def legible(text: str, limit: int) -> str:
-        return "".join(c if ord(c) in known else escaped(c) for c in plain(text, limit))
 
     def lines(texts: list[str], room: float) -> str:
         return "\n".join(line for text in texts for line in wrap(legible(text, 200), int(room)))
 
-    painter = Painter(legible)
+    painter = Painter()
     for place, panel in enumerate(chart.panels):
         if panel.body is None and not panel.notes:
             continue

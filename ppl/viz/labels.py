@@ -60,6 +60,10 @@ def amounts(values: Sequence[float]) -> list[str]:
     ]
 
 
+def in_a_cell(probability: float) -> str:
+    return f"{probability:.3f}" if probability >= 0.0005 else "<.001" if probability else "0"
+
+
 def percent(share: float) -> str:
     return f"{significant(100 * share, 2 if share < 0.1 else 3)}%"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from math import ceil
 from typing import Any
 
@@ -11,6 +11,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 
 from ppl.viz.chart import (
     HUGE,
@@ -24,16 +25,30 @@ from ppl.viz.chart import (
     Plot,
     Surface,
     Table,
+    Tone,
     extent,
 )
-from ppl.viz.labels import rounded, ticks
+from ppl.viz.labels import escaped, in_a_cell, plain, rounded, ticks
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#F0E442")
 BLUE, GREY = PALETTE[0], "#555555"
-_TONES = {"faint": PALETTE[4], "strong": "#000000", "alert": PALETTE[5]}
+_TONES = {"plain": BLUE, "faint": PALETTE[4], "strong": "#000000", "alert": PALETTE[5]}
 _NAME = 40
 _TABLE_ROWS = 60
+
+
+def legible(text: str, limit: int = _NAME) -> str:
+    """Plain text, with each character that the font lacks spelt out."""
+    text = plain(text, limit)
+    if text.isascii():
+        return text
+    font = get_font(findfont(FontProperties()))
+    return plain("".join(c if font.get_char_index(ord(c)) else escaped(c) for c in text), limit)
+
+
+def _longest(names: Iterable[str], limit: int = _NAME) -> int:
+    return max([len(legible(name, limit)) for name in names], default=0)
 
 
 def size_of(body: Body | None, columns: int) -> tuple[float, float]:
@@ -51,22 +66,24 @@ def size_of(body: Body | None, columns: int) -> tuple[float, float]:
             return max(width, 0.7 * len(names)), height
         case Table(rows=rows):
             return 0.4 + 0.085 * sum(_widths(body)), 0.6 + 0.24 * min(len(rows), _TABLE_ROWS + 1)
+        case None:
+            return width, 0.3
     return width, height
 
 
 def _room(axis: Axis) -> float:
     """The extra inches that long names take."""
-    return 0.07 * max(0, min(max(map(len, axis.names)), _NAME) - 12)
+    return 0.07 * max(0, _longest(axis.names) - 12)
 
 
 def _upright(bars: Bars, width: float) -> bool:
     names = bars.x.names
-    return bars.ordered or (max(map(len, names)) + 2) * len(names) <= 10 * width
+    return bars.ordered or (_longest(names) + 2) * len(names) <= 10 * width
 
 
 def _widths(table: Table) -> list[int]:
     columns = zip(table.header, *table.rows[:_TABLE_ROWS], strict=True)
-    return [min(max(map(len, column)), 2 * _NAME) + 4 for column in columns]
+    return [_longest(column, 2 * _NAME) + 4 for column in columns]
 
 
 def _finite(values: Any) -> np.ndarray:
@@ -77,8 +94,7 @@ def _finite(values: Any) -> np.ndarray:
 class Painter:
     """Paints the panels of one figure, in which a name keeps its colour."""
 
-    def __init__(self, legible: Callable[[str, int], str]) -> None:
-        self.legible = legible
+    def __init__(self) -> None:
         self.places: dict[str, int] = {}
         self.handles: dict[str, Any] = {}
         self.legend = ""
@@ -109,8 +125,8 @@ class Painter:
         if named := {name: handle for name, handle in self.handles.items() if name}:
             legend = figure.legend(
                 list(named.values()),
-                [self.legible(name, 24) for name in named],
-                title=self.legible(self.legend, 24),
+                [legible(name, 24) for name in named],
+                title=legible(self.legend, 24),
                 loc="outside right center",
                 frameon=False,
                 fontsize=9,
@@ -119,17 +135,19 @@ class Painter:
             for handle in filter(None, legend.legend_handles):
                 handle.set_alpha(1)
 
-    def _colour(self, name: str) -> tuple[str, int]:
+    def _colour(self, name: str, tone: Tone) -> tuple[str, int]:
         """A name's colour, and how many times the palette ran out before it."""
+        if tone != "plain" or not name:
+            return _TONES[tone], 0
         turn, place = divmod(self.places.setdefault(name, len(self.places)), len(PALETTE))
         return PALETTE[place], turn
 
     def _label(self, axes: Axes, which: str, axis: Axis, most: int = 1000) -> None:
         side = axes.xaxis if which == "x" else axes.yaxis
-        side.set_label_text(self.legible(axis.label, 60))
+        side.set_label_text(legible(axis.label, 60))
         if axis.names:
             places, names = zip(*ticks(axis, (0, 1), most), strict=True)
-            side.set_ticks(places, [self.legible(name, _NAME) for name in names])
+            side.set_ticks(places, [legible(name) for name in names])
         elif axis.bounds:
             axes.set(**{f"{which}lim": axis.bounds})
 
@@ -139,7 +157,7 @@ class Painter:
         room = np.diff(edges) * (0.96 if bars.edges else 0.8)
         starts, each = edges[:-1] + (np.diff(edges) - room) / 2, room / len(bars.series)
         for place, series in enumerate(bars.series):
-            colour, turn = self._colour(series.name)
+            colour, turn = self._colour(series.name, bars.tones[place] if bars.tones else "plain")
             self.handles[series.name] = (axes.bar if upright else axes.barh)(
                 starts + each * (place + 0.5),
                 _finite(series.values),
@@ -147,7 +165,7 @@ class Painter:
                 color=colour,
                 hatch=("", "///", "...", "xxx")[turn % 4],
             )
-        fitting = int(10 * width / (max(map(len, bars.x.names)) + 1)) if bars.ordered else 1000
+        fitting = int(10 * width / (_longest(bars.x.names) + 1)) if bars.ordered else 1000
         names = Axis(bars.x.label) if bars.edges else bars.x
         self._label(axes, "x" if upright else "y", names, max(fitting, 2))
         self._label(axes, "y" if upright else "x", bars.y)
@@ -159,22 +177,20 @@ class Painter:
         self.legend = plot.legend or self.legend
         for layer in plot.layers:
             self.handles[layer.name] = self._layer(axes, layer, plot.crowded)
-        longest = max(map(len, plot.x.names), default=0)
-        self._label(axes, "x", plot.x, max(2, int(10 * width / (min(longest, _NAME) + 2))))
+        self._label(axes, "x", plot.x, max(2, int(10 * width / (_longest(plot.x.names) + 2))))
         self._label(axes, "y", plot.y, 20)
-        if any(layer.mark == "area" for layer in plot.layers):
+        if plot.filled and not plot.y.bounds:
             axes.set_ylim(bottom=0)
 
     def _layer(self, axes: Axes, layer: Layer, crowded: bool) -> Any:
         xs, ys = _finite(layer.xs), _finite(layer.ys)
-        if layer.tone != "plain":
-            colour, turn = _TONES[layer.tone], 0
-        else:
-            colour, turn = self._colour(layer.name) if layer.name else (BLUE, 0)
+        colour, turn = self._colour(layer.name, layer.tone)
         if layer.mark == "rule":
             return [axes.axvline(x, color=colour, linewidth=2) for x in xs][-1]
         if layer.mark == "points":
-            crowd = 1.0 if layer.tone == "alert" else min(1.0, max(0.2, (150 / len(xs)) ** 0.5))
+            crowd = (
+                1.0 if layer.tone == "alert" else min(1.0, max(0.2, (150 / (len(xs) + 1)) ** 0.5))
+            )
             sizes = 4 + 120 * np.array(layer.sizes) if layer.sizes else 4 + 20 * crowd
             marker = "X" if layer.tone == "alert" else "os^D"[turn % 4]
             dense = len(xs) > 1000
@@ -203,14 +219,14 @@ class Painter:
         if max(values.shape) <= 12:
             for (row, column), value in np.ndenumerate(values):
                 ink = "white" if value > 0.55 * high else "black"
-                text = f"{value:.3f}" if value else ""
+                text = in_a_cell(value)
                 axes.text(column, row, text, ha="center", va="center", size=7.5, color=ink)
         else:
             axes.figure.colorbar(mesh, label=grid.z.label)
         self._label(axes, "x", grid.x)
         self._label(axes, "y", grid.y)
         axes.invert_yaxis()
-        if (max(map(len, grid.x.names)) + 1) * len(columns) > 9 * width:
+        if (_longest(grid.x.names) + 1) * len(columns) > 9 * width:
             axes.tick_params("x", labelrotation=90)
 
     def _surface(self, axes: Axes, surface: Surface) -> None:
@@ -228,7 +244,7 @@ class Painter:
         else:
             mesh = axes.pcolormesh(*place, cmap="Blues", vmin=low, vmax=high, rasterized=True)
             key = axes.figure.colorbar(mesh)
-        key.set_label(self.legible(surface.z.label, 60))
+        key.set_label(legible(surface.z.label, 60))
         self._label(axes, "x", surface.x)
         self._label(axes, "y", surface.y)
 
@@ -268,7 +284,7 @@ class Painter:
             axes.vlines(place, 0, 1, color="black", linewidth=0.8, zorder=4)
             for end, height in ((low, -0.04), (high, 1.04)):
                 axes.text(place, height, rounded(end, high - low), ha="center", va="center", size=8)
-        self._label(axes, "x", Axis(names=[self.legible(name, 12) for name in parallel.names]))
+        self._label(axes, "x", Axis(names=[legible(name, 12) for name in parallel.names]))
         axes.set(xlim=(-0.3, len(lows) - 0.7), ylim=(-0.09, 1.09), yticks=[])
         axes.spines[:].set_visible(False)
 
@@ -280,7 +296,7 @@ class Painter:
         for place, row in enumerate(rows):
             weight = "normal" if place else "bold"
             for start, cell in zip(starts, row, strict=False):
-                text = self.legible(cell, 2 * _NAME)
+                text = legible(cell, 2 * _NAME)
                 axes.text(start + 1, place, text, va="center", size=9, weight=weight)
             if place % 2:
                 axes.axhspan(place - 0.5, place + 0.5, color="#f0f4f8", linewidth=0)

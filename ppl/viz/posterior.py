@@ -36,7 +36,8 @@ def intervals(groups: Groups, options: Options, boxes: bool = False, means: bool
     if len(usable) > MAX_ROWS:
         notes.insert(0, f"not shown: {counted(len(usable) - MAX_ROWS, 'more row')}")
     body = Intervals(rows, options.x_axis("value"), options.y_axis(""), boxes, means)
-    return Chart([Panel(body, notes=notes[:5])])
+    key = [] if boxes or means else ["the median, within the central 50% and 95%"]
+    return Chart([Panel(body, notes=notes[:5])], notes=key)
 
 
 def intervals_by_group(frame: Frame, options: Options, boxes: bool) -> Chart:

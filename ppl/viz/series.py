@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from heapq import nlargest
-from math import fsum, nan
+from math import fsum
 
 from ppl.distributions.draws import evenly
 from ppl.errors import Error
@@ -120,7 +120,7 @@ def _bars(x: Column, y: Column, by: Column | None, options: Options) -> Panel:
     across, up, legend = options.x_axis(x.name), options.y_axis(y.name), by.name if by else ""
     if len(names) > MAX_BARS and x.on_a_line:
         outlines = [steps(bar_edges(x.levels), each) for each in series]
-        layers = [layer._replace(mark="line", ys=_gapped(layer.ys)) for layer in outlines]
+        layers = [layer._replace(mark="line") for layer in outlines]
         return Panel(Plot(layers, across, up, legend), notes=notes)
     if len(names) > 2 * MAX_BARS:
         columns = zip(*[each.values for each in series], strict=True)
@@ -130,7 +130,3 @@ def _bars(x: Column, y: Column, by: Column | None, options: Options) -> Panel:
         names = [names[i] for i in kept]
         series = [Series(name, [values[i] for i in kept]) for name, values in series]
     return Panel(Bars(series, across._replace(names=names), up, legend, x.on_a_line), notes=notes)
-
-
-def _gapped(heights: list[float]) -> list[float]:
-    return [height if drawable(height) else nan for height in heights]

@@ -39,7 +39,7 @@ def centres(span: Range, cells: int) -> list[float]:
 
 
 def density(column: Column, span: Range, cells: int = 400) -> tuple[list[float], list[float]]:
-    """A curve across `span`. Mass that would spill past an end is reflected, and so not lost."""
+    """A curve across `span`. Its area is the probability within the span: none spills over."""
     xs, step = centres(span, cells), (span[1] - span[0]) / cells
     if column.law is not None and column.law.continuous:
         with np.errstate(over="ignore"):
@@ -64,10 +64,22 @@ def density_of_pairs(x: Column, y: Column, spans: Sequence[Range], cells: int) -
 
 
 def _blurred(masses: np.ndarray, width: float) -> np.ndarray:
+    """A Gaussian blur that fits a line near each end, where a plain one would lose mass.
+
+    The exponential keeps the result positive (Jones and Foster, 1996).
+    """
     width = min(max(width, 0.7), len(masses) / 2)
     reach = int(4 * width) + 1
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)
-    return np.convolve(np.pad(masses, reach, mode="symmetric"), kernel / kernel.sum(), "valid")
+    offsets = np.arange(-reach, reach + 1) / width
+
+    def moment(values: np.ndarray, power: int) -> np.ndarray:
+        return np.convolve(values, np.exp(-0.5 * offsets**2) * offsets**power)[reach:-reach]
+
+    a0, a1, a2 = (moment(np.ones(len(masses)), power) for power in range(3))
+    level = moment(masses, 0) / a0
+    linear = (a2 * level * a0 - a1 * moment(masses, 1)) / (a0 * a2 - a1 * a1)
+    blurred = level * np.exp(np.minimum(linear / (level + 1e-300) - 1, 1))
+    return blurred * (masses.sum() / (blurred.sum() or 1.0))
 
 
 def _bandwidth(column: Column, dimensions: int) -> float:

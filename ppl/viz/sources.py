@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from math import cosh, exp, fsum, inf, sinh
 
 from ppl.distributions.base import Counting, Distribution, Scalar
+from ppl.distributions.constraints import entries_of
 from ppl.distributions.draws import Draws
 from ppl.distributions.listed import Positions
 from ppl.distributions.marginal import SampledMarginal
@@ -30,7 +31,7 @@ def frame_of(source: Value, depth: int = DEPTH, draws: int = DRAWS) -> Frame:
         columns = _columns_of_draws(source.draws, depth)
         return Frame(columns, source.draws.chains, source.draws.divergent)
     if not isinstance(source, Distribution):
-        return Frame(_columns(getattr(source, "entries", source), None, depth))
+        return Frame(_columns(list(entries_of(source)), None, depth))
     if isinstance(source, Scalar) and not source.proper:
         return Frame([])
     if isinstance(source, Scalar) and (column := _tabulated(source)):
@@ -68,8 +69,6 @@ def _parts(values: list[Value], path: str, depth: int) -> Iterator[tuple[str, li
 
 
 def _fields(values: list[Value]) -> dict[str, list[Value]]:
-    if not isinstance(values[0], dict | list | Tensor):
-        return {}
     kinds = set(map(type, values))
     if all(issubclass(kind, dict) for kind in kinds):
         names = keys_of(values[0] | dict.fromkeys(sorted(set().union(*values))))
@@ -88,7 +87,7 @@ def _fields(values: list[Value]) -> dict[str, list[Value]]:
 def _tabulated(dist: Scalar) -> Column | None:
     """A fine table of a distribution that has too many values to list, free of sampling noise."""
     counts = isinstance(dist, Counting)
-    if counts and (isinstance(dist, Positions) or dist.support.high <= 200):
+    if counts and (isinstance(dist, Positions) or dist.support.high < 40):
         return None
     if not counts and not dist.continuous:
         return None

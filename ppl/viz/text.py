@@ -22,10 +22,12 @@ from ppl.viz.chart import (
     drawable,
     extent,
 )
-from ppl.viz.labels import amounts, plain, rounded, significant, ticks, width_of
+from ppl.viz.labels import amounts, in_a_cell, plain, rounded, significant, ticks, width_of
 
 WIDTH = 60
 NAME_WIDTH = 32
+# So few single dots would be too faint to see.
+_SPARSE = 200
 _MARKERS = "ox+*#@%&"
 _SHADES = " ·░▒▓█"
 
@@ -102,14 +104,14 @@ def _framed(rows: list[str], margins: list[str], x: Axis, span: Range) -> list[s
 
 def _scale(canvas: Canvas, y: Axis) -> list[str]:
     margins = [""] * canvas.height
-    for place, text in ticks(y, canvas.y, canvas.height if y.names else canvas.height // 2 + 1):
+    for place, text in ticks(y, canvas.y, canvas.height if y.names else canvas.height // 3 + 2):
         margins[canvas.row_of(place)] = _name(text)
     return margins
 
 
 def _plot(plot: Plot, height: int) -> list[str]:
     x, y = plot.ranges()
-    filled = any(layer.mark == "area" for layer in plot.layers)
+    filled = plot.filled
     if plot.crowded:
         rows, margins = [], []
         for layer in plot.layers:
@@ -126,7 +128,8 @@ def _plot(plot: Plot, height: int) -> list[str]:
     for layer in plot.layers:
         distinct = layer.name and layer.tone != "faint" and layer.mark != "area"
         marker = "X" if layer.tone == "alert" else next(markers) if distinct else None
-        canvas.draw(layer, marker)
+        sparse = layer.mark == "points" and len(layer.xs) <= _SPARSE
+        canvas.draw(layer, marker or ("•" if sparse else None))
         if layer.name:
             key[_name(layer.name)] = {"area": "█", "rule": "┃"}.get(layer.mark, marker or "⠒")
     # The height of a density says nothing that its shape does not.
@@ -150,7 +153,7 @@ def _grid(grid: Grid) -> list[str]:
     values = [value for row in grid.values for value in row]
     span = grid.z.bounds or extent([0.0, *values])
     if len(grid.x.names) <= 12:
-        cells = [f"{_shade(p, span)}{p:.3f}" if p else "0" for p in values]
+        cells = [_shade(p, span) + in_a_cell(p) for p in values]
     else:
         cells = [_shade(p, span) * 2 for p in values]
     count = len(grid.x.names)

@@ -115,7 +115,7 @@ def histogram(groups: Groups, options: Options, legend: str = "") -> Panel:
     if len(names) > MAX_BARS:
         layers = [steps(list(pairwise(edges)), each) for each in series]
         return Panel(Plot(layers, x, y, legend, crowded=len(layers) > 1), notes=notes)
-    return Panel(Bars(series, x._replace(names=names), y, legend, True, edges), notes=notes)
+    return Panel(Bars(series, x._replace(names=names), y, legend, True, edges=edges), notes=notes)
 
 
 def whole_edges(span: Range, most: int) -> list[float]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ppl.distributions.base import Distribution
+from ppl.distributions.constraints import entries_of
 from ppl.errors import Error, suggestion
 from ppl.runtime.run import current
 from ppl.runtime.tensor import Tensor
@@ -111,7 +112,7 @@ def read_points(who: str, first: Value, second: Value, third: Value) -> tuple[Fr
         return frame._replace(columns=[_with_numbers(c) for c in frame.columns]), options
     if not isinstance(first, list | Tensor):
         raise mismatch(who, "an array of xs", first)
-    xs, ys = (getattr(array, "entries", array) for array in (first, second))
+    xs, ys = (list(entries_of(array)) for array in (first, second))
     if len(xs) != len(ys):
         raise Error(f"{who} needs as many ys as xs, but got {len(xs)} xs and {len(ys)} ys")
     columns = [Column("x", xs, None, len(xs)), _with_numbers(Column("y", ys, None, len(ys)))]
