@@ -23,6 +23,8 @@ _ONE_COLUMN = "\0"
 # Excel's way for a file to name its own delimiter.
 _DECLARATION = re.compile(r'"?sep=(.)"?(?=[\r\n])')
 
+_SPACED_NUMBERS = re.compile(r"^ *+[-0-9.]++(?: ++[-0-9.]++)++ *+\r?$", re.MULTILINE)
+
 
 class Record(NamedTuple):
     line: int
@@ -82,6 +84,8 @@ class Sheet:
         place = _header_place(records)
         header, hint = records[place], "give the header's line number, as in {header: 3}"
         if header.numbers == len(header.filled):
+            if place and not records[0].numbers:
+                return records[0]  # The rows that are wider than it will be refused.
             hint = "name the columns with {columns: ['x', 'y']}, or insist with {header: 1}"
             raise self.error(header.line, "the header should be here, but these are numbers", hint)
         above = records[place - 1]
@@ -107,7 +111,8 @@ def _header_place(records: list[Record]) -> int:
 def _is_title(above: Record, table: list[Record]) -> bool:
     """Whether the row just above a table is surely no part of it."""
     header, *body = table
-    return not header.numbers and (len(above.filled) == 1 or any(row.numbers for row in body))
+    is_padded = len(above.filled) == 1 and len(above.cells) == len(header.cells)
+    return not header.numbers and (is_padded or any(row.numbers for row in body))
 
 
 def _fit(sheet: Sheet) -> tuple[int, int]:
@@ -139,4 +144,7 @@ def open_sheet(text: str, name: str, delimiter: str | None) -> Sheet:
             f"{name}, line 1: the columns could be divided by {' or '.join(map(repr, best))}",
             hint=f"say which, as in {{delimiter: {best[-1]!r}}}",
         )
+    if not best and _SPACED_NUMBERS.search(start):
+        message = f"{name} seems to have spaces between its columns, or within its numbers"
+        raise Error(message, hint="say {delimiter: ' '}, or for one column {delimiter: ';'}")
     return Sheet(text, name, best[0] if best else _ONE_COLUMN)

@@ -85,7 +85,7 @@ def _squared(sheet: Sheet, header: Record, body: list[list[str]]) -> list[list[s
     for row, cells in enumerate(body):
         if len(cells) != width:
             if len(cells) < named or "".join(cells[width:]).strip():
-                hint = "remove any notes, and quote a cell that holds the delimiter"
+                hint = "quote a cell that holds the delimiter; {footer: 1} leaves out a last note"
                 message = f"this row has {len(cells)} cells, but the header has {width}"
                 raise sheet.error(_line(sheet, header, row), message, hint)
             cells += [""] * (width - len(cells))
