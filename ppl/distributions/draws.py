@@ -73,6 +73,12 @@ class Draws:
             entry[1] += 1
         return [(value, count) for value, count in found.values()]
 
+    def most_probable(self) -> Draws:
+        """Only the draw with the highest score."""
+        assert self.scores is not None
+        best = max(range(self.count), key=self.scores.__getitem__)
+        return Draws([self.values[best]], [self.scores[best]])
+
     def field(self, name: str) -> Draws | None:
         """The draws of one field of the values, if there is a quicker way than reading each."""
         return None
@@ -95,3 +101,9 @@ def numbers_in(value: Value, path: str = "", depth: int = 0) -> dict[str, Value]
     for key, part in parts:
         found |= numbers_in(part, f"{path}.{key}" if path else key, depth + 1)
     return found
+
+
+def evenly(count: int, most: int) -> list[int]:
+    """Up to `most` positions, spread evenly over `count`."""
+    taken = min(count, most)
+    return [i * count // taken for i in range(taken)]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from math import inf
 
 from ppl.distributions.base import Outcomes
-from ppl.distributions.draws import Draws
+from ppl.distributions.draws import Draws, Observations
 from ppl.distributions.listed import Listed, integers_first
 from ppl.maths.functions import exp, log, log_sum_exp, where
 from ppl.maths.symbolic import Real
@@ -23,6 +23,8 @@ class Marginal(Listed):
 
     # The log of the total weight before normalising: the model's evidence, where it is known.
     log_evidence: Real | None = None
+    # Takes the most draws wanted. None if the distribution did not come from a model.
+    observations: Callable[[int], Observations] | None = None
     _weights: list[Real] | None = None
 
     def __init__(self, weighted: Outcomes) -> None:
@@ -87,6 +89,7 @@ class SampledMarginal(Marginal):
 
     def __init__(self, draws: Draws, log_evidence: float | None = None) -> None:
         self.draws = draws
+        self.observations = draws.observations
         self.log_evidence = log_evidence
 
     @cached_property

@@ -13,4 +13,13 @@ OPTIONS = ("samples",)
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
-    return exact.exactly(run, at, model, exact.GENEROUS)
+    try:
+        return exact.exactly(run, at, model, exact.GENEROUS)
+    except exact.search.Intractable:
+        return by_sampling(run, at, model, 1000)
+
+
+def by_sampling(run, at, model, n):
+    from ppl.inference import mcmc
+
+    return mcmc.infer(run, at, model, Options("Infer", {"samples": float(n)}, ["samples"]))

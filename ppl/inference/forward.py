@@ -3,33 +3,34 @@
 from __future__ import annotations
 
 from ppl.distributions.base import Distribution
-from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
+from ppl.inference.collect import marginal_of
 from ppl.inference.options import Options
+from ppl.inference.rejection import Rejection
 from ppl.maths.symbolic import Real
-from ppl.runtime.run import Handler, Run
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
-OPTIONS = ("samples", "guide", "onlyMAP", "callbacks", "verbose")
+OPTIONS = ("samples", "guide", "params", "onlyMAP", "callbacks", "verbose")
 
 
-class Forward(Handler):
-    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
-        value = dist.sample(self.run.rng)
-        self.score += dist.score(value)
-        return value
+class Forward(Rejection):
+    name = "forward"
 
     def factor(self, at: Address, score: Real) -> None:
-        pass
+        self.factors += 1
+
+    def observe(self, at: Address, dist: Distribution, value: Value) -> None:
+        self.factors += 1
+
+    def _accepts(self) -> bool:
+        return True
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
-    handler, values, scores = Forward(run), [], []
-    with run.inference(handler) as start:
-        for _ in range(options.count("samples", 100)):
-            run.enter(start)
-            handler.score = 0.0
-            values.append(run.outliving(model(at)))
-            scores.append(handler.score)
-    return SampledMarginal(Draws(values, scores))
+    if options.flag("guide"):
+        from ppl.inference.variational import sample_guide
+
+        return sample_guide(run, at, model, options)
+    return marginal_of(Forward(run, at, model).draws(options.count("samples", 100)), options)

@@ -7,9 +7,10 @@ from importlib import import_module
 from types import ModuleType
 
 from ppl.errors import Error
+from ppl.inference.collect import sampled
 from ppl.inference.options import Options
 from ppl.inference.reuse import Remembered
-from ppl.runtime.run import GiveUp, current
+from ppl.runtime.run import current
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -25,8 +26,8 @@ METHODS = {
     "incrementalMH": "mcmc",
     "SMC": "smc",
     "asyncPF": "smc",
-    "PMCMC": "pmcmc",
-    "laplace": "laplace",
+    "PMCMC": "smc.conditional",
+    "laplace": "gradients.laplace",
     "optimize": "variational",
 }
 _MAY_BE_EXACT = ("defaultInfer", "enumerate")
@@ -54,8 +55,8 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
         who = "Infer" if method == "defaultInfer" else f"the method {method}"
         return module.infer(run, at, model, Options(who, own, module.OPTIONS, at))
 
-    if method not in _MAY_BE_EXACT:
-        sampling(method)
+    if method not in _MAY_BE_EXACT and run.depth:
+        return sampled(run, method, compute)
     if run.depth == 0:
         try:
             return compute()
@@ -63,16 +64,8 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
             run.extras.pop("remembered", None)
             run.compares_identity = False
     settings = {name: value for name, value in given.items() if name != "model"}
-    if method not in _MAY_BE_EXACT or any(isinstance(x, list | dict) for x in settings.values()):
+    if any(isinstance(x, list | dict) for x in settings.values()):
         return compute()
     if "remembered" not in run.extras:
         run.extras["remembered"] = Remembered(run)
     return run.extras["remembered"].result(model, settings, compute)
-
-
-def sampling(method: str) -> None:
-    """Call this before running a sampler, whose result can be neither traced nor reused."""
-    run = current()
-    if run.tracer is not None:
-        raise GiveUp(f"it runs {method} inside the model")
-    run.effects += 1

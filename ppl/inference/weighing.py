@@ -12,6 +12,9 @@ from ppl.runtime.run import Handler, Impossible
 from ppl.runtime.values import Value, format_number
 from ppl.source import Address
 
+# How many choices and factors are tried, with no possible execution, before giving up.
+MAX_FUTILE_STEPS = 1_500_000
+
 
 class Weighing(Handler):
     """Adds up factors in `score`, and ends an execution once it is impossible."""

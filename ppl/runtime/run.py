@@ -62,6 +62,10 @@ class Handler:
     def observe(self, at: Address, dist: Any, value: Value) -> None:
         self.factor(at, dist.log_likelihood(value))
 
+    def nested(self, sampler: Callable[[], Value]) -> Value:
+        """The result of sampling inference inside the execution, which a replay must not redo."""
+        return sampler()
+
     def map_data(self, at: Address, data: list[Value], batch: int | None, f: Function) -> Value:
         """Run mapData in the algorithm's own way, or return NotImplemented."""
         return NotImplemented

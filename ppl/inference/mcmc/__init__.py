@@ -1,0 +1,139 @@
+"""Markov chain Monte Carlo: reads the options, picks a tier, and runs the chains long enough."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain as one_after_another
+from time import perf_counter
+
+from ppl.distributions.draws import Draws
+from ppl.distributions.marginal import SampledMarginal
+from ppl.inference.collect import marginal_of
+from ppl.inference.mcmc.chain import Chain, Sampler, Settings, drive
+from ppl.inference.mcmc.general import GeneralSampler, Hooks
+from ppl.inference.options import Options
+from ppl.inference.tiers import WORTHWHILE, natively
+from ppl.runtime.run import Handler, Run
+from ppl.runtime.values import Function, check_length, require_array, require_object
+from ppl.source import Address
+
+OPTIONS = (
+    *("samples", "burn", "lag", "chains", "kernel", "onlyMAP", "justSample"),
+    *("callbacks", "verbose", "verboseLag"),
+)
+KERNELS = {
+    "MH": ("permissive", "discreteOnly", "adRequired"),
+    "HMC": ("steps", "stepSize"),
+    "HMConly": ("steps", "stepSize"),
+    "NUTS": ("targetAccept", "maxDepth"),
+}
+EVENTS = ("setup", "initialize", "iteration", "sample", "finish")
+# When the length is left to us: the first and the greatest number of draws in a chain.
+FIRST_LENGTH = 1_000
+LONGEST = {("MH", True): 256_000, ("MH", False): 64_000, ("NUTS", True): 8_000}
+
+
+def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
+    settings = read_settings(options, nested=run.depth > 0)
+    return marginal_of(markov_draws(run, at, model, settings, _read_hooks(options)), options)
+
+
+def read_settings(options: Options, *, nested: bool) -> Settings:
+    name, given = options.variant("kernel", "MH", KERNELS)
+    own = Options(f"the kernel {name}", given, KERNELS[name])
+    settings = Settings(
+        kernel=name if name == "MH" else "NUTS",
+        chains=options.count("chains", 4 if name == "NUTS" else 1, most=1_000),
+        samples=options.count("samples", 100) if "samples" in options or nested else None,
+        burn=options.count("burn", 0, least=0, most=1e12) if "burn" in options else None,
+        lag=options.count("lag", 0, least=0),
+        steps=own.count("steps", 5) if "steps" in own or "stepSize" in own else None,
+        step_size=own.number("stepSize", 0.1, low=0) if "stepSize" in own else None,
+        target_accept=own.number("targetAccept", 0.8, low=0, high=1),
+        max_depth=own.count("maxDepth", 10, most=20),
+    )
+    check_length(settings.chains * (settings.samples or 1))
+    return settings
+
+
+def _read_hooks(options: Options) -> Hooks:
+    hooks: Hooks = {}
+    for callback in require_array(options.get("callbacks") or [], "callbacks"):
+        for event in EVENTS:
+            if callable(hook := require_object(callback, "callbacks").get(event)):
+                hooks.setdefault(event, []).append(hook)
+    return hooks
+
+
+def markov_draws(
+    run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks | None = None
+) -> Draws:
+    def native() -> Draws:
+        from ppl.inference.mcmc.native import NativeSampler
+
+        return run_chains(run, at, NativeSampler(run, at, model, settings), settings)
+
+    iterations = (settings.samples or FIRST_LENGTH) * (settings.lag + 1) + (settings.burn or 0)
+    obstacle = "it has callbacks" if hooks else None
+    if run.depth and settings.kernel == "MH" and iterations < WORTHWHILE / 30:
+        obstacle = "the job is small"
+    if draws := natively(run, settings.kernel, native, obstacle):
+        return draws
+    warn = run.depth == 0
+    hooks = hooks or {}
+    for hook in hooks.get("setup", ()):
+        hook(at, float(iterations))
+    with run.inference(Handler(run)) as start:
+        sampler = GeneralSampler(run, at, model, start, settings, hooks)
+        draws = run_chains(run, at, sampler, settings, warn)
+    for hook in hooks.get("finish", ()):
+        hook(at)
+    return draws
+
+
+def run_chains(
+    run: Run, at: Address, sampler: Sampler, settings: Settings, warn: bool = False
+) -> Draws:
+    """Where the length is left to us, it doubles until the chains settle or it is the longest."""
+    from ppl.inference.mcmc.health import complaints, examine
+
+    warn = warn or run.depth == 0
+    longest = settings.samples or LONGEST.get((settings.kernel, sampler.threaded), FIRST_LENGTH)
+    length, more, seconds = 0, settings.samples or FIRST_LENGTH, 0.0
+    while True:
+        seconds += _extend(run, sampler, settings, more, warm_up=length == 0)
+        length, more = length + more, length + more
+        draws = sampler.draws()
+        findings = examine(sampler, draws) if warn or length < longest else []
+        if length >= longest or all(finding.settled for finding in findings):
+            break
+    totals = [chain.counts() for chain in sampler.chains]
+    proposed, accepted, divergences, gradients = (
+        float(sum(counts.get(name, 0) for counts in totals))
+        for name in ("proposed", "accepted", "divergences", "gradients")
+    )
+    draws.statistics = {
+        "acceptance": accepted / proposed if proposed else 1.0,
+        "divergences": divergences,
+        "gradients": gradients,
+        "seconds": seconds,
+    }
+    for complaint in complaints(findings, draws, settings) if warn else ():
+        run.warn(complaint, at)
+    return draws
+
+
+def _extend(run: Run, sampler: Sampler, settings: Settings, count: int, warm_up: bool) -> float:
+    def job(chain: Chain) -> Iterator[int]:
+        return one_after_another(chain.warm_up() if warm_up else (), chain.sample(count))
+
+    total = sum(count * (settings.lag + 1) + warm_up * c.warm_up_length for c in sampler.chains)
+    done, started = 0, perf_counter()
+    with run.console.progress(settings.kernel, total) as report:
+
+        def advance(iterations: int) -> None:
+            nonlocal done
+            report(done := min(total, done + iterations))
+
+        drive([job(chain) for chain in sampler.chains], sampler.threaded, advance)
+    return perf_counter() - started

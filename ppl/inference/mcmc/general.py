@@ -1,0 +1,132 @@
+"""Chains on the general tier, where an iteration changes one choice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ppl.distributions.draws import Draws
+from ppl.inference.collect import Collector, gather
+from ppl.inference.mcmc.chain import Settings
+from ppl.inference.metropolis import Metropolis
+from ppl.inference.trace import AT, COORDINATE, KERNEL, PLACE, Trace, Tracing
+from ppl.runtime.run import Run, State
+from ppl.runtime.values import Function, Value
+from ppl.source import Address
+
+if TYPE_CHECKING:
+    import numpy as np
+
+BATCH = 50
+Hooks = dict[str, list[Function]]
+
+
+class TraceChain:
+    def __init__(self, sampler: GeneralSampler) -> None:
+        self.sampler = sampler
+        self.handler = Tracing(sampler.run)
+        self.kernel = Metropolis(self.handler, self.execute)
+        self.collector = Collector()
+        self.trace = Trace()
+        # The coordinate of the model's first choice, for each draw.
+        self.first_choice: list[float] = []
+        settings = sampler.settings
+        length = (settings.samples or 1000) * (settings.lag + 1)
+        usual = max(min(length, 1000), min(length // 10, 50_000))
+        self.warm_up_length = usual if settings.burn is None else settings.burn
+
+    def execute(self) -> Value:
+        run = self.sampler.run
+        run.enter(self.sampler.start)
+        return run.outliving(self.sampler.model(self.sampler.at))
+
+    def step(self) -> None:
+        self.trace = self.kernel.step(self.trace)
+
+    def warm_up(self) -> Iterator[int]:
+        """Tune the drifts, and find the choices that never come before a factor."""
+        self.sampler.run.handler = self.handler
+        self.kernel.first_possible()
+        # If that filled a cache whose function makes choices, only a rerun shows the lasting ones.
+        self.trace = self.kernel.first_possible()
+        self._notify("initialize")
+        seen, weighed, latest = set[int](), set[int](), None
+        self.kernel.tuning = True
+        for done in range(1, self.warm_up_length + 1):
+            self._iterate(1)
+            if self.trace is not latest:
+                latest, sites = self.trace, self.trace.sites
+                seen.update(latest.by_place)
+                weighed.update([site[PLACE] for site in sites[: latest.weighed]])
+                weighed.update([site[PLACE] for site in sites if site[KERNEL]])
+            if done % BATCH == 0:
+                yield BATCH
+        if self.warm_up_length >= 100:
+            # Every trace starts at the same place, so every trace or none has a site that can move.
+            first = {site[PLACE] for site in self.trace.sites[:1] if weighed}
+            self.handler.idle = seen - weighed - first
+        self.kernel.tuning, self.kernel.proposed, self.kernel.accepted = False, 0, 0
+
+    def sample(self, count: int) -> Iterator[int]:
+        self.sampler.run.handler = self.handler
+        each = self.sampler.settings.lag + 1
+        for done in range(1, count + 1):
+            self._iterate(each)
+            trace = self.trace
+            self.collector.add(trace.value, trace.chosen, trace.score)
+            if trace.sites and type(first := trace.sites[0][COORDINATE]) is float:
+                self.first_choice.append(first)
+            if self.sampler.hooks:
+                self._notify("sample", {"value": trace.value, "score": self.collector.scores[-1]})
+            if done % BATCH == 0:
+                yield BATCH * each
+
+    def counts(self) -> dict[str, float]:
+        return {"proposed": self.kernel.proposed, "accepted": self.kernel.accepted}
+
+    def _iterate(self, times: int) -> None:
+        for _ in range(times):
+            self.step()
+            if self.sampler.hooks:
+                self._notify("iteration", {"value": self.trace.value, "score": self.trace.score})
+
+    def _notify(self, event: str, argument: Value = None) -> None:
+        for hook in self.sampler.hooks.get(event, ()):
+            hook(self.sampler.at, argument)
+
+
+class GeneralSampler:
+    """To be made and run inside `Run.inference`, which gives `start`."""
+
+    threaded = False
+
+    def __init__(
+        self, run: Run, at: Address, model: Function, start: State, settings: Settings, hooks: Hooks
+    ) -> None:
+        self.run, self.at, self.model, self.start = run, at, model, start
+        self.settings, self.hooks = settings, hooks
+        kind = TraceChain
+        if settings.kernel != "MH":
+            from ppl.inference.gradients.general import GradientChain
+
+            kind = GradientChain
+        self.chains = [kind(self) for _ in range(settings.chains)]
+
+    def draws(self) -> Draws:
+        collectors = [chain.collector for chain in self.chains]
+        draws = gather(self.run, self.at, self.model, self.start, collectors)
+        if self.settings.kernel != "MH":
+            import numpy as np
+
+            draws.divergent = np.array(
+                [d for c in self.chains for d in getattr(c, "divergent", ())]
+            )
+        return draws
+
+    def watched(self) -> list[tuple[Address, np.ndarray]]:
+        import numpy as np
+
+        sites = self.chains[0].trace.sites
+        if not sites or not sites[0][1].continuous or not self.chains[0].first_choice:
+            return []
+        return [(sites[0][AT], np.array([chain.first_choice for chain in self.chains]))]

@@ -1,0 +1,5 @@
+from ppl.runtime.run import GiveUp
+
+
+def NativeSampler(*a):
+    raise GiveUp("not yet")

@@ -1,0 +1,149 @@
+"""Trace-based Metropolis-Hastings: change one choice, run the model again, and accept or not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import exp, inf, log, sqrt
+
+from ppl.distributions.base import Distribution, Scalar
+from ppl.distributions.counts import Bernoulli
+from ppl.distributions.listed import Positions
+from ppl.inference.trace import COORDINATE, DENSITY, KERNEL, PLACE, Site, Trace, Tracing
+from ppl.inference.weighing import MAX_FUTILE_STEPS, Failures
+from ppl.runtime.run import Handler, Impossible
+from ppl.runtime.values import Value, mismatch
+
+BLOCK_ODDS = 0.15
+DRIFT_ODDS = {True: 0.6, False: 0.35}
+IDEAL_ACCEPTANCE = 0.44
+
+
+def can_drift(dist: Scalar) -> bool:
+    """Whether nearby coordinates mean similar values."""
+    return not isinstance(dist, Positions | Bernoulli)
+
+
+class Metropolis:
+    """`execute` runs the model once under `handler`, and gives its result."""
+
+    def __init__(self, handler: Tracing, execute: Callable[[], Value]) -> None:
+        self.handler = handler
+        self.execute = execute
+        self.rng = handler.run.rng
+        # For each place: the width of its drift, and how often that has been tuned.
+        self.widths: dict[int, list[float]] = {}
+        self.tuning = False
+        self.proposed = self.accepted = 0
+
+    def fresh(self) -> Trace:
+        self.handler.begin(Trace(), -1, None)
+        return self.handler.finish(self.execute())
+
+    def first_possible(self) -> Trace:
+        """Draw from the prior, and by turns keep the start of the execution that got furthest."""
+        handler, failures, best, furthest, steps, tries = self.handler, Failures(), Trace(), 0, 0, 0
+        while steps < MAX_FUTILE_STEPS:
+            try:
+                if tries % 2 and best.sites:
+                    back = int(len(best.sites) * self.rng.uniform() ** 4)
+                    target = len(best.sites) - 1 - back
+                    handler.begin(best, target, self._from_prior(best.sites[target]), redraw=True)
+                    return handler.finish(self.execute())
+                return self.fresh()
+            except Impossible as failure:
+                failures.add(failure, handler.factors)
+                if handler.factors >= furthest:
+                    best, furthest = handler.new, handler.factors
+            steps, tries = steps + 6 + 2 * (len(handler.new.sites) + handler.factors), tries + 1
+        hint = f"{tries:,} tries found no execution to start from; check the data and conditions"
+        raise failures.error("the model has probability zero, or very nearly", hint)
+
+    def step(self, old: Trace) -> Trace:
+        """Accept with probability min(1, w * |old| / |new|), |t| counting the sites that can move.
+
+        w = p(new) q(old | new, site) / (p(old) q(new | old, site)). Choices that are drawn afresh,
+        or dropped, cancel out of it.
+        """
+        handler, uniform = self.handler, self.rng.uniform
+        movable = self._movable(old)
+        if not movable:
+            return self._independent(old)
+        target = movable[int(uniform() * len(movable))]
+        site = old.sites[target]
+        place, dist, present = site[:3]
+        move, width = uniform(), None
+        if site[KERNEL] is not None:
+            coordinate, log_w = self._by_kernel(site)
+        elif not dist.proper or (move < DRIFT_ODDS[dist.continuous] and can_drift(dist)):
+            width = self.widths.get(place) or self.widths.setdefault(place, [_first_width(dist), 0])
+            jump = width[0] * self.rng.normal()
+            coordinate = present + (jump if dist.continuous else round(jump + (0.5 - (jump < 0))))
+            log_w = dist.coordinate_density(coordinate) - site[DENSITY]
+        else:
+            coordinate, log_w = dist.draw_coordinate(self.rng), 0.0
+        redraw = move > 1 - BLOCK_ODDS and site[KERNEL] is None
+        new = old if not redraw and type(present) is float and coordinate == present else None
+        if new is None and log_w > -inf:
+            handler.begin(old, target, coordinate, redraw)
+            try:
+                new = handler.finish(self.execute())
+            except Impossible:
+                pass
+            else:
+                sizes = len(movable) / len(self._movable(new))
+                log_w += handler.reused + new.score - old.score + log(sizes)
+                new = new if -self.rng.exponential() < log_w else None  # NaN rejects.
+        if width and self.tuning:
+            width[1] += 1
+            width[0] *= exp(((new is not None) - IDEAL_ACCEPTANCE) * 3 / sqrt(width[1] + 8))
+        return self._count(old, new)
+
+    def _movable(self, trace: Trace) -> range | list[int]:
+        if idle := self.handler.idle:
+            return [i for i, site in enumerate(trace.sites) if site[PLACE] not in idle]
+        return range(len(trace.sites))
+
+    def _independent(self, old: Trace) -> Trace:
+        try:
+            new = self.fresh()
+        except Impossible:
+            return self._count(old, None)
+        return self._count(old, new if -self.rng.exponential() < new.score - old.score else None)
+
+    def _count(self, old: Trace, new: Trace | None) -> Trace:
+        self.proposed += 1
+        self.accepted += new is not None
+        return new or old
+
+    def _from_prior(self, site: Site) -> Value:
+        return self.handler.draw(site[1], site[KERNEL])
+
+    def _by_kernel(self, site: Site) -> tuple[Value, float]:
+        dist, present = site[1], site[COORDINATE]
+        forth = self._kernel_at(site, present)
+        proposal = forth.sample(self.rng)
+        gain = dist.score(proposal) - site[DENSITY]
+        if not gain > -inf:
+            return proposal, -inf
+        back = self._kernel_at(site, proposal)
+        return proposal, gain + back.score(present) - forth.score(proposal)
+
+    def _kernel_at(self, site: Value, value: Value) -> Distribution:
+        run = self.handler.run
+        run.handler = Handler(run)
+        try:
+            return drift_from(site[6], site[KERNEL], value)
+        finally:
+            run.handler = self.handler
+
+
+def drift_from(at: Value, kernel: Value, value: Value) -> Distribution:
+    proposals = kernel(at, value)
+    if not isinstance(proposals, Distribution):
+        raise mismatch("driftKernel", "its function to return a distribution", proposals)
+    return proposals
+
+
+def _first_width(dist: Scalar) -> float:
+    spread = dist.spread()
+    return min(spread[1], 1e6) if spread else 2.0

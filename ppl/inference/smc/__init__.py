@@ -1,0 +1,90 @@
+"""Sequential Monte Carlo: many executions advance together, and are resampled at their factors."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ppl.distributions.draws import Draws
+from ppl.distributions.marginal import SampledMarginal
+from ppl.inference.collect import Collector, gather, marginal_of
+from ppl.inference.options import Options
+from ppl.inference.smc.particles import MovingStepper, Particle, Stepper
+from ppl.inference.smc.weights import Weights
+from ppl.inference.tiers import natively
+from ppl.runtime.calls import starting
+from ppl.runtime.run import Run
+from ppl.runtime.values import Function
+from ppl.source import Address
+
+OPTIONS = (
+    *("particles", "rejuvSteps", "rejuvKernel", "importance", "onlyMAP", "finalRejuv"),
+    "bufferSize",
+)
+# Rejuvenation usually moves only the choices of this many recent stages, which keeps the cost
+# linear. It moves them all just often enough to double that cost.
+WINDOW = 8
+FEW_PARTICLES = 300
+# Fewer distinct histories than this cannot be trusted to show a posterior.
+FEW_SURVIVORS = 5
+
+
+def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
+    count, steps = options.count("particles", 100), options.count("rejuvSteps", 0, least=0)
+    importance = options.choice("importance", "default", ("default", "ignoreGuide", "autoGuide"))
+    options.variant("rejuvKernel", "MH", ("MH", "HMC", "NUTS"))
+    guided = importance != "ignoreGuide"
+
+    def native() -> tuple[Draws, float, float]:
+        from ppl.inference.smc.native import filter_natively
+
+        return filter_natively(run, at, model, count, guided)
+
+    obstacle = "it rejuvenates" if steps else "the job is small" if count < FEW_PARTICLES else None
+    stepper = MovingStepper(run, guided) if steps else Stepper(run, guided)
+    found = natively(run, "SMC", native, obstacle)
+    draws, log_evidence, fewest = found or _filter(at, model, stepper, count, steps)
+    if fewest < min(FEW_SURVIVORS, count / 20) and not steps and not run.depth:
+        advice = "use more particles, or rejuvSteps, or method: 'MCMC'"
+        run.warn(
+            f"the particles collapsed to about {fewest:.0f}, so the answer may be wrong; {advice}",
+            at,
+        )
+    return marginal_of(draws, options, log_evidence)
+
+
+def _filter(
+    at: Address, model: Function, stepper: Stepper, count: int, steps: int
+) -> tuple[Draws, float, float]:
+    """The draws, the log evidence, and the fewest effective particles at any stage."""
+    run, collector = stepper.run, Collector()
+    weights, fewest = Weights(count, run.rng.generator), float(count)
+    with run.inference(stepper) as start:
+        particles = [Particle(None, 0, starting(model, at), start)] * count
+        stage = latest_choice = 0
+        while any(particle.stack for particle in particles):
+            particles, stage = advance_all(stepper, particles, weights), stage + 1
+            fewest = min(fewest, weights.effective)
+            ended = not any(particle.stack for particle in particles)
+            if steps or ended or weights.uneven:
+                particles = [particles[parent] for parent in weights.resample().tolist()]
+            if isinstance(stepper, MovingStepper):
+                latest_choice = stage if any(p.sites for p in particles) else latest_choice
+                whole = ended or run.rng.uniform() * latest_choice < WINDOW
+                since = 0 if whole else latest_choice - WINDOW
+                # A lone particle is a Markov chain, and each of its final states is a draw.
+                for _ in range(steps - 1 if count == 1 and ended else 0):
+                    particles = [stepper.rejuvenate(particles[0], 0, 1 << 62, 1)]
+                    particles[0].collect(collector)
+                until = 1 << 62 if ended else stage
+                particles = [stepper.rejuvenate(p, since, until, steps) for p in particles]
+    for particle in particles:
+        particle.collect(collector)
+    return gather(run, at, model, start, [collector]), weights.log_evidence, fewest
+
+
+def advance_all(stepper: Stepper, particles: list[Particle], weights: Weights) -> list[Particle]:
+    advanced = [stepper.advance(particle) for particle in particles]
+    if not weights.multiply(np.array([log_weight for _, log_weight in advanced])):
+        hint = "if it is only very unlikely, use more particles, or method: 'MCMC'"
+        raise stepper.failures.error("every particle has probability zero", hint)
+    return [particle for particle, _ in advanced]

@@ -1,0 +1,36 @@
+"""Decides whether native code runs a job. It goes by counts, never the clock, so seeds replay."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from ppl.runtime.run import GiveUp, Run
+
+T = TypeVar("T")
+
+# Native code pays for itself after about this many choices and factors on the general tier.
+WORTHWHILE = 30_000
+
+
+def natively(run: Run, method: str, job: Callable[[], T], obstacle: str | None = None) -> T | None:
+    """The result of a native job, or None if the general tier has to do it."""
+    if not run.native:
+        obstacle = "the native tier is turned off"
+    elif run.symbolic:
+        obstacle = "it is being differentiated"
+    if obstacle is None:
+        try:
+            result = job()
+        except GiveUp as reason:
+            obstacle = str(reason)
+        else:
+            announce(run, f"{method} ran on the native tier")
+            return result
+    announce(run, f"{method} runs on the general tier, because {obstacle}")
+    return None
+
+
+def announce(run: Run, message: str) -> None:
+    if run.depth == 0:
+        run.console.explain(message)
