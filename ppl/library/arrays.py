@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import reduce
-
 from ppl.library.arguments import changing, flattened, is_nil, known, position, settled
 from ppl.library.callbacks import Visit, passing, visiting
 from ppl.library.registry import builtin, computed
@@ -120,7 +118,9 @@ def _first_match(items: Items, wanted: Value, places: range) -> Real:
             break
         if same is not False:
             undecided.append((same, float(i)))
-    return reduce(lambda later, match: where(*match, later), reversed(undecided), found)
+    for same, place in reversed(undecided):
+        found = where(same, place, found)
+    return found
 
 
 @builtin("Array#indexOf", symbolic=True)

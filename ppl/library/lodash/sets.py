@@ -41,7 +41,7 @@ def unique_by(items: Items, keys: Items) -> Items:
 
 @builtin("_.uniq", "_.sortedUniq")
 def unique(items: Value) -> Items:
-    """The items without repeats. For equal arrays or objects, use `_.uniqWith(items, _.isEqual)`."""
+    """The items without repeats. For arrays and objects, use `_.uniqWith` and `_.isEqual`."""
     return unique_by(listed(items), listed(items))
 
 
