@@ -10,6 +10,7 @@ from ppl.maths.symbolic import Formula, Real, Truth
 from ppl.runtime.calls import positions
 from ppl.runtime.members import member
 from ppl.runtime.operators import strict_equal
+from ppl.runtime.run import current
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import (
     Value,
@@ -141,8 +142,8 @@ def last_index_of(items: Items, item: Value, start: Value) -> Real:
 def includes(items: Items, item: Value, start: Value) -> Truth:
     """Whether some item is `===` to `item`. NaN matches NaN."""
     searched = items if start is None else items[to_integer(start) :]
-    if type(item) is str and item in searched:
-        return True
+    if type(item) is str and not current().symbolic:
+        return item in searched
     found: Truth = False
     for x in searched:
         if item != item:

@@ -14,7 +14,7 @@ from ppl.library.registry import builtin
 from ppl.maths import functions as maths
 from ppl.maths.symbolic import Formula, Real, Symbolic, Truth
 from ppl.runtime import operators
-from ppl.runtime.members import spread_object
+from ppl.runtime.members import index, spread_object
 from ppl.runtime.run import current
 from ppl.runtime.values import (
     Function,
@@ -45,6 +45,8 @@ def _sequence(value: Value, who: str) -> Value:
 
 def _item(name: str, place: int, doc: str) -> None:
     def pick(items: Value) -> Value:
+        if isinstance(items, dict | float | bool):
+            return index(items, float(place)) if place >= 0 else None
         sequence = _sequence(items, name)
         return sequence[place] if -len(sequence) <= place < len(sequence) else None
 

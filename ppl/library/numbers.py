@@ -16,7 +16,7 @@ from ppl.runtime import operators
 from ppl.runtime.values import Value, require_array, to_number
 from ppl.source import Address
 
-PROVIDES = "Math Infinity NaN undefined isNaN isFinite ad numeric"
+PROVIDES = "Math Infinity NaN undefined isNaN isFinite ad numeric util"
 
 constant("Infinity", inf, "Positive infinity.", "numbers")
 constant("NaN", nan, "The result of arithmetic that has no answer.", "numbers")
@@ -44,12 +44,6 @@ for _name, _value, _doc in [
 def nearest_integer(x: Real) -> Real:
     above = maths.ceil(x)
     return maths.where(above - 0.5 > x, above - 1.0, above)
-
-
-def _to_single(x: float) -> float:
-    from ctypes import c_float
-
-    return c_float(x).value
 
 
 # These are declared with their address, which saves the hottest built-ins a wrapper.
@@ -122,7 +116,7 @@ def minimum(at: Address, *numbers: Value) -> Real:
     return smallest(numbers_in(numbers))
 
 
-@builtin(*_spellings("sum"), "numeric.sum", "numeric._sum", symbolic=True)
+@builtin(*_spellings("sum"), "numeric.sum", "numeric._sum", "util.sum", symbolic=True)
 def total(*numbers: Value) -> Real:
     """The sum of an array, or of the arguments."""
     given = numbers[0] if len(numbers) == 1 and type(settled(numbers[0])) is list else numbers
@@ -141,7 +135,9 @@ def hypot(*numbers: Value) -> Real:
 @builtin("Math.fround")
 def fround(x: Value) -> float:
     """The nearest single-precision number."""
-    return _to_single(to_number(x))
+    from ctypes import c_float
+
+    return c_float(to_number(x)).value
 
 
 @builtin("Math.imul")
@@ -202,7 +198,7 @@ constant("numeric.LOG_PI", maths.LOG_PI, "log(pi).", "numbers")
 constant("numeric.LOG_2PI", math.log(math.tau), "log(2 pi).", "numbers")
 
 
-@builtin("numeric.logsumexp", "numeric._logsumexp", symbolic=True)
+@builtin("numeric.logsumexp", "numeric._logsumexp", "util.logsumexp", symbolic=True)
 def log_sum_exp(numbers: Value) -> Real:
     """The logarithm of the sum of the numbers' exponentials, without overflow."""
     terms = numbers_in(require_array(numbers, "logsumexp"))

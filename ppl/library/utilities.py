@@ -9,6 +9,7 @@ from time import time
 from ppl.compiler.emit import compile_program
 from ppl.compiler.lower import lower
 from ppl.compiler.support import support
+from ppl.distributions.base import Distribution
 from ppl.errors import Error
 from ppl.library import LIBRARY, Library
 from ppl.library.arguments import settled
@@ -16,11 +17,12 @@ from ppl.library.registry import Builtin, builtin, computed, control
 from ppl.maths.symbolic import Symbolic
 from ppl.runtime.rng import Rng
 from ppl.runtime.run import current
+from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Function, Value, mismatch, require_object, to_string
 from ppl.source import Address, Source
 from ppl.syntax import Tree, parse
 
-PROVIDES = "Date argv util webpplEval"
+PROVIDES = "Date argv util dists webpplEval"
 
 
 @builtin("Date.now")
@@ -59,6 +61,30 @@ def gensym(prefix: Value) -> str:
 def is_object(value: Value) -> bool:
     """Whether the value is a plain object, as `{...}` makes."""
     return isinstance(settled(value), dict)
+
+
+@builtin("util.isTensor", symbolic=True)
+def is_tensor(value: Value) -> bool:
+    """Whether the value is a tensor."""
+    return isinstance(settled(value), Tensor)
+
+
+@builtin("util.isMatrix", symbolic=True)
+def is_matrix(value: Value) -> bool:
+    """Whether the value is a tensor with two dimensions."""
+    return is_tensor(value) and len(value.shape) == 2
+
+
+@builtin("util.isVector", symbolic=True)
+def is_vector(value: Value) -> bool:
+    """Whether the value is a tensor with one column."""
+    return is_matrix(value) and value.shape[1] == 1
+
+
+@builtin("dists.isDist", symbolic=True)
+def is_distribution(value: Value) -> bool:
+    """Whether the value is a distribution."""
+    return isinstance(settled(value), Distribution)
 
 
 @builtin("util.mergeDefaults", symbolic=True)

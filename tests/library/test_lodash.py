@@ -109,6 +109,14 @@ _.merge({a: [{b: 1}], c: 1}, {a: [{d: 2}, 3], c: undefined})
     ['Ab', '-a--', '1 ', 'aa', 'a']
 [_.split('a-b', '-'), _.replace('ab', 'a', 'c'), _.startsWith('ab', 'b', 1)]
     [['a', 'b'], 'cb', true]
+[_.unzipWith([[1, 2], [3, 4]], _.add), _.invokeMap(['a b'], 'split', ' '), _.invertBy({a: 1, b: 1})]
+    [[4, 6], [['a', 'b']], {'1': ['a', 'b']}]
+[_.mergeWith({a: 1}, {a: 2, b: 3}, _.add), _.assignWith({a: 1}, {a: 2}, _.multiply)]
+    [{a: 3, b: 3}, {a: 2}]
+_.mergeWith({a: {b: [1]}}, {a: {b: [2], c: 1}}, (x, y) => _.isArray(x) ? x.concat(y) : undefined)
+    {a: {b: [1, 2], c: 1}}
+[_.spread(_.add)([1, 2]), _.propertyOf({a: 1})('a'), _.ary(_.concat, 1)(1, 2), _.add(1), _.add()]
+    [3, 1, [1], 1, 0]
 _.chain([{a: 2}, {a: 1}]).map('a').sortBy().thru(xs => xs.concat(3)).value()
     [1, 2, 3]
 """)

@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import accumulate, repeat
 from math import inf, isfinite
 
-from ppl.library.arguments import is_nil
+from ppl.library.arguments import is_nil, settled
 from ppl.library.lists import best
 from ppl.library.lodash.iteratees import for_values, listed
 from ppl.library.numbers import largest, nearest_integer, smallest
@@ -109,10 +109,21 @@ def _operator(name: str, sign: str, function: operators.Binary) -> None:
     builtin(f"_.{name}", symbolic=True, doc=f"a {sign} b.")(lambda a, b: function(a, b))
 
 
-_operator("add", "+", operators.add)
-_operator("subtract", "-", operators.subtract)
-_operator("multiply", "*", operators.multiply)
-_operator("divide", "/", operators.divide)
+def _optional(function: operators.Binary, neither: float) -> operators.Binary:
+    """lodash's arithmetic ignores an undefined operand."""
+
+    def operate(a: Value, b: Value) -> Value:
+        if settled(a) is None:
+            return neither if settled(b) is None else b
+        return a if settled(b) is None else function(a, b)
+
+    return operate
+
+
+_operator("add", "+", _optional(operators.add, 0.0))
+_operator("subtract", "-", _optional(operators.subtract, 0.0))
+_operator("multiply", "*", _optional(operators.multiply, 1.0))
+_operator("divide", "/", _optional(operators.divide, 1.0))
 _operator("lt", "<", operators.less)
 _operator("lte", "<=", operators.at_most)
 _operator("gt", ">", operators.greater)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import reduce
+from functools import cache, reduce
 
 from ppl.library.arguments import is_nil, settled
 from ppl.library.callbacks import Visit, visiting
@@ -18,8 +18,6 @@ from ppl.runtime.values import NULL, Function, Value, check_depth, to_string
 from ppl.source import Address
 
 _STEP = re.compile(r"""\[["']([^"']*)["']\]|([^.\[\]]+)""")
-# As callbacks, these get the item alone: they would take its position for their second argument.
-_ONE_ARGUMENT = "chunk drop dropRight parseInt range rangeRight repeat take takeRight trim words"
 
 
 def listed(value: Value) -> list[Value]:
@@ -127,8 +125,15 @@ def _on_values(collection: Value, fn: Value, who: str) -> Visit:
     return values, iteratee(fn), (values,)
 
 
+@cache
+def _taking_one_argument() -> set[Function]:
+    """As callbacks, these get the item alone: they would misread its position as an option."""
+    names = "chunk drop dropRight parseInt range rangeRight repeat take takeRight trim words"
+    return {REGISTRY[f"_.{name}"].value for name in names.split()}
+
+
 def _on_entries(collection: Value, fn: Value, who: str) -> Visit:
-    if not callable(fn) or any(fn is REGISTRY[f"_.{n}"].value for n in _ONE_ARGUMENT.split()):
+    if not callable(fn) or fn in _taking_one_argument():
         return _on_values(collection, fn, who)
     values = list(values_of(collection))
     return values, fn, (values, keys_in(collection), [collection] * len(values))

@@ -14,7 +14,7 @@ from ppl.library.registry import builtin
 from ppl.maths.symbolic import Truth
 from ppl.runtime import operators
 from ppl.runtime.keys import same_value
-from ppl.runtime.values import NULL, Value, to_integer, to_number, to_string
+from ppl.runtime.values import NULL, Host, Value, to_integer, to_number, to_string
 
 
 def _test(name: str, what: str, holds: Callable[[Value], Truth]) -> None:
@@ -29,7 +29,9 @@ def _is_object(value: Value) -> bool:
 _test("Array", "an array", lambda value: type(value) is list)
 _test("ArrayLike", "an array or a string", lambda value: isinstance(value, list | str))
 _test("Boolean", "true or false", lambda value: operators.type_of(value) == "boolean")
-_test("Empty", "without items or fields", lambda value: size(value) == 0)
+_test(
+    "Empty", "without items or fields", lambda value: not (isinstance(value, Host) or size(value))
+)
 _test("Finite", "a finite number", numerals.is_finite)
 _test("Function", "a function", callable)
 _test("Integer", "a whole number", numerals.is_integer)
