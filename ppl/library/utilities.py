@@ -9,7 +9,6 @@ from time import time
 from ppl.compiler.emit import compile_program
 from ppl.compiler.lower import lower
 from ppl.compiler.support import support
-from ppl.distributions.base import Distribution
 from ppl.errors import Error
 from ppl.library import LIBRARY, Library
 from ppl.library.arguments import settled
@@ -22,7 +21,7 @@ from ppl.runtime.values import Function, Value, mismatch, require_object, to_str
 from ppl.source import Address, Source
 from ppl.syntax import Tree, parse
 
-PROVIDES = "Date argv util dists webpplEval"
+PROVIDES = "Date argv util webpplEval"
 
 
 @builtin("Date.now")
@@ -79,12 +78,6 @@ def is_matrix(value: Value) -> bool:
 def is_vector(value: Value) -> bool:
     """Whether the value is a tensor with one column."""
     return is_matrix(value) and value.shape[1] == 1
-
-
-@builtin("dists.isDist", symbolic=True)
-def is_distribution(value: Value) -> bool:
-    """Whether the value is a distribution."""
-    return isinstance(settled(value), Distribution)
 
 
 @builtin("util.mergeDefaults", symbolic=True)
