@@ -55,6 +55,8 @@ def member(owner: Value, name: str) -> Value:
             return value
     elif isinstance(owner, Symbolic):
         return None if isinstance(owner, Formula) else owner.split(lambda case: member(case, name))
+    if name == "constructor" and kind in _KINDS:
+        return current().library.value(_KINDS[kind])
     unbound = _find_method(owner, name)
     return unbound and _bind(unbound, owner, name)
 
@@ -75,6 +77,8 @@ def index(owner: Value, key: Value) -> Value:
     if type(key) is str:
         return member(owner, key)
     if isinstance(key, Symbolic):
+        if type(owner) is list and (item := key.pick(owner)) is not NotImplemented:
+            return item
         return key.split(lambda case: index(owner, case))
     return member(owner, to_string(key))
 
