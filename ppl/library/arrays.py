@@ -8,7 +8,6 @@ from ppl.library.registry import builtin, computed
 from ppl.maths.functions import is_nan, where
 from ppl.maths.symbolic import Formula, Real, Truth
 from ppl.runtime.calls import positions
-from ppl.runtime.members import member
 from ppl.runtime.operators import strict_equal
 from ppl.runtime.run import current
 from ppl.runtime.tensor import Tensor
@@ -59,7 +58,9 @@ def array_from(source: Value) -> Items:
         raise mismatch("Array.from", "an array, a string or {length}", source)
     if isinstance(source, list | str | Tensor):
         return list(source.entries if isinstance(source, Tensor) else source)
-    length = check_length(to_integer(member(source, "length")))
+    if not isinstance(source, dict):
+        return []
+    length = check_length(to_integer(source.get("length")))
     return [source.get(str(i)) for i in range(length)]
 
 

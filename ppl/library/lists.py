@@ -18,6 +18,7 @@ from ppl.runtime.members import index, spread_object
 from ppl.runtime.run import current
 from ppl.runtime.values import (
     Function,
+    Host,
     Value,
     check_length,
     keys_of,
@@ -170,7 +171,7 @@ def _on_items(fn: Value, items: Value, who: str) -> Visit:
 
 
 def _on_fields(fn: Value, record: Value, who: str) -> Visit:
-    if not isinstance(record, dict | list):
+    if callable(record) or isinstance(record, Host | Symbolic):
         raise mismatch(who, "an object", record)
     fields = spread_object(record)
     keys = keys_of(fields)
@@ -206,7 +207,8 @@ def min_with(items: Value, scores: list[Value]) -> Value:
 
 def best(items: Value, scores: list[Value], beats: operators.Binary, worst: float) -> list[Value]:
     """The first item whose score no other beats, with that score."""
-    pairs = [[x, score] for x, score in zip(items, scores, strict=False) if score == score]
+    scored = zip(items, scores, strict=False)
+    pairs = [[x, score] for x, score in scored if score == score and score is not None]
     if set(map(type, scores)) == {float} and pairs:
         return (min if worst > 0 else max)(pairs, key=operator.itemgetter(1))
     leader = pairs[0] if pairs else [worst, worst]

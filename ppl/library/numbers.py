@@ -77,7 +77,6 @@ _unary("log", maths.log, "The natural logarithm.")
 _unary("log1p", maths.log1p, "log(1 + x), accurate for small x.")
 _unary("log2", maths.log2, "The logarithm to base 2.")
 _unary("log10", maths.log10, "The logarithm to base 10.")
-_unary("logGamma", maths.lgamma, "The logarithm of the gamma function.")
 _unary("sigmoid", maths.sigmoid, "The logistic function, 1 / (1 + exp(-x)).")
 _unary("sin", maths.sin, "The sine.")
 _unary("cos", maths.cos, "The cosine.")
@@ -123,6 +122,12 @@ def total(*numbers: Value) -> Real:
     return reduce(operator.add, numbers_in(given), 0.0)
 
 
+@builtin("Math.logGamma", symbolic=True)
+def log_gamma(x: Value) -> Real:
+    """The logarithm of the gamma function."""
+    return maths.lgamma(to_number(x))
+
+
 @builtin("Math.hypot", symbolic=True)
 def hypot(*numbers: Value) -> Real:
     """The square root of the sum of the arguments' squares."""
@@ -152,20 +157,20 @@ def clz32(x: Value) -> float:
     return 32.0 - (operators.to_int32(x) % 2**32).bit_length()
 
 
-@builtin("isNaN", "ad.scalar.isNaN", symbolic=True)
+@builtin("isNaN", *_spellings("isNaN"), symbolic=True)
 def is_nan(x: Value) -> Truth:
     """Whether x is NaN once converted to a number."""
     return maths.is_nan(to_number(x))
 
 
-@builtin("isFinite", "ad.scalar.isFinite", symbolic=True)
+@builtin("isFinite", *_spellings("isFinite"), symbolic=True)
 def is_finite(x: Value) -> Truth:
     """Whether x is finite once converted to a number."""
     return maths.absolute(to_number(x)) < inf
 
 
 def _operator(name: str, sign: str, function: operators.Binary) -> None:
-    builtin(f"ad.scalar.{name}", symbolic=True, doc=f"x {sign} y.")(lambda x, y: function(x, y))
+    builtin(*_spellings(name), symbolic=True, doc=f"x {sign} y.")(lambda x, y: function(x, y))
 
 
 _operator("add", "+", operators.add)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import copysign
 
 from ppl.library.arguments import changing, is_nil, settled
+from ppl.library.arrays import array_from
 from ppl.library.registry import builtin, by_cases, computed, control
 from ppl.maths.symbolic import Undecided
 from ppl.runtime import calls
@@ -154,7 +155,7 @@ def call(at: Address, fn: Function, owner: Value = None, *args: Value) -> Value:
 def apply(at: Address, fn: Function, owner: Value = None, args: Value = None, *_: Value) -> Value:
     """Calls the function with the items of `args`. Only a method uses `owner`."""
     try:
-        arguments = [] if is_nil(args) else require_array(args, "apply")
+        arguments = [] if is_nil(args) else array_from(args)
     except Undecided as undecided:
         return by_cases(at, apply, [fn, owner, args], undecided.value)
     return calls.apply(at, _borrowed(fn, owner), arguments)

@@ -47,6 +47,7 @@ ARRAYS = """
 [Array.from('ab'), Array.from({length: 2}, (x, i) => i), Array.of(2), Array(2).fill(1), Array(1, 2)]
 [].concat.apply([0], [[1], [2]])
 Array.prototype.slice.call([1, 2, 3], 1)
+[Array.apply(null, {length: 2}), Array.from(3), [].constructor === Array, ''.constructor === Array]
 [Math.max.apply(null, [1, 3, 2]), Math.min.call(null, 2, 1), Math.pow.bind(null, 2)(3)]
 [Math.max(), Math.min(), Math.max(1, NaN, 2), Math.min(3, '2', true), Math.hypot(3, 4)]
 [Math.imul(65537, 65537), Math.clz32(5), Math.PI, Math.SQRT1_2, Math.LOG2E, Number.MIN_VALUE]

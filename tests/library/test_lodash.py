@@ -117,6 +117,8 @@ _.mergeWith({a: {b: [1]}}, {a: {b: [2], c: 1}}, (x, y) => _.isArray(x) ? x.conca
     {a: {b: [1, 2], c: 1}}
 [_.spread(_.add)([1, 2]), _.propertyOf({a: 1})('a'), _.ary(_.concat, 1)(1, 2), _.add(1), _.add()]
     [3, 1, [1], 1, 0]
+[['1', '2'].map(_.parseInt), _.reduce([{a: 1}, {b: 2}], _.merge), _.map([[0, 1]], _.some)]
+    [[1, 2], {a: 1, b: 2}, [true]]
 _.chain([{a: 2}, {a: 1}]).map('a').sortBy().thru(xs => xs.concat(3)).value()
     [1, 2, 3]
 """)

@@ -5,7 +5,15 @@ functions in a way that inference cannot suspend.
 """
 
 from ppl.library.lodash import arithmetic, arrays, collections, kinds, objects, sets, text
+from ppl.library.lodash.iteratees import guard
 
 PROVIDES = "_ $_"
+
+_GUARDED = """
+    assign extend defaults merge chunk drop dropRight take takeRight slice range rangeRight
+    parseInt repeat split trim trimStart trimEnd words
+"""
+for _name in _GUARDED.split():
+    guard(_name)
 
 __all__ = ["arithmetic", "arrays", "collections", "kinds", "objects", "sets", "text"]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from functools import cache, reduce
+from collections.abc import Sequence
+from functools import reduce
 
 from ppl.library.arguments import is_nil, settled
 from ppl.library.callbacks import Visit, visiting
@@ -12,7 +13,7 @@ from ppl.library.registry import REGISTRY, builtin
 from ppl.maths.symbolic import Symbolic, Truth
 from ppl.runtime.calls import positions
 from ppl.runtime.keys import same_value
-from ppl.runtime.members import member
+from ppl.runtime.members import index, member
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import NULL, Function, Value, check_depth, to_string
 from ppl.source import Address
@@ -125,15 +126,25 @@ def _on_values(collection: Value, fn: Value, who: str) -> Visit:
     return values, iteratee(fn), (values,)
 
 
-@cache
-def _taking_one_argument() -> set[Function]:
-    """As callbacks, these get the item alone: they would misread its position as an option."""
-    names = "chunk drop dropRight parseInt range rangeRight repeat take takeRight trim words"
-    return {REGISTRY[f"_.{name}"].value for name in names.split()}
+@builtin("$_.own", symbolic=True)
+def own_arguments(args: Sequence[Value]) -> Sequence[Value]:
+    """The arguments, without the key and collection that a callback gets after its item."""
+    if len(args) < 3 or not isinstance(args[-1], list | dict):
+        return args
+    item, key, collection = args[-3:]
+    is_callback = type(key) in (float, str) and has_own(collection, key)
+    return args[:-2] if is_callback and index(collection, key) is item else args
+
+
+def guard(name: str) -> None:
+    """Let a function be a callback, where it would misread the item's key as an option."""
+    entry = REGISTRY[f"_.{name}"]
+    function = entry.value
+    entry.value = lambda at, *args: function(at, *own_arguments(args))
 
 
 def _on_entries(collection: Value, fn: Value, who: str) -> Visit:
-    if not callable(fn) or fn in _taking_one_argument():
+    if not callable(fn):
         return _on_values(collection, fn, who)
     values = list(values_of(collection))
     return values, fn, (values, keys_in(collection), [collection] * len(values))
