@@ -91,3 +91,9 @@ def test_a_long_inference_shows_the_time_left_on_a_terminal(write):
     process.sendintr()
     assert b"interrupted" in process.read()
     assert process.wait() == 130
+
+
+def test_jobs_give_the_same_answer_and_leave_cleanly():
+    program = "parallelMap(mu => gaussian(mu, 1), [1, 2, 3])"
+    alone, shared = run(program, "--seed", "1"), run(program, "--seed", "1", "--jobs", "2")
+    assert (shared.returncode, shared.stdout, shared.stderr) == (0, alone.stdout, b"")
