@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from math import cosh, exp, fsum, inf, sinh
+from math import cosh, exp, fsum, inf, isfinite, log, sinh
 
-from ppl.distributions.base import Counting, Distribution, Scalar
+from ppl.distributions.base import Compound, Distribution, Outcomes, Scalar
 from ppl.distributions.constraints import entries_of
 from ppl.distributions.draws import Draws
 from ppl.distributions.listed import Positions
 from ppl.distributions.marginal import SampledMarginal
+from ppl.errors import Error
 from ppl.runtime.rng import Rng
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, keys_of
+from ppl.viz.chart import drawable
 from ppl.viz.frame import Column, Frame
 
 DRAWS = 5000
 # How far into a value to look for columns.
 DEPTH = 4
 _MAX_FIELDS = 10_000
+_MAX_PARTS = 10
 _MAX_COUNTS = 20_000
 
 
@@ -37,7 +40,7 @@ def frame_of(source: Value, depth: int = DEPTH, draws: int = DRAWS) -> Frame:
     if isinstance(source, Scalar) and (column := _tabulated(source)):
         column.law = source
         return Frame([column])
-    if (outcomes := source.outcomes()) is None:
+    if (outcomes := _outcomes(source)) is None:
         rng = Rng(0)
         return Frame(_columns([source.sample(rng) for _ in range(draws)], None, depth))
     possible = [(value, score) for value, score in outcomes if score > -inf]
@@ -51,8 +54,8 @@ def _columns(values: list[Value], weights: list[float] | None, depth: int) -> li
 
 
 def _columns_of_draws(draws: Draws, depth: int) -> list[Column]:
-    """Native draws are columns already, and making a value of each would be slow."""
-    if "values" not in vars(draws):
+    """A subclass keeps its draws as columns, and making a value of each would be slow."""
+    if type(draws) is not Draws:
         names = [name or "value" for name, _ in _parts([draws.first()], "", depth)]
         if names == list(draws.columns):
             return [Column(name, draws.columns[name], None, draws.count) for name in names]
@@ -84,31 +87,47 @@ def _fields(values: list[Value]) -> dict[str, list[Value]]:
     return {str(place): [value[place] for value in values] for place in range(len(values[0]))}
 
 
+def _outcomes(dist: Distribution) -> Outcomes | None:
+    """None if there are too many, as the combinations of a compound's parts soon become."""
+    if isinstance(dist, Compound) and not dist.continuous:
+        value = dist.sample(Rng(0))
+        if isinstance(value, Tensor) and len(value.entries) > _MAX_PARTS:
+            return None
+    try:
+        return dist.outcomes()
+    except Error:
+        return None
+
+
 def _tabulated(dist: Scalar) -> Column | None:
     """A fine table of a distribution that has too many values to list, free of sampling noise."""
-    counts = isinstance(dist, Counting)
-    if counts and (isinstance(dist, Positions) or dist.support.high < 40):
-        return None
-    if not counts and not dist.continuous:
+    if isinstance(dist, Positions) or (not dist.continuous and dist.support.high < 40):
         return None
     rng = Rng(0)
     pilot = sorted(dist.draw_coordinate(rng) for _ in range(1000))
-    if not counts:
-        # The points are close in the bulk, and reach far enough for a Cauchy's tails.
-        middle, scale = pilot[500], (pilot[750] - pilot[250]) / 2
-        steps = [i / 400 for i in range(-4800, 4801)]
-        places = [middle + scale * sinh(t) for t in steps]
-        scores = [dist.coordinate_density(u) for u in places]
-        peak = max([score for score in scores if abs(score) < inf], default=0.0)
-        weights = [
-            exp(s - peak) * cosh(t) if s < inf else 0.0 for s, t in zip(scores, steps, strict=True)
-        ]
-        total = fsum(weights)
-        return Column("value", list(map(dist.value_at, places)), weights, total) if total else None
-    low, high = pilot[0], pilot[-1]
+    return _of_reals(dist, pilot) if dist.continuous else _of_counts(dist, pilot[0], pilot[-1])
+
+
+def _of_reals(dist: Scalar, pilot: list[float]) -> Column | None:
+    """The points are close in the bulk, and reach far enough for a Cauchy's tails."""
+    lower, middle, upper = (pilot[len(pilot) * quarter // 4] for quarter in (1, 2, 3))
+    values, scores = [], []
+    for step in range(-4800, 4801):
+        coordinate = middle + (upper - lower) / 2 * sinh(step / 400)
+        value, score = dist.value_at(coordinate), dist.coordinate_density(coordinate)
+        if drawable(value) and isfinite(score):
+            values.append(value)
+            scores.append(score + log(cosh(step / 400)))
+    peak = max(scores, default=0.0)
+    weights = [exp(score - peak) for score in scores]
+    return Column("value", values, weights, fsum(weights)) if values else None
+
+
+def _of_counts(dist: Scalar, low: float, high: float) -> Column | None:
+    """Every count that is likely enough to see."""
     if not high - low < _MAX_COUNTS or high > 2**52:
         return None
-    reach = min(high - low + 3, _MAX_COUNTS)
+    reach = high - low + 3
     values = [float(k) for k in range(int(max(low - reach, 0)), int(high + reach))]
     weights = [exp(dist.checked_density(k)) for k in values]
     visible = max(weights) / 2000

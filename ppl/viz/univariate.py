@@ -27,6 +27,7 @@ from ppl.viz.options import Options
 
 MAX_BARS = 40
 _TABLE_ROWS = 200
+_SMALL_SAMPLE = 100
 
 
 def automatic(groups: Groups, options: Options, legend: str = "") -> Panel:
@@ -133,11 +134,21 @@ def density(groups: Groups, options: Options, legend: str = "") -> Panel:
         return bars(groups, options, legend)
     from ppl.viz import smoothing
 
-    span = options.x_bounds or span_of(groups)
+    span = options.x_bounds or _with_tails(span_of(groups), groups)
     layers = [Layer("area", *smoothing.density(part, span), name) for name, part in groups]
     x, y = options.x_axis(column.name, span), options.y_axis("density")
     plot = Plot(layers, x, y, legend, crowded=len(layers) > 1)
     return Panel(plot, notes=_summary(groups) + left_out(groups, span))
+
+
+def _with_tails(span: Range, groups: Groups) -> Range:
+    """The ends of a small sample are no sign of bounds, unless they come close to 0 or 1."""
+    count, (low, high) = sum(len(part.values) for _, part in groups), span
+    if count >= _SMALL_SAMPLE or groups[0][1].weights is not None:
+        return span
+    margin = (high - low) * min(2 / count, 0.5)
+    least, most = (0.0, 1.0 if high <= 1 else inf) if low >= 0 else (-inf, inf)
+    return max(low - margin, least), min(high + margin, most)
 
 
 def span_of(groups: Groups) -> Range:
@@ -177,11 +188,13 @@ def _summary(groups: Groups) -> list[str]:
     name, centre = ("mean", mean) if drawable(mean) else ("median", column.quantiles([0.5])[0])
     partial = not column.law and column.mass_within((-HUGE, HUGE)) < column.mass * (1 - 1e-9)
     prefix = "finite values: " if partial else ""
-    return [f"{prefix}{name} {rounded(centre, scale)}, 95% interval {ends[0]} to {ends[1]}"]
+    return [f"{prefix}{name} {rounded(centre, scale)}, 95% between {ends[0]} and {ends[1]}"]
 
 
 def table(columns: Sequence[Column], options: Options) -> Panel:
-    """Each distinct row with its probability, likeliest first."""
+    """Each distinct row with its probability, likeliest first. A formula's density goes in bins."""
+    if columns[0].law is not None and columns[0].law.continuous:
+        return histogram([("", columns[0])], options)
     probabilities = tally(columns)
     # Rounding keeps equal probabilities in the order of their values.
     ranked = nlargest(

@@ -108,6 +108,11 @@ def test_bounds_set_the_axis_and_what_they_cut_off_is_noted():
     assert "50% of the probability is beyond the axis" in found.notes
 
 
+def test_a_small_sample_of_probabilities_has_tails_within_0_and_1():
+    assert panel("viz.density([0.4, 0.5, 0.6])").body.x.bounds == pytest.approx((0.3, 0.7))
+    assert panel("viz.density([0.1, 0.5, 0.9])").body.x.bounds == (0, 1)
+
+
 def test_nan_and_infinity_are_counted_not_hidden():
     found = panel("viz(repeat(97, real).concat([NaN, Infinity, null]))")
     assert "3% of the probability is missing, NaN or infinite" in found.notes
@@ -216,6 +221,12 @@ def test_boxes_by_group_follow_tukey():
 def test_bars_keep_their_order_and_read_rounded_strings():
     found = heights(panel("viz.bar(['z', 'a'], [(1 / 4).toFixed(2), '0.75'])").body)
     assert list(found.items()) == [("z", 0.25), ("a", 0.75)]
+
+
+@pytest.mark.parametrize("names", [["007", "8"], ["1.1", "1.10"]])
+def test_names_that_look_like_numbers_stay_names(names):
+    bars = panel("viz.bar(names.map(name => ({name, y: 1})))", names=names).body
+    assert bars.x.names == names
 
 
 def test_lines_are_grouped_and_sorted_and_facets_share_scales():

@@ -4,6 +4,7 @@ import math
 import pickle
 
 import pytest
+from distribution_cases import CASES
 from helpers import Recorder, evaluate
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -76,3 +77,15 @@ def test_extreme_numbers_make_images(values):
     distinct = {render_text(chart): chart for chart in charts_of(values)}
     for chart in distinct.values():
         assert render_image(chart, "svg").endswith(b"</svg>\n")
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_every_distribution_has_a_chart_with_the_right_interval(case):
+    console = Recorder()
+    evaluate(f"var d = {case.source}; viz(d, {{samples: 300}}); viz.forest(d)", console=console)
+    whole, forest = console.charts
+    assert render_text(whole).strip()
+    if hasattr(case.truth, "logpdf"):
+        (row,) = forest.panels[0].body.rows
+        shares = [case.truth.cdf(x) for x in (row.low, row.centre, row.high)]
+        assert shares == pytest.approx([0.025, 0.5, 0.975], abs=0.02)

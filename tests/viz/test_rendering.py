@@ -57,17 +57,17 @@ def test_bars_as_text():
 
 def test_a_sketch_of_a_gaussian_is_exact_and_peaks_at_its_mean():
     *picture, _, numbers, summary = sketch_of("Gaussian({mu: 10, sigma: 2})").splitlines()
-    assert summary == "mean 10.00, 95% interval 6.08 to 13.92"
+    assert summary == "mean 10.00, 95% between 6.08 and 13.92"
     assert picture[0].index("█") <= numbers.index("10") <= picture[0].rindex("█")
 
 
 @pytest.mark.parametrize(
     ("program", "ending"),
     [
-        ("Cauchy({location: 0, scale: 1})", "median 0.0, 95% interval -12.7 to 12.7"),
-        ("Exponential({a: 1})", "mean 1.00, 95% interval 0.03 to 3.69"),
-        ("Poisson({mu: 100})", "mean 100.0, 95% interval 81 to 120"),
-        ("Binomial({n: 1e6, p: 0.5})", "mean 500000, 95% interval 499020 to 500980"),
+        ("Cauchy({location: 0, scale: 1})", "median 0.0, 95% between -12.7 and 12.7"),
+        ("Exponential({a: 1})", "mean 1.00, 95% between 0.03 and 3.69"),
+        ("Poisson({mu: 100})", "mean 100.0, 95% between 81 and 120"),
+        ("Binomial({n: 1e6, p: 0.5})", "mean 500000, 95% between 499020 and 500980"),
         ("Infer(() => 'v' + randomInteger(500))", "488 values, with 97.6% of the probability"),
     ],
 )

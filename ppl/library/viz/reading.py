@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from ppl.distributions.base import Distribution
 from ppl.distributions.constraints import entries_of
 from ppl.errors import Error, suggestion
 from ppl.runtime.run import current
 from ppl.runtime.tensor import Tensor
-from ppl.runtime.values import DECIMAL, Value, describe, keys_of, mismatch, to_string, truth
+from ppl.runtime.values import Value, describe, keys_of, mismatch, to_string, truth
 from ppl.viz.chart import Range, drawable, extent
 from ppl.viz.frame import Column, Frame
 from ppl.viz.options import Options
@@ -33,6 +35,7 @@ _COUNTS = {
 _FLAGS = ("log", "destructure")
 # These mean something only on WebPPL's web pages.
 _IGNORED = ("width", "height", "fileName", "strokeWidth")
+_FIXED = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+][0-9]+)?")
 
 
 def read_options(who: str, given: Value) -> Options:
@@ -120,10 +123,12 @@ def read_points(who: str, first: Value, second: Value, third: Value) -> tuple[Fr
 
 
 def _with_numbers(column: Column) -> Column:
-    """Programs often round with toFixed, which makes strings such as '0.25'."""
-    values = column.values
-    if column.numeric or not all(
-        type(x) is str and "." in x and DECIMAL.fullmatch(x) for x in values
-    ):
+    """Programs often round with toFixed, which makes strings. Names such as '007' stay names."""
+    texts = column.values
+    if column.numeric or not all(type(x) is str and _FIXED.fullmatch(x) for x in texts):
         return column
-    return Column(column.name, list(map(float, values)), column.weights, column.total)
+    numbers = list(map(float, texts))
+    # Sections '1.1' and '1.10' are not one number.
+    if len(set(map(repr, numbers))) < len(set(texts)):
+        return column
+    return Column(column.name, numbers, column.weights, column.total)
