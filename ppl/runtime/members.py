@@ -30,6 +30,8 @@ _KINDS: dict[type, str] = {
     bool: "Boolean",
     FunctionType: "Function",
 }
+# The built-in methods found so far. Every session has the same library.
+_METHODS: dict[tuple[type, str], Function] = {}
 
 
 def member(owner: Value, name: str) -> Value:
@@ -85,12 +87,16 @@ def index(owner: Value, key: Value) -> Value:
 
 def method(owner: Value, name: str) -> Function:
     """The function that `owner.name(...)` calls, with the owner as its first argument."""
+    if (known := _METHODS.get((type(owner), name))) is not None:
+        return known
     if isinstance(owner, Symbolic):
         return lambda at, _, *args: owner.split(
             lambda case: apply(at, method(case, name), [case, *args])
         )
     found = None if isinstance(owner, dict) and name in owner else _find_method(owner, name)
     if found is not None:
+        if not isinstance(owner, dict):
+            _METHODS[type(owner), name] = found
         return found
     field = None if type(owner) is Row and name not in owner else member(owner, name)
     if not callable(field):

@@ -131,6 +131,8 @@ def to_integer(value: Value, default: int = 0) -> int:
     """A value as a position or count: truncated, with `default` for undefined."""
     if value is None:
         return default
+    if type(value) is float and -1e15 < value < 1e15:
+        return int(value)
     number = float(to_number(value))
     return int(max(-(2.0**53), min(number, 2.0**53))) if number == number else 0
 
