@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
 from functools import reduce
 from math import inf
 
 from ppl.library.arguments import flattened, numbers_in, settled
 from ppl.library.callbacks import Visit, failing, passing, visiting
-from ppl.library.ordering import sorted_by
 from ppl.library.registry import builtin
 from ppl.maths import functions as maths
-from ppl.maths.symbolic import Formula, Real, Symbolic, Truth
+from ppl.maths.symbolic import Real, Symbolic, Truth
 from ppl.runtime import operators
 from ppl.runtime.members import index, spread_object
-from ppl.runtime.run import current
 from ppl.runtime.values import (
     Function,
     Host,
     Value,
-    check_length,
     keys_of,
     mismatch,
     require_array,
@@ -32,11 +28,8 @@ from ppl.runtime.values import (
 PROVIDES = """
     first second third fourth last secondLast rest most everyOther cons snoc append zip remove sum
     product listMean listVar listStdev normalize extend filter span maxWith minWith mapObject idF
-    trueF falseF isEven isOdd lt gt numeric $array $function $sortQuickly $tieOrder $unlink
+    trueF falseF isEven isOdd lt gt numeric $array $function $unlink
 """
-
-# Sorting random numbers without knowing their order takes a number of steps that grows as a square.
-LONGEST_NETWORK = 32
 
 
 def _sequence(value: Value, who: str) -> Value:
@@ -265,43 +258,6 @@ def greater(a: Value, b: Value) -> Truth:
     return operators.greater(a, b)
 
 
-@builtin("$tieOrder", symbolic=True)
-def tie_order(items: list[Value]) -> list[Value]:
-    """The order in which WebPPL's sort leaves ties: odd positions, then even ones, recursively."""
-    order = [0] if items else []
-    for bit in reversed(range(len(items).bit_length())):
-        step = 1 << bit
-        order = [i + step for i in order if i + step < len(items)] + order
-    return [items[i] for i in order]
-
-
-@builtin("$sortQuickly", symbolic=True)
-def sort_quickly(items: list[Value], keys: Value, before: Value) -> Value:
-    """Sorts without calling `before` if that is `lt` or `gt`, and otherwise gives undefined."""
-    library = current().library
-    descending = settled(before) is library.value("gt")
-    if not (descending or before is None or before is library.value("lt")):
-        return None
-    if keys is None and len(items) <= LONGEST_NETWORK and _are_random_numbers(items):
-        return _sorting_network(items, operator.gt if descending else operator.lt)
-    return sorted_by(tie_order(items), tie_order(items if keys is None else keys), descending)
-
-
-def _are_random_numbers(items: list[Value]) -> bool:
-    others = [x for x in items if type(x) is not float]
-    return bool(others) and all(isinstance(x, Formula) and not x.boolean for x in others)
-
-
-def _sorting_network(numbers: list[Real], before: Callable[[Real, Real], Truth]) -> list[Real]:
-    row = list(numbers)
-    for end in range(1, len(row)):
-        for i in range(end, 0, -1):
-            a, b = row[i - 1], row[i]
-            swap = before(b, a)
-            row[i - 1], row[i] = maths.where(swap, b, a), maths.where(swap, a, b)
-    return row
-
-
 @builtin("$unlink", symbolic=True)
 def unlink(chain: Value) -> list[Value]:
     """The array of a chain of [earlier, item] pairs, which the prelude grows without copying."""
@@ -309,5 +265,4 @@ def unlink(chain: Value) -> list[Value]:
     while settled(chain) is not None:
         chain, item = chain
         items.append(item)
-    check_length(len(items))
     return items[::-1]

@@ -106,12 +106,16 @@ def smallest(numbers: Sequence[Real]) -> Real:
 @control(*_spellings("max"), pure=True)
 def maximum(at: Address, *numbers: Value) -> Real:
     """The largest of the arguments."""
+    if len(numbers) == 2 and type(x := numbers[0]) is float and type(y := numbers[1]) is float:
+        return x if x > y or x != x else y
     return largest(numbers_in(numbers))
 
 
 @control(*_spellings("min"), pure=True)
 def minimum(at: Address, *numbers: Value) -> Real:
     """The smallest of the arguments."""
+    if len(numbers) == 2 and type(x := numbers[0]) is float and type(y := numbers[1]) is float:
+        return x if x < y or x != x else y
     return smallest(numbers_in(numbers))
 
 

@@ -64,6 +64,7 @@ def test_every_way_to_sort_agrees_even_on_ties():
         ("[1, 2].some(x => flip())", 0.75),
         ("[1, 2].findIndex(x => flip())", 0),
         ("[1, 2].sort((a, b) => flip(0.25) ? -1 : 1)[0]", 1.25),
+        ("sort([1, 2, 3, 4], (a, b) => flip())[3]", 2.5),
         ("maxWith(x => x * flip(), [1, 2])[0]", 1.5),
         ("mapObject((key, p) => flip(p), {a: 0.1, b: 0.3}).b", 0.3),
         ("'aa'.replace(/a/g, x => flip() ? x : '').length", 1),
@@ -92,6 +93,7 @@ def test_a_change_stays_within_its_execution(change):
     [
         ("Math.max(u, v, 0)", 2 / 3),
         ("sort([u, v])[0]", 1 / 3),
+        ("sort([u, 2, v], (a, b) => a > b)[1]", 2 / 3),
         ("_.min([u, v])", 1 / 3),
         ("Math.round(u) * normalize([v, 1 - v])[0]", 1 / 4),
         ("listVar([u, v])", 1 / 24),
