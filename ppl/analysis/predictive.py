@@ -110,7 +110,7 @@ def observations_of(posterior: Value, limit: int, who: str) -> Observations:
     if posterior.observations is None:
         raise Error(
             f"{who} needs a posterior straight from Infer or regress, which remembers its model",
-            hint=f"call {who} before marginalize, and without onlyMAP",
+            hint=f"call {who} before marginalize, and in the same parallelMap job as the fit",
         )
     observations = posterior.observations(limit)
     require_observations(len(observations.values), who)

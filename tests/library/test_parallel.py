@@ -27,14 +27,14 @@ var results = parallelMap(function(a) {
   return {
     fixed: [coin('a') === early, even(100000 + a), shared, globalStore.count, null],
     random: [coin('b'), slow(0), uniform(0, 1)],
-    exact, chain, shift: x => x + a
+    exact, chain, check: posteriorPredictive(chain), shift: x => x + a
   };
 }, [1, 2, 3]);
 ({
   fixed: map(r => r.fixed, results),
   random: map(r => r.random, results),
   means: map(r => [expectation(r.exact), expectation(r.chain), r.shift(10)], results),
-  checks: map(r => posteriorPredictive(r.chain).statistics.mean.p, results),
+  checks: map(r => [r.check.statistics.mean.p, r.check.replicas[0], r.chain.diagnostics.ess], results),
   after: [shared, globalStore.count, uniform(0, 1)]
 })
 """
@@ -113,6 +113,7 @@ def test_a_long_chain_of_closures_travels():
     ("text", "complaint"),
     [
         ("Infer(() => parallelMap(flip, [0.5]))", "cannot be used inside a model"),
+        ("loo(parallelMap(Infer, [() => observe(Bernoulli({p: 1}), true)])[0])", "straight from"),
         ("parallelMap([1], x => x)", "expects an array"),
         ("parallelMap(x => x, [reduce((x, rest) => [rest], [], mapN(i => i, 1e5))])", "too deep"),
         ("parallelMap(n => reduce((x, rest) => [rest], [], mapN(i => i, n)), [1e5])", "too deep"),

@@ -18,10 +18,11 @@ from typing import Any
 from ppl.compiler.core import Block, Var
 from ppl.compiler.emit import Fragment
 from ppl.compiler.support import support
+from ppl.distributions.draws import Draws
+from ppl.distributions.marginal import Marginal
 from ppl.library import LIBRARY
 from ppl.runtime.keys import is_compiled
 from ppl.runtime.late import UNSET
-from ppl.runtime.run import Run, current
 from ppl.runtime.values import Value, check_depth
 
 Namespace = dict[str, Any]
@@ -96,8 +97,14 @@ class _Packer(pickle.Pickler):
         if kind is Fragment:
             twin = self._twin(thing.namespace)
             return Fragment, (twin, thing.block, thing.saved, thing.start, thing.awaited)
-        if kind is Run or thing is UNSET:
-            return (_run if kind is Run else _unset), ()
+        if thing is UNSET:
+            return _unset, ()
+        # What a posterior remembers of its model may be native code, so that stays behind.
+        if isinstance(thing, Draws):
+            kept = ["statistics", "divergent", *["columns"] * (kind is not Draws)]
+            return Draws, (thing.values, None, thing.chains), {k: getattr(thing, k) for k in kept}
+        if isinstance(thing, Marginal):
+            return object.__new__, (kind,), vars(thing) | {"observations": None}
         if kind is Block:
             self._wanted.update(thing.fragments.values())
         elif kind is Var and thing.is_global:
@@ -148,10 +155,6 @@ def _cell() -> CellType:
 
 def _builtin(name: str) -> Value:
     return LIBRARY.value(name)
-
-
-def _run() -> Run:
-    return current()
 
 
 def _unset() -> object:
