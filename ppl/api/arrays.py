@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+_BLOCK = 8192
+
 
 def from_values(values: list[Any]) -> np.ndarray:
     """Stack Python data."""
@@ -49,10 +51,12 @@ def from_columns(like: Any, columns: Mapping[str, np.ndarray], path: str = "") -
 
 def _structured(fields: dict[str, np.ndarray]) -> np.ndarray:
     formats = [(part.dtype, part.shape[1:]) for part in fields.values()]
-    layout: Any = {"names": list(fields), "formats": formats}
+    layout: Any = {"names": list(fields), "formats": formats, "aligned": True}
     array = np.empty(len(next(iter(fields.values()))), layout)
-    for name, part in fields.items():
-        array[name] = part
+    # A block at a time, so that its rows stay in the cache while each field is written.
+    for start in range(0, len(array), _BLOCK):
+        for name, part in fields.items():
+            array[name][start : start + _BLOCK] = part[start : start + _BLOCK]
     return array
 
 

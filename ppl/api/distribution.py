@@ -116,7 +116,8 @@ class Distribution(Handle):
             raise Error("to_arviz needs numbers, but the model returned none")
         if taken := sorted(posterior.keys() & {"chain", "draw"}):
             raise Error(f"ArviZ keeps the name {taken[0]} for itself", hint="rename that field")
-        statistics = {"lp": draws.scores, "diverging": draws.divergent}
+        with self._bridge.active():
+            statistics = {"lp": draws.scores, "diverging": draws.divergent}
         known = {name: np.array(part) for name, part in statistics.items() if part is not None}
         groups = {
             group: {name: part.reshape(*shape, *part.shape[1:]) for name, part in parts.items()}

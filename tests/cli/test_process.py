@@ -84,7 +84,7 @@ def test_a_long_inference_shows_the_time_left_on_a_terminal(write):
     write(
         "a.ppl",
         "var model = () => { var x = gaussian(0, 1); factor(-x * x); x }\n"
-        "Infer({method: 'MCMC', samples: 1e4, lag: 1e4}, model)",
+        "Infer({method: 'MCMC', samples: 1e6, lag: 100}, model)",
     )
     process = pexpect.spawn(PPL[0], [*PPL[1:], "a.ppl", "--engine", "general"], timeout=60)
     process.expect(r"\d+%  [\d:]+ left")

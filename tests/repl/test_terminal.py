@@ -110,7 +110,7 @@ def test_history_lasts_between_sessions(repl):
     "endless",
     [
         "var f = n => n ? f(n - 1) + f(n - 1) : 0; f(99)",
-        "Infer({method: 'MCMC', samples: 1e5, lag: 1e5}, model)",
+        "Infer({method: 'MCMC', samples: 1e6, lag: 2000}, model)",
     ],
     ids=["general", "native"],
 )
