@@ -7,11 +7,12 @@ equally likely numbers are arrays.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import accumulate, compress, product
-from math import fsum, nan, prod
+from heapq import nlargest
+from itertools import accumulate, compress, product, repeat
+from math import fsum, log, nan
 from typing import Any, NamedTuple
 
 from ppl.distributions.base import Scalar
@@ -54,8 +55,10 @@ class Column:
         self.name, self.weights, self.total = name, weights, total
         # The distribution that the values and weights stand in for, if it has a formula.
         self.law: Scalar | None = None
+        self._words = False
         if isinstance(values, list):
             kinds = set(map(type, values))
+            self._words = kinds == {str}
             self.numeric, self.truths = kinds - _MISSING == {float}, kinds == {bool}
             if weights is None and len(values) > LONG and kinds in ({float}, {bool}):
                 import numpy as np
@@ -71,13 +74,21 @@ class Column:
         if not isinstance(self.values, list):
             import numpy as np
 
-            distinct = np.unique(self.values)
-            return distinct.tolist(), np.searchsorted(distinct, self.values)
-        keys: list[Hashable] = [x if type(x) is str else key_of(x) for x in self.values]
+            if len(np.unique(self.values[::100])) > 100:
+                distinct, codes = np.unique(self.values, return_inverse=True)
+            else:
+                # Looking up a few levels is much quicker than sorting every position.
+                codes = np.searchsorted(distinct := np.unique(self.values), self.values)
+            return distinct.tolist(), codes
+        keys = self.values if self._words else list(map(key_of, self.values))
         found = dict(zip(keys, self.values, strict=True))
         ordered = sorted(found, key=lambda key: _rank(found[key]))
-        places = {key: place for place, key in enumerate(ordered)}
-        return [found[key] for key in ordered], [places[key] for key in keys]
+        places = map({key: place for place, key in enumerate(ordered)}.__getitem__, keys)
+        if self.weights is None and len(keys) > LONG:
+            import numpy as np
+
+            return [found[key] for key in ordered], np.fromiter(places, int, len(keys))
+        return [found[key] for key in ordered], list(places)
 
     @property
     def levels(self) -> list[Value]:
@@ -197,25 +208,47 @@ class Column:
 
 
 def _masked(values: Values, mask: Values) -> Values:
-    return list(compress(values, mask)) if isinstance(values, list) else values[mask]
+    if not isinstance(values, list):
+        return values[mask]
+    return list(compress(values, mask if isinstance(mask, list) else mask.tobytes()))
 
 
 def tally(columns: Sequence[Column]) -> dict[tuple[int, ...], float]:
     """The probability of each combination of levels that occurs."""
-    codes, first = [column.coded[1] for column in columns], columns[0]
-    shape = [len(column.levels) for column in columns]
-    if first.weights is not None:
-        sums: dict[tuple[int, ...], float] = {}
-        for key, weight in zip(zip(*codes, strict=True), first.weights, strict=True):
-            sums[key] = sums.get(key, 0.0) + weight
-        return {key: weight / first.total for key, weight in sums.items()}
-    if len(first.values) > LONG and prod(shape) < 2**62 and len(shape) < 32:
-        import numpy as np
+    return likeliest(columns, len(columns[0].values))[0]
 
-        cells, counts = np.unique(np.ravel_multi_index(codes, shape), return_counts=True)
-        keys = zip(*[part.tolist() for part in np.unravel_index(cells, shape)], strict=True)
-        return dict(zip(keys, (counts / first.total).tolist(), strict=True))
-    return {key: n / first.total for key, n in Counter(zip(*codes, strict=True)).items()}
+
+def likeliest(columns: Sequence[Column], most: int) -> tuple[dict[tuple[int, ...], float], int]:
+    """The likeliest combinations of levels, in order, and how many combinations occur in all."""
+    first = columns[0]
+    if first.weights is None and len(first.values) > LONG:
+        return _commonest(columns, most)
+    sums: defaultdict[tuple[int, ...], float] = defaultdict(float)
+    keys = zip(*[column.coded[1] for column in columns], strict=True)
+    for key, weight in zip(keys, first.weights or repeat(1.0), strict=False):
+        sums[key] += weight
+    # Rounding keeps equal probabilities in the order of their values.
+    ranked = nlargest(most, sorted(sums), key=lambda key: round(log(sums[key] or 5e-324), 9))
+    return {key: sums[key] / first.total for key in ranked}, len(sums)
+
+
+def _commonest(columns: Sequence[Column], most: int) -> tuple[dict[tuple[int, ...], float], int]:
+    import numpy as np
+
+    codes = [np.asarray(column.coded[1]) for column in columns]
+    cells = np.zeros(len(codes[0]), np.int64)
+    for column, own in zip(columns, codes, strict=True):
+        cells = cells * len(column.levels) + own
+        if cells.max() >= len(cells):
+            cells = np.unique(cells, return_inverse=True)[1]
+    counts = np.bincount(cells)
+    examples = np.zeros(len(counts), np.int64)
+    examples[cells] = np.arange(len(cells))
+    occurring = np.flatnonzero(counts)
+    ranked = occurring[np.argsort(-counts[occurring], kind="stable")[:most]]
+    keys = zip(*[own[examples[ranked]].tolist() for own in codes], strict=True)
+    shares = (counts[ranked] / columns[0].total).tolist()
+    return dict(zip(keys, shares, strict=True)), len(occurring)
 
 
 class Frame(NamedTuple):

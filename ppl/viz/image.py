@@ -32,6 +32,8 @@ def render(chart: Chart, format: str) -> bytes:
 
 def figure_of(chart: Chart) -> Figure:
     count = len(chart.panels)
+    if count == 1 and not chart.panels[0].title:
+        chart = chart._replace(panels=[chart.panels[0]._replace(title=chart.title)], title="")
     columns = chart.columns or (count if count <= 3 else min(ceil(sqrt(count)), 4))
     rows = ceil(count / columns)
     sizes = [size_of(panel.body, columns) for panel in chart.panels]

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from math import cosh, exp, fsum, inf, isfinite, log, sinh
+from operator import itemgetter
 
 from ppl.distributions.base import Compound, Distribution, Outcomes, Scalar
 from ppl.distributions.constraints import entries_of
@@ -74,7 +76,11 @@ def _parts(values: list[Value], path: str, depth: int) -> Iterator[tuple[str, li
 def _fields(values: list[Value]) -> dict[str, list[Value]]:
     kinds = set(map(type, values))
     if all(issubclass(kind, dict) for kind in kinds):
-        names = keys_of(values[0] | dict.fromkeys(sorted(set().union(*values))))
+        names = keys_of(values[0])
+        with suppress(KeyError):
+            if set(map(len, values)) == {len(names)}:
+                return {name: list(map(itemgetter(name), values)) for name in names}
+        names += sorted(set().union(*values) - set(names))
         if len(names) > 2 * len(values[0]) + 8:
             return {}
         return {name: [value.get(name) for value in values] for name in names}
@@ -84,7 +90,7 @@ def _fields(values: list[Value]) -> dict[str, list[Value]]:
         return {}
     if len(set(map(len, values))) > 1 or len(values[0]) > _MAX_FIELDS:
         return {}
-    return {str(place): [value[place] for value in values] for place in range(len(values[0]))}
+    return {str(place): list(map(itemgetter(place), values)) for place in range(len(values[0]))}
 
 
 def _outcomes(dist: Distribution) -> Outcomes | None:

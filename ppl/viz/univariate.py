@@ -20,7 +20,7 @@ from ppl.viz.chart import (
     drawable,
     extent,
 )
-from ppl.viz.frame import Column, tally
+from ppl.viz.frame import Column, likeliest, tally
 from ppl.viz.labels import counted, percent, rounded, significant
 from ppl.viz.layout import Groups
 from ppl.viz.options import Options
@@ -195,21 +195,14 @@ def table(columns: Sequence[Column], options: Options) -> Panel:
     """Each distinct row with its probability, likeliest first. A formula's density goes in bins."""
     if columns[0].law is not None and columns[0].law.continuous:
         return histogram([("", columns[0])], options)
-    probabilities = tally(columns)
-    # Rounding keeps equal probabilities in the order of their values.
-    ranked = nlargest(
-        options.top or _TABLE_ROWS,
-        sorted(probabilities),
-        key=lambda key: round(log(probabilities[key] or 5e-324), 9),
-    )
+    probabilities, count = likeliest(columns, options.top or _TABLE_ROWS)
     rows = []
-    for key in ranked:
-        p = probabilities[key]
+    for key, p in probabilities.items():
         amount = significant((log(p) if p else -inf) if options.log else p, 4)
         rows.append([*(c.label(code) for c, code in zip(columns, key, strict=True)), amount])
     notes = []
-    if more := len(probabilities) - len(ranked):
-        shown = fsum(probabilities[key] for key in ranked) / fsum(probabilities.values())
-        notes.append(f"not shown: {counted(more, 'row')}, with {_share(max(1 - shown, 0.0))}")
+    if more := count - len(rows):
+        rest = max(columns[0].mass - fsum(probabilities.values()), 0.0)
+        notes.append(f"not shown: {counted(more, 'row')}, with {_share(rest)}")
     header = [*(c.name for c in columns), "log probability" if options.log else "probability"]
     return Panel(Table(header, rows), notes=notes)

@@ -141,6 +141,13 @@ def test_bins_of_whole_numbers_hold_equally_many():
     assert found == {"0 to 24": 0.25, "25 to 49": 0.25, "50 to 74": 0.25, "75 to 99": 0.25}
 
 
+def test_long_and_short_samples_are_tallied_alike():
+    rows = "mapN(i => ({a: 'w' + i % 7, b: i % 3 == 0, c: i % 250, d: (i * i) % 11 / 2}), 1000)"
+    short = panel(f"viz.table({rows})")
+    assert panel(f"viz.table(repeat(11, () => {rows}).flat())") == short
+    assert len(short.body.rows) == 200
+
+
 def test_a_table_and_its_options():
     dist = "exact(() => ({rain: flip(0.2), at: [1, 2]}))"
     rows = [["false", "[1,2]", "0.8"], ["true", "[1,2]", "0.2"]]
