@@ -75,7 +75,7 @@ class Metropolis:
         if site[KERNEL] is not None:
             coordinate, log_w = self._by_kernel(site)
         elif not dist.proper or (move < DRIFT_ODDS[dist.continuous] and can_drift(dist)):
-            width = self.widths.get(place) or self.widths.setdefault(place, [_first_width(dist), 0])
+            width = self.widths.get(place) or self.widths.setdefault(place, [first_width(dist), 0])
             jump = width[0] * self.rng.normal()
             coordinate = present + (jump if dist.continuous else round(jump + (0.5 - (jump < 0))))
             log_w = dist.coordinate_density(coordinate) - site[DENSITY]
@@ -144,6 +144,6 @@ def drift_from(at: Value, kernel: Value, value: Value) -> Distribution:
     return proposals
 
 
-def _first_width(dist: Scalar) -> float:
+def first_width(dist: Scalar) -> float:
     spread = dist.spread()
-    return min(spread[1], 1e6) if spread else 2.0
+    return min(spread[1], 1e6) if spread and type(spread[1]) is float else 2.0

@@ -62,6 +62,10 @@ class Symbolic:
         """Call `then` on each value that this could be, and merge the results."""
         raise NotImplementedError
 
+    def pick(self, items: list[Any]) -> Any:
+        """items[self], if there is a quicker way than trying each position."""
+        return NotImplemented
+
     def weighted_cases(self) -> list[tuple[Any, Real]]:
         """Each value that this could be, with a log weight: 0 if it is that one, and else -inf."""
         raise NotImplementedError

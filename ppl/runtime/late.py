@@ -24,7 +24,7 @@ class Late:
         run = current()
         if run.forks == self.born and self.value is UNSET:
             self.value = value
-        elif run.tracer is not None:
+        elif run.handler is run.tracer:
             raise GiveUp(f"{self.name} is defined differently in different branches")
         else:
             run.remember(self, value)

@@ -125,7 +125,7 @@ class Run:
         """Run executions under `handler`, each from the state given. None of them leaks out."""
         outer = self.handler, self._edits, self.store, self.memory
         owned = self._owns_store, self._owns_memory
-        edited = self._edited_outside
+        edited, forks = self._edited_outside, self.forks
         self.handler, self._edits, self._edited_outside = handler, {}, self.edited
         self._owns_store = self._owns_memory = False
         self.depth += 1
@@ -136,7 +136,7 @@ class Run:
             self._undo_edits()
             self.handler, self._edits, self.store, self.memory = outer
             self._owns_store, self._owns_memory = owned
-            self._edited_outside = edited
+            self._edited_outside, self.forks = edited, forks
 
     @property
     def edited(self) -> bool:

@@ -49,7 +49,7 @@ def read_settings(options: Options, *, nested: bool) -> Settings:
         lag=options.count("lag", 0, least=0),
         steps=own.count("steps", 5) if "steps" in own or "stepSize" in own else None,
         step_size=own.number("stepSize", 0.1, low=0) if "stepSize" in own else None,
-        target_accept=own.number("targetAccept", 0.8, low=0, high=1),
+        target_accept=own.number("targetAccept", 0.8, 0, 1) if "targetAccept" in own else None,
         max_depth=own.count("maxDepth", 10, most=20),
     )
     check_length(settings.chains * (settings.samples or 1))
@@ -70,8 +70,10 @@ def markov_draws(
 ) -> Draws:
     def native() -> Draws:
         from ppl.inference.mcmc.native import NativeSampler
+        from ppl.native.graph.tracer import Tracer
 
-        return run_chains(run, at, NativeSampler(run, at, model, settings), settings)
+        graph = Tracer(run, settings.kernel).trace(at, model)
+        return run_chains(run, at, NativeSampler(graph, settings), settings)
 
     iterations = (settings.samples or FIRST_LENGTH) * (settings.lag + 1) + (settings.burn or 0)
     obstacle = "it has callbacks" if hooks else None

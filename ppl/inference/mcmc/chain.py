@@ -24,7 +24,7 @@ class Settings(NamedTuple):
     # For gradient kernels. A number of steps makes it HMC, and a step size turns off tuning.
     steps: int | None = None
     step_size: float | None = None
-    target_accept: float = 0.8
+    target_accept: float | None = None
     max_depth: int = 10
 
 

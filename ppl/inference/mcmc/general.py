@@ -43,17 +43,20 @@ class TraceChain:
     def step(self) -> None:
         self.trace = self.kernel.step(self.trace)
 
-    def warm_up(self) -> Iterator[int]:
-        """Tune the drifts, and find the choices that never come before a factor."""
+    def begin(self) -> None:
         self.sampler.run.handler = self.handler
         self.kernel.first_possible()
         # If that filled a cache whose function makes choices, only a rerun shows the lasting ones.
         self.trace = self.kernel.first_possible()
         self._notify("initialize")
+
+    def warm_up(self) -> Iterator[int]:
+        """Tune the drifts, and find the choices that never come before a factor."""
+        self.begin()
         seen, weighed, latest = set[int](), set[int](), None
         self.kernel.tuning = True
         for done in range(1, self.warm_up_length + 1):
-            self._iterate(1)
+            self.iterate(1)
             if self.trace is not latest:
                 latest, sites = self.trace, self.trace.sites
                 seen.update(latest.by_place)
@@ -71,7 +74,7 @@ class TraceChain:
         self.sampler.run.handler = self.handler
         each = self.sampler.settings.lag + 1
         for done in range(1, count + 1):
-            self._iterate(each)
+            self.iterate(each)
             trace = self.trace
             self.collector.add(trace.value, trace.chosen, trace.score)
             if trace.sites and type(first := trace.sites[0][COORDINATE]) is float:
@@ -84,7 +87,7 @@ class TraceChain:
     def counts(self) -> dict[str, float]:
         return {"proposed": self.kernel.proposed, "accepted": self.kernel.accepted}
 
-    def _iterate(self, times: int) -> None:
+    def iterate(self, times: int) -> None:
         for _ in range(times):
             self.step()
             if self.sampler.hooks:

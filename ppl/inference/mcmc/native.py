@@ -1,5 +1,168 @@
+"""Chains on the native tier, where an iteration is a sweep over the choices if that is cheap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ppl.distributions.draws import Draws, evenly
+from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.moves import Moves
+from ppl.inference.mcmc.sweep import Recorder, Start, Walk, find_start, walk
+from ppl.native.code.kernel import call, prepare
+from ppl.native.code.program import STATEMENTS_PER_CALL
+from ppl.native.graph.choices import Choice
+from ppl.native.graph.tracer import Graph
+from ppl.native.readout import CHUNK, Readout, fault
 from ppl.runtime.run import GiveUp
+from ppl.source import Address
+
+# An iteration may run this many statements, or more if the whole job then stays within the second.
+PER_ITERATION, PER_JOB = 1_200, 30_000_000
+MAX_FUTILE_STATEMENTS = 30_000_000
+# Whole states are kept for at most this many draws of a chain, and this many numbers.
+MOST_STATES, MOST_NUMBERS = 8_000, 4_000_000
+MOST_WATCHED = 6
 
 
-def NativeSampler(*a):
-    raise GiveUp("not yet")
+class NativeChain:
+    """What Metropolis-Hastings and NUTS chains share: a start, and the recording of draws."""
+
+    warm_up_length: int
+
+    def __init__(self, sampler: NativeSampler, seed: int) -> None:
+        self.sampler, self.settings = sampler, sampler.settings
+        self.sweep = sampler.moves.sweep(np.random.default_rng(seed))
+        self.keeps_every_state = False
+        # One piece for each call of `sample`.
+        self.rows: list[np.ndarray] = []
+        self.states: list[np.ndarray] = []
+
+    def start(self) -> Iterator[int]:
+        cost = self.sampler.moves.cost + self.sampler.moves.program.size
+        job = Start(sweep=self.sweep, tries=2 + STATEMENTS_PER_CALL // cost)
+        for _ in range(MAX_FUTILE_STATEMENTS // STATEMENTS_PER_CALL):
+            call(find_start, job)
+            if job.found:
+                return
+            yield 0
+        raise GiveUp("no execution was found to start from")
+
+    def recorder(self, count: int, slots: np.ndarray, with_states: bool = False) -> Recorder:
+        state_slots = self.sampler.state_slots[: None if with_states else 0]
+        most = min(MOST_STATES, 1 + MOST_NUMBERS // (1 + len(state_slots)))
+        stride = 1 if self.keeps_every_state else max(1, -(-count // most))
+        return Recorder(
+            slots=slots,
+            width=len(slots),
+            rows=np.empty((count, len(slots))),
+            state_slots=state_slots,
+            state_width=len(state_slots),
+            states=np.empty((-(-count // stride), len(state_slots))),
+            stride=stride,
+        )
+
+    def warm_up(self) -> Iterator[int]:
+        raise NotImplementedError
+
+    def advance(self, iterations: int, recorder: Recorder, period: int) -> Iterator[int]:
+        raise NotImplementedError
+
+    def sample(self, count: int) -> Iterator[int]:
+        sampler, period = self.sampler, self.settings.lag + 1
+        recorder = self.recorder(count, sampler.state_slots[sampler.readout.used], with_states=True)
+        yield from self.advance(count * period, recorder, period)
+        self.rows.append(recorder.rows)
+        self.states.append(recorder.states)
+
+    def counts(self) -> dict[str, float]:
+        return {"proposed": self.sweep.proposed, "accepted": self.sweep.accepted}
+
+
+class SweepChain(NativeChain):
+    def __init__(self, sampler: NativeSampler, seed: int) -> None:
+        super().__init__(sampler, seed)
+        settings, moves = self.settings, sampler.moves
+        length = (settings.samples or 4_000) * (settings.lag + 1)
+        allowance = max(PER_ITERATION, PER_JOB // (length + (settings.burn or 0)))
+        sites = len(moves.sites)
+        self.sweep.moves_per_iteration = each = min(sites, max(1, sites * allowance // moves.cost))
+        self._cost = 1 + moves.cost * each // max(1, sites)
+        sweeps = min(2_000, max(100, PER_JOB // 2 // moves.cost))
+        usual = max(sweeps * sites // max(1, each), length // 20)
+        self.warm_up_length = usual if settings.burn is None else settings.burn
+        prepare(walk)
+
+    def warm_up(self) -> Iterator[int]:
+        yield from self.start()
+        self.sweep.tunes = 1
+        yield from self.advance(self.warm_up_length, self.recorder(0, self.sampler.state_slots), 0)
+        self.sweep.tunes = self.sweep.proposed = self.sweep.accepted = 0
+
+    def advance(self, iterations: int, recorder: Recorder, period: int) -> Iterator[int]:
+        job = Walk(sweep=self.sweep, recorder=recorder, period=period)
+        while iterations:
+            job.iterations = min(iterations, 1 + STATEMENTS_PER_CALL // self._cost)
+            call(walk, job)
+            if self.sweep.faulty:
+                raise fault()
+            iterations -= job.iterations
+            yield job.iterations
+
+
+class NativeSampler:
+    threaded = True
+
+    def __init__(self, graph: Graph, settings: Settings) -> None:
+        self.settings = settings
+        self.kept = graph.weighed_choices()
+        self._kind: Any = SweepChain
+        if settings.kernel == "NUTS" and any(choice.dist.continuous for choice in self.kept):
+            from ppl.inference.gradients.native import NutsChain, Posterior
+
+            self.posterior = Posterior(graph, self.kept)
+            self.moves, self._kind = self.posterior.moves, NutsChain
+        else:
+            self.moves = Moves(graph, self.kept, self.kept)
+        self.readout = Readout(graph, self.kept)
+        self.state_slots = self.moves.program.slots(self.readout.state)
+        self._seeds = [graph.tracer.run.rng.spawn() for _ in range(settings.chains)]
+        self.chains: Sequence[NativeChain] = [self._kind(self, seed) for seed in self._seeds]
+
+    def draws(self) -> Draws:
+        rows = np.vstack([piece for chain in self.chains for piece in chain.rows])
+        states = [np.vstack(chain.states) for chain in self.chains]
+        complete = sum(map(len, states)) == len(rows)
+        length = len(rows) // len(states)
+        draws = self.readout.draws(
+            rows, states, lambda: states if complete else self._again(length)
+        )
+        if self._kind is not SweepChain:
+            draws.divergent = np.concatenate(
+                [p for c in self.chains for p in getattr(c, "divergent", ())]
+            )
+        return draws
+
+    def _again(self, length: int) -> Iterator[np.ndarray]:
+        """Every state, from running the chains once more. Keeping them all would cost every run."""
+        piece = 1 + CHUNK // (1 + len(self.state_slots))
+        for seed in self._seeds:
+            chain = self._kind(self, seed)
+            chain.keeps_every_state = True
+            sum(chain.warm_up())
+            for done in range(0, length, piece):
+                sum(chain.sample(min(piece, length - done)))
+                yield chain.states.pop()
+
+    def watched(self) -> list[tuple[Address, np.ndarray]]:
+        """The first continuous choices, which in a hierarchy are the ones at the top."""
+        columns: list[tuple[Choice, int]] = []
+        place = 0
+        for choice in self.kept[:200]:
+            if choice.dist.continuous and choice.guard is None and len(columns) < MOST_WATCHED:
+                columns.append((choice, place))
+            place += len(choice.coordinates)
+        states = np.array([c.states[-1][evenly(len(c.states[-1]), 2_000)] for c in self.chains])
+        return [(choice.at, states[:, :, column]) for choice, column in columns]

@@ -1,5 +1,73 @@
-from ppl.runtime.run import GiveUp
+"""A particle filter on the native tier. Each factor ends a stage."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ppl.distributions.draws import Draws
+from ppl.inference.smc.weights import Weights
+from ppl.native.code.program import Program, evaluate_rows
+from ppl.native.graph.tracer import Tracer
+from ppl.native.readout import Readout, fault
+from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.values import Function
+from ppl.source import Address
+
+MOST_NUMBERS_KEPT = 100_000_000
 
 
-def filter_natively(*a):
-    raise GiveUp("not yet")
+def filter_natively(
+    run: Run, at: Address, model: Function, count: int, guided: bool
+) -> tuple[Draws, float, float]:
+    """The draws, the log evidence, and the fewest effective particles at any stage.
+
+    A particle carries only what later stages read. Its other choices are looked up afterwards,
+    through its ancestors, so the cost is linear in the number of stages.
+    """
+    graph = Tracer(run, "draws", refuse_guides=guided).trace(at, model)
+    kept = graph.weighed_choices()
+    if len(kept) * count > MOST_NUMBERS_KEPT:
+        raise GiveUp("its particles would not fit in memory")
+    program = Program([[factor] for factor in graph.factors])
+    stages: list[list[int]] = [[] for _ in graph.factors]
+    last_use: dict[int, int] = {}
+    for statement in program.statements:
+        stages[statement.section].append(statement.slot)
+        last_use.update({operand.slot: statement.section for operand in statement.operands})
+    column_of = {slot: i for i, slot in enumerate(program.slots(c.held[0] for c in kept).tolist())}
+    runs, starts = program.tabulate(stages)
+
+    generator = np.random.default_rng(run.rng.spawn())
+    tape, weights, fewest = program.tape(generator), Weights(count, generator), float(count)
+    live, carried = list[int](), np.empty((count, 0))
+    history: list[tuple[list[int], np.ndarray, np.ndarray | None]] = []
+    with run.console.progress("SMC", len(stages)) as report:
+        for stage, slots in enumerate(stages):
+            chosen = [slot for slot in slots if slot in column_of]
+            later = [slot for slot in [*live, *slots] if last_use.get(slot, 0) > stage]
+            inputs, outputs = (
+                np.array(live, dtype=np.int64),
+                np.array(later + chosen, dtype=np.int64),
+            )
+            table, scores = evaluate_rows(
+                tape, runs[starts[stage] : starts[stage + 1]], inputs, carried, outputs
+            )
+            scores[weights.logs == -np.inf] = -np.inf
+            if not (scores < np.inf).all() or not weights.multiply(scores):
+                raise fault()
+            fewest = min(fewest, weights.effective)
+            parents = weights.resample() if weights.uneven or stage == len(stages) - 1 else None
+            history.append(
+                ([column_of[slot] for slot in chosen], table[:, len(later) :].copy(), parents)
+            )
+            live, carried = later, table[slice(None) if parents is None else parents, : len(later)]
+            report(stage)
+
+    states, line = np.empty((count, len(kept)), order="F"), np.arange(count)
+    while history:
+        columns, values, parents = history.pop()
+        line = line if parents is None else parents[line]
+        states[:, columns] = values[line]
+    readout = Readout(graph, kept)
+    draws = readout.draws(states[:, readout.used], [states], lambda: [states])
+    return draws, weights.log_evidence, fewest

@@ -1,0 +1,71 @@
+"""The total of a program's terms, and its gradient, as machine code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ppl.inference.gradients.trajectory import Survey, Target, survey
+from ppl.native.code.kernel import call, prepare
+from ppl.native.code.program import Program
+from ppl.native.code.statements import Statement
+from ppl.native.code.tape import Tape
+from ppl.native.graph.nodes import Node
+
+
+class Differentiated:
+    """`statements` are those to consider, in order, and `active` is as given to the program.
+
+    Each evaluation reruns whatever depends on the active nodes, and whatever is random. Choices
+    stay as they are.
+    """
+
+    def __init__(
+        self, program: Program, statements: Sequence[Statement], active: Sequence[Node]
+    ) -> None:
+        self.slots = program.slots(active)
+        varying = {program.of[node] for node in active}
+        self.following: list[Statement] = []
+        for statement in statements:
+            if not statement.is_choice and (
+                statement.noisy or not varying.isdisjoint(statement.operands)
+            ):
+                varying.add(statement)
+                self.following.append(statement)
+        needed = {s for s in self.following if s.is_term}
+        for statement in reversed(self.following):
+            if statement in needed:
+                needed.update(statement.operands)
+        used = [s for s in self.following if s in needed]
+        self.cost = len(used) + len(active)
+        self._forward = program.runs([s.slot for s in used if not s.is_term])
+        self._backward = program.runs(
+            [s.slot for s in used if s.is_term or s.active], backward=True
+        )
+        prepare(survey)
+
+    def target(self, tape: Tape) -> Target:
+        return Target(
+            tape=tape,
+            slots=self.slots,
+            size=len(self.slots),
+            forward=self._forward,
+            forward_count=len(self._forward),
+            backward=self._backward,
+            backward_count=len(self._backward),
+        )
+
+
+def gradients_at(target: Target, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The total and its gradient at each row. Terms that cannot vary are left out of the total."""
+    positions = np.ascontiguousarray(positions, dtype=float)
+    job = Survey(
+        target=target,
+        count=len(positions),
+        positions=positions,
+        gradients=np.empty_like(positions),
+        densities=np.empty(len(positions)),
+    )
+    call(survey, job)
+    return job.densities, job.gradients

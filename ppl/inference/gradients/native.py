@@ -1,0 +1,167 @@
+"""NUTS chains on the native tier. Discrete choices take Gibbs or MH moves between trajectories."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ppl.inference.gradients import tuning
+from ppl.inference.gradients.compiled import Differentiated, gradients_at
+from ppl.inference.gradients.nuts import Nuts
+from ppl.inference.gradients.trajectory import Flight, fly, log_density
+from ppl.inference.mcmc.moves import Moves
+from ppl.inference.mcmc.native import NativeChain
+from ppl.inference.mcmc.sweep import Recorder
+from ppl.native.code.kernel import call
+from ppl.native.code.program import STATEMENTS_PER_CALL, as_node, evaluate_rows
+from ppl.native.graph.choices import Choice
+from ppl.native.graph.tracer import Graph
+from ppl.native.readout import fault
+
+if TYPE_CHECKING:
+    from ppl.inference.mcmc.native import NativeSampler
+
+CANDIDATES = 10
+
+
+class Posterior:
+    """What the chains of one model share."""
+
+    def __init__(self, graph: Graph, kept: Sequence[Choice]) -> None:
+        continuous = [choice for choice in kept if choice.dist.continuous]
+        discrete = [choice for choice in kept if not choice.dist.continuous]
+        self.discrete_count, self.has_walls = len(discrete), graph.tracer.has_conditions
+        self.free = np.array([choice.init is None for choice in continuous])
+        # The choices whose form is ours to choose, and their places in the position.
+        formed = [
+            (i, c, c.spread, c.knobs) for i, c in enumerate(continuous) if c.spread and c.knobs
+        ]
+        self.formed = np.array([i for i, *_ in formed], dtype=np.int64)
+        spreads = [[as_node(spread[part]) for _, _, spread, _ in formed] for part in (0, 1)]
+        active = [choice.held[0] for choice in continuous]
+        # Finding a start under conditions may take moves of every choice.
+        sites = discrete + continuous * self.has_walls
+        self.moves = Moves(graph, kept, sites, [*spreads[0], *spreads[1]], active)
+        program, statements = self.moves.program, self.moves.statements
+        self.shares, self.anchors = (program.slots(k[part] for *_, k in formed) for part in (0, 1))
+        coordinates = [choice.coordinates[0] for _, choice, *_ in formed]
+        self.surveyed = program.slots([*active, *coordinates, *spreads[0], *spreads[1]])
+        self.density = Differentiated(program, statements, active)
+        following = [s for s in self.density.following if not s.noisy]
+        self.settle = program.runs([s.slot for s in following if discrete or not s.is_term])
+        self.recompute = program.runs([s.slot for s in statements if not (s.noisy or s.is_choice)])
+        held = {*program.slots(c.held[0] for c in discrete).tolist(), *self.moves.initial}
+        self.redraw = program.runs([s.slot for s in statements if s.slot not in held])
+
+
+class NutsChain(NativeChain):
+    def __init__(self, sampler: NativeSampler, seed: int) -> None:
+        super().__init__(sampler, seed)
+        posterior = self.posterior = sampler.posterior
+        self.tape = self.sweep.tape
+        self.target = posterior.density.target(self.tape)
+        self.nuts = Nuts(density=log_density, target=self.target, rng=self.tape.rng)
+        self.nuts.resize(self.target.size, self.settings.max_depth)
+        self.nuts.has_walls = int(posterior.has_walls)
+        tuning.configure(self.nuts, self.settings)
+        burn = self.settings.burn
+        self.warm_up_length = tuning.USUAL_LENGTH if burn is None else burn
+        self.tunes = bool(self.warm_up_length) and not self.settings.step_size
+        self.divergent: list[np.ndarray] = []
+        self._diverged = np.zeros(0, dtype=np.int64)
+        self._divergences = 0
+
+    def warm_up(self) -> Iterator[int]:
+        posterior, nuts, sweep = self.posterior, self.nuts, self.sweep
+        self.tape.values[posterior.shares] = float(self.tunes)
+        yield from self.start()
+        self._choose_start()
+        sweep.site_count = sweep.moves_per_iteration = posterior.discrete_count
+        sweep.tunes = 1
+        for length, remaining in tuning.windows(nuts, self.settings, self.warm_up_length):
+            recorder = self.recorder(length, posterior.surveyed[: None if remaining else 0])
+            yield from self.advance(length, recorder, 1)
+            if remaining == 1:
+                tuning.heed_divergences(nuts, self.settings, self._diverged)
+            if remaining and length > 3:
+                self._learn(recorder.rows, reform=length >= 25 and remaining > 1)
+        sweep.tunes = nuts.iterations = 0
+        nuts.acceptance_total = 0.0
+
+    def _choose_start(self) -> None:
+        """The best of a few draws from the prior, and of a few near zero in case that is vague."""
+        posterior, tape, size = self.posterior, self.tape, self.nuts.size
+        slots = self.target.slots
+        candidates = [tape.values[slots][None]]
+        if self.warm_up_length:
+            drawn = evaluate_rows(
+                tape, posterior.redraw, slots[:0], np.empty((CANDIDATES, 0)), slots
+            )
+            near_zero = tape.rng.uniform(-2, 2, (CANDIDATES, size))
+            candidates += drawn[0], np.where(posterior.free, near_zero, candidates[0])
+        positions = np.vstack(candidates)
+        densities, gradients = gradients_at(self.target, positions)
+        usable = np.isfinite(densities) & np.isfinite(gradients).all(axis=1)
+        if not usable.any():
+            raise fault()
+        best = np.where(usable, densities, -np.inf).argmax()
+        if self.tunes:
+            self.nuts.scale = 1 / np.sqrt(np.abs(gradients[best]).clip(1.0, 1e20))
+        self._move_to(positions[best])
+
+    def _move_to(self, position: np.ndarray) -> None:
+        slots = self.target.slots
+        self.nuts.point[: len(slots)], self.nuts.stale = position, 1
+        evaluate_rows(self.tape, self.posterior.recompute, slots, position[None], slots[:0])
+
+    def _learn(self, rows: np.ndarray, reform: bool) -> None:
+        posterior, values = self.posterior, self.tape.values
+        positions = rows[:, : self.nuts.size].copy()
+        if reform and len(posterior.formed):
+            forms = tuning.choose_forms(*np.hsplit(rows[:, self.nuts.size :], 3))
+            values[posterior.shares], values[posterior.anchors], positions[:, posterior.formed] = (
+                forms
+            )
+        self._move_to(positions[-1])
+        if not posterior.discrete_count:
+            tuning.fit_metric(self.nuts, positions, gradients_at(self.target, positions)[1])
+        else:
+            # Earlier gradients depended on discrete choices that have since moved.
+            latest = positions[-max(10, len(positions) // 4) :]
+            gradients = gradients_at(self.target, latest)[1]
+            self.nuts.scale = tuning.diagonal_scale(latest, gradients, self.nuts.scale)
+        self._move_to(positions[-1])
+
+    def advance(self, iterations: int, recorder: Recorder, period: int) -> Iterator[int]:
+        self._diverged = np.zeros(len(recorder.rows) + 1, dtype=np.int64)
+        job = Flight(
+            nuts=self.nuts,
+            target=self.target,
+            sweep=self.sweep,
+            settle=self.posterior.settle,
+            settle_count=len(self.posterior.settle),
+            recorder=recorder,
+            divergent=self._diverged,
+            period=period,
+            iterations=iterations,
+        )
+        while before := job.iterations:
+            job.until = self.nuts.gradients + 1 + STATEMENTS_PER_CALL // self.posterior.density.cost
+            call(fly, job)
+            if self.sweep.faulty:
+                raise fault()
+            yield before - job.iterations
+
+    def sample(self, count: int) -> Iterator[int]:
+        yield from super().sample(count)
+        self.divergent.append(self._diverged[:count] > 0)
+
+    def counts(self) -> dict[str, float]:
+        return {
+            "proposed": self.nuts.iterations,
+            "accepted": self.nuts.acceptance_total,
+            "divergences": sum(int(piece.sum()) for piece in self.divergent),
+            "gradients": self.nuts.gradients,
+        }

@@ -1,0 +1,114 @@
+"""What NUTS learns in warm-up: its step size, its metric, and the form of each hierarchy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ppl.inference.gradients.nuts import Nuts
+from ppl.inference.mcmc.chain import Settings
+
+# The windows of a warm-up of the usual length. The last tunes only the step size.
+WINDOWS = (10, 15, 25, 50, 100, 100, 200, 150)
+USUAL_LENGTH = sum(WINDOWS)
+TARGET_ACCEPT, CAUTIOUS_ACCEPT = 0.85, 0.95
+# A direction gets its own scale if the diagonal is off there by this factor in variance.
+CUTOFF, MOST_DIRECTIONS, MOST_DIMENSIONS = 1.6, 48, 3_000
+SHARES = np.array([1.0, 0.75, 0.5, 0.25, 0.0])
+
+
+def configure(nuts: Nuts, settings: Settings) -> None:
+    nuts.steps, nuts.max_depth = settings.steps or 0, settings.max_depth
+    nuts.step_size, nuts.jitter = settings.step_size or 0.25, 0.0 if settings.step_size else 0.5
+
+
+def windows(nuts: Nuts, settings: Settings, length: int) -> Iterator[tuple[int, int]]:
+    """Tunes the step size, and yields each window's length and how many more are to come."""
+    if settings.step_size or not length:
+        yield length, 0
+        return
+    edges = np.round(np.cumsum([0, *WINDOWS]) * min(1, length / USUAL_LENGTH))
+    edges[-2:] = max(edges[-2], length * 0.8 // 1), length
+    lengths = [int(n) for n in np.diff(edges) if n]
+    nuts.target_accept = settings.target_accept or TARGET_ACCEPT
+    for number, window in enumerate(lengths, 1):
+        # Long trajectories are wasted while the metric is still rough.
+        nuts.max_depth = min(settings.max_depth, 5 + number)
+        nuts.tuned = nuts.log_step_total = 0.0
+        yield window, len(lengths) - number
+        nuts.step_size = float(np.exp(nuts.log_step_total / (nuts.tuned * (nuts.tuned + 1) / 2)))
+    nuts.target_accept, nuts.max_depth = 0.0, settings.max_depth
+
+
+def heed_divergences(nuts: Nuts, settings: Settings, divergent: np.ndarray) -> None:
+    """Take smaller steps if a late window diverged, other than while its step size was rough."""
+    if settings.target_accept is None and divergent[len(divergent) // 4 :].any():
+        nuts.target_accept = CAUTIOUS_ACCEPT
+
+
+def diagonal_scale(
+    positions: np.ndarray, gradients: np.ndarray, otherwise: np.ndarray
+) -> np.ndarray:
+    """The scale that brings draws and gradients nearest to a standard normal's, as nutpie does."""
+    with np.errstate(all="ignore"):
+        scale = np.sqrt(positions.std(axis=0) / gradients.std(axis=0))
+        moved = positions.max(axis=0) > positions.min(axis=0)
+        scale = np.where(
+            gradients.max(axis=0) > gradients.min(axis=0), scale, positions.std(axis=0)
+        )
+    return np.where(moved & np.isfinite(scale) & (scale > 0), scale, otherwise)
+
+
+def fit_metric(nuts: Nuts, positions: np.ndarray, gradients: np.ndarray) -> None:
+    """The same criterion, for a diagonal and then for the few directions where that is far off."""
+    count, size = positions.shape
+    nuts.scale, nuts.rank, nuts.stale = diagonal_scale(positions, gradients, nuts.scale), 0, 1
+    plenty = len(np.unique(positions[:, 0])) > 2.5 * size + 10
+    if not (plenty or count >= 90) or not 1 < size <= MOST_DIMENSIONS:
+        return
+    x = (positions - positions.mean(axis=0)) / nuts.scale
+    g = (gradients - gradients.mean(axis=0)) * nuts.scale
+    if not np.isfinite(x).all() or not np.isfinite(g).all():
+        return
+    basis = np.linalg.qr(np.vstack([x, g]).T)[0] if size > 2 * count else np.eye(size)
+    x, g = x @ basis, g @ basis
+    ridge = np.eye(basis.shape[1]) * (1e-9 if plenty else 0.3 * size / count)
+    root, inverse_root = _roots(g.T @ g / count + ridge)
+    # The geometric mean of the draws' covariance and the inverse of the gradients'.
+    covariance = inverse_root @ _roots(root @ (x.T @ x / count + ridge) @ root)[0] @ inverse_root
+    variances, directions = np.linalg.eigh(covariance)
+    variances = variances.clip(1e-12, 1e12)
+    misfit = np.abs(np.log(variances))
+    chosen = np.argsort(-misfit)[: min(MOST_DIRECTIONS, (misfit > np.log(CUTOFF)).sum())]
+    nuts.directions = np.ascontiguousarray((basis @ directions[:, chosen]).T)
+    nuts.gains, nuts.rank = np.sqrt(variances[chosen]) - 1, len(chosen)
+
+
+def _roots(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    values, vectors = np.linalg.eigh(matrix)
+    roots = np.sqrt(values.clip(values[-1] * 1e-15))
+    return (vectors * roots) @ vectors.T, (vectors / roots) @ vectors.T
+
+
+def choose_forms(
+    coordinates: np.ndarray, locations: np.ndarray, scales: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each column: the share of non-centring and the anchor, and the draws in that form.
+
+    The best form is the one whose draws look most independent of the rest, which is the one with
+    the least log sd(held) + mean log(stretch). See `choices.standardised`.
+    """
+    anchors, log_scales = coordinates.mean(axis=0), np.log(scales)
+
+    def held(share: float | np.ndarray) -> np.ndarray:
+        return (coordinates - anchors - share * (locations - anchors)) * np.exp(-share * log_scales)
+
+    with np.errstate(all="ignore"):
+        losses = np.array(
+            [np.log(held(s).std(axis=0)) + s * log_scales.mean(axis=0) for s in SHARES]
+        )
+    # The draws cannot show a funnel's neck that they never entered, so near ties go non-centred.
+    losses[0] -= 0.04
+    shares = SHARES[np.nan_to_num(losses, nan=np.inf).argmin(axis=0)]
+    return shares, anchors, held(shares)

@@ -1,0 +1,174 @@
+"""Works out, once for all chains, which statements each move of the native kernel must rerun."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ppl.inference.mcmc import sweep
+from ppl.inference.mcmc.sweep import Sweep
+from ppl.inference.metropolis import can_drift, first_width
+from ppl.native.code.program import Program, as_node
+from ppl.native.code.statements import Statement
+from ppl.native.graph.choices import Choice
+from ppl.native.graph.nodes import PRIOR, Node
+from ppl.native.graph.tracer import Graph
+from ppl.runtime.run import GiveUp
+
+MOST_ENTRIES = 20_000_000
+# A block move is made only where it reruns at most this many statements, or is one of few.
+SMALL_BLOCK, FEW_SITES = 60, 40
+
+
+class Moves:
+    """`kept` are the chain's choices, of which the kernel moves `sites`."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        kept: Sequence[Choice],
+        sites: Sequence[Choice],
+        also: Iterable[Node] = (),
+        active: Sequence[Node] = (),
+    ) -> None:
+        self.sites, self.has_conditions = sites, graph.tracer.has_conditions
+        priors = [Node(PRIOR, (choice.density,)) for choice in kept]
+        coordinates = [node for choice in kept for node in (*choice.held, *choice.coordinates)]
+        self._proposals = {
+            choice: [as_node(x) for x in (*choice.proposal[0], choice.proposal[1])]
+            for choice in kept
+            if choice.proposal
+        }
+        offers = [node for nodes in self._proposals.values() for node in nodes]
+        first = [*priors, *graph.factors, *coordinates, *also]
+        program = self.program = Program([first, offers], active=active)
+        self.statements = [s for s in program.statements if s.section == 0 and not s.is_given]
+        self.terms = [s.slot for s in self.statements if s.is_term]
+        self._own = {
+            program.of[c.held[0]]: program.of[p] for c, p in zip(kept, priors, strict=True)
+        }
+        self._fixed = {program.of[node] for c in kept if not c.redrawable for node in c.held}
+        self.initial = {
+            program.of[node].slot: value
+            for choice in kept
+            for node, value in zip(choice.held, choice.init or (), strict=False)
+        }
+        self._readers: dict[Statement, list[Statement]] = {s: [] for s in program.statements}
+        for statement in self.statements if sites else ():
+            for operand in statement.operands:
+                self._readers[operand].append(statement)
+        self._pairs: list[int] = []
+        self._tabulate()
+
+    def _tabulate(self) -> None:
+        lists, rows, tuning, entries = list[list[int]](), [], [], 0
+        for choice in self.sites:
+            held = [self.program.of[node] for node in choice.held]
+            follow = [s.slot for s in self._below(held, redraw=False)]
+            if choice.proposal:
+                draw, block = self._offer(choice), []
+            else:
+                draw, block = [s.slot for s in self._making(held[0])], self._block(choice, held[0])
+            lists += sorted(draw), sorted(follow), block
+            rows.append(self._row(choice, held[0]))
+            prior_odds = {sweep.CONTINUOUS: 0.3, sweep.ORDERED: 0.4}.get(rows[-1][0], 0.1)
+            width = 1.0 if choice.proposal or choice.knobs else first_width(choice.dist)
+            tuning.append((width, prior_odds * choice.redrawable, 0.2 * bool(block), 0.0))
+            if (entries := entries + len(follow) + len(block)) > MOST_ENTRIES:
+                raise GiveUp("too many of its statements depend on each choice")
+        # The number of statements that one pass over the sites runs.
+        self.cost = sum(map(len, lists[sweep.FOLLOW :: sweep.LISTS])) + len(self.sites) + 1
+        redrawn = {choice for choice in self._own if choice not in self._fixed}
+        lists.append(self._written([s for s in self.statements if s not in self._fixed], redrawn))
+        lists.append([s.slot for s in self.statements if s.slot not in self.initial])
+        self._runs, self._starts = self.program.tabulate(lists)
+        self._rows, self._tuning = np.array(rows, dtype=np.int64), np.array(tuning, dtype=float)
+        self._redraws_several = len(redrawn) > 1
+
+    def _below(
+        self, changed: list[Statement], redraw: bool, most: float = np.inf
+    ) -> set[Statement]:
+        """What must run after a change. With `redraw`, that includes the choices below it."""
+        found, waiting = set[Statement](), list(changed)
+        while waiting and len(found) <= most:
+            for reader in self._readers[waiting.pop()]:
+                drawn = reader.noisy or reader.is_choice
+                if reader not in found and not (drawn and (not redraw or reader in self._fixed)):
+                    found.add(reader)
+                    waiting.append(reader)
+        return found
+
+    def _making(self, choice: Statement) -> set[Statement]:
+        """A choice, and the statements that hold random parts of its draw."""
+        found, waiting = {choice}, [choice]
+        while waiting:
+            noisy = {x for x in waiting.pop().operands if x.noisy} - found
+            found |= noisy
+            waiting += noisy
+        return found
+
+    def _block(self, choice: Choice, held: Statement) -> list[int]:
+        most = np.inf if len(self.sites) <= FEW_SITES else SMALL_BLOCK
+        below = self._below([held], redraw=True, most=most)
+        redrawn = {held, *(s for s in below if s.is_choice)}
+        if len(redrawn) == 1 or len(below) > most or not choice.redrawable:
+            return []
+        return self._written(below.union(*map(self._making, redrawn)), redrawn)
+
+    def _written(self, statements: Iterable[Statement], redrawn: set[Statement]) -> list[int]:
+        """A choice drawn from its prior has a term that cancels, and so is not weighed."""
+        cancelled = {self._own[choice].slot for choice in redrawn}
+        slots = sorted(s.slot for s in statements)
+        return [~slot if slot in cancelled else slot for slot in slots]
+
+    def _offer(self, choice: Choice) -> list[int]:
+        found = {s for node in self._proposals[choice] if (s := self.program.of[node]).section}
+        waiting = list(found)
+        while waiting:
+            new = {x for x in waiting.pop().operands if x.section} - found
+            found |= new
+            waiting += new
+        return [s.slot for s in found]
+
+    def _row(self, choice: Choice, held: Statement) -> tuple[int, int, int, int]:
+        if choice.proposal:
+            *offered, ratio = self.program.slots(self._proposals[choice]).tolist()
+            first = len(self._pairs) // 2
+            for pair in zip(self.program.slots(choice.held).tolist(), offered, strict=True):
+                self._pairs += pair
+            return sweep.BY_KERNEL, first, ratio, len(offered)
+        size = len(getattr(choice.held[0], "possible", None) or ())
+        if choice.dist.continuous:
+            kind = sweep.CONTINUOUS
+        elif size and size != 2 and size <= sweep.MOST_FOR_GIBBS:
+            kind = sweep.FEW
+        elif size == 2 or not can_drift(choice.dist):
+            kind, size = sweep.UNORDERED, size or int(choice.dist.support.high) + 1
+        else:
+            kind = sweep.ORDERED
+        return kind, held.slot, self._own[held].slot, size
+
+    def sweep(self, rng: np.random.Generator) -> Sweep:
+        """A new chain's kernel, which has yet to find a start."""
+        tape = self.program.tape(rng)
+        tape.values[list(self.initial)] = list(self.initial.values())
+        room = 4 * self.program.size + 8
+        return Sweep(
+            tape=tape,
+            runs=self._runs,
+            starts=self._starts,
+            sites=self._rows,
+            pairs=np.array(self._pairs, dtype=np.int64),
+            tuning=self._tuning.copy(),
+            site_count=len(self.sites),
+            everything=sweep.LISTS * len(self.sites),
+            beginning=sweep.LISTS * len(self.sites) + 1,
+            first_term=min(self.terms, default=0),
+            end_of_terms=max(self.terms, default=-1) + 1,
+            has_conditions=int(self.has_conditions),
+            fresh_odds=0.25 * self._redraws_several,
+            old_slots=np.empty(room, dtype=np.int64),
+            old_values=np.empty(room),
+            chances=np.empty(sweep.MOST_FOR_GIBBS),
+        )

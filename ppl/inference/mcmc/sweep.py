@@ -1,0 +1,324 @@
+"""The native Metropolis-Hastings kernel. A move reruns only the statements that it can affect."""
+
+from __future__ import annotations
+
+from math import exp, sqrt
+
+from ppl.inference.metropolis import IDEAL_ACCEPTANCE
+from ppl.native.code.kernel import Floats, Ints, Struct, kernel
+from ppl.native.code.tape import COUNT, INFINITY, RUN, SLOT, WEIGHED, Tape, gather, run_one
+
+# A site's row: its kind, slot, the slot of its own log density, and how many values it has. With
+# a drift kernel, these are where its (slot, proposal) pairs start in `pairs`, the slot of the
+# kernel's log ratio, and the number of pairs.
+KIND, HELD, OWN, SIZE = range(4)
+SITE = 4
+CONTINUOUS, ORDERED, FEW, UNORDERED, BY_KERNEL = range(5)
+# Each site has three lists of runs: to draw it, to follow a change, and to redraw all below it.
+DRAW, FOLLOW, BLOCK = range(3)
+LISTS = 3
+# A site's tuning: its drift's width, the odds of a prior and of a block move, and a count.
+WIDTH, PRIOR_ODDS, BLOCK_ODDS, TUNED = range(4)
+TUNING = 4
+MOST_FOR_GIBBS = 12
+
+
+class Sweep(Struct):
+    tape: Tape
+    runs: Ints
+    starts: Ints
+    sites: Ints
+    pairs: Ints
+    tuning: Floats
+    site_count: int
+    # The lists that redraw every choice, and that also compute everything for the first time.
+    everything: int
+    beginning: int
+    first_term: int
+    end_of_terms: int
+    has_conditions: int
+    moves_per_iteration: int
+    tunes: int
+    next_site: int
+    fresh_odds: float
+    proposed: int
+    accepted: int
+    # Set when the general tier would have raised an error.
+    faulty: int
+    # What the present move has overwritten.
+    logged: int
+    old_slots: Ints
+    old_values: Floats
+    chances: Floats
+
+
+@kernel
+def assign(sweep: Sweep, slot: int, value: float) -> None:
+    sweep.old_slots[sweep.logged], sweep.old_values[sweep.logged] = slot, sweep.tape.values[slot]
+    sweep.logged += 1
+    sweep.tape.values[slot] = value
+
+
+@kernel
+def rerun(sweep: Sweep, which: int) -> float:
+    """Run a list. Returns the change in its weighed terms, or NaN if any term is not finite."""
+    values, old_slots, old_values = sweep.tape.values, sweep.old_slots, sweep.old_values
+    logged, change = sweep.logged, 0.0
+    for i in range(sweep.starts[which], sweep.starts[which + 1]):
+        run, before = sweep.runs[i * RUN :], 0.0
+        for slot in range(run[SLOT], run[SLOT] + run[COUNT]):
+            old_slots[logged], old_values[logged] = slot, values[slot]
+            before += values[slot]
+            logged += 1
+        weighed, after = run[WEIGHED], run_one(sweep.tape, run)
+        change += after - before if weighed > 0 else 0.0 * after
+    sweep.logged = logged
+    return change
+
+
+@kernel
+def undo(sweep: Sweep) -> None:
+    values, old_slots, old_values, last = (
+        sweep.tape.values,
+        sweep.old_slots,
+        sweep.old_values,
+        sweep.logged - 1,
+    )
+    for i in range(last + 1):
+        values[old_slots[last - i]] = old_values[last - i]
+    sweep.logged = 0
+
+
+@kernel
+def screened(sweep: Sweep, log_ratio: float) -> float:
+    """-inf in place of NaN, which is a fault unless a term of -inf would have come first."""
+    if log_ratio < INFINITY:
+        return log_ratio
+    for i in range(sweep.logged):
+        slot = sweep.old_slots[i]
+        is_term = sweep.first_term <= slot and slot < sweep.end_of_terms
+        if is_term and sweep.tape.values[slot] == -INFINITY:
+            return -INFINITY
+    sweep.faulty = 1
+    return -INFINITY
+
+
+@kernel
+def decide(sweep: Sweep, log_ratio: float) -> float:
+    """Keep the move with probability min(1, exp(log_ratio)), or undo it. Returns 1 or 0."""
+    log_ratio = screened(sweep, log_ratio)
+    if log_ratio >= 0.0 or -sweep.tape.rng.standard_exponential() < log_ratio:
+        sweep.logged = 0
+        return 1.0
+    undo(sweep)
+    return 0.0
+
+
+@kernel
+def from_prior(sweep: Sweep, i: int) -> float:
+    """The proposal's density cancels the site's own term."""
+    own, values = sweep.sites[i * SITE + OWN], sweep.tape.values
+    before = values[own]
+    rerun(sweep, i * LISTS + DRAW)
+    return rerun(sweep, i * LISTS + FOLLOW) - (values[own] - before)
+
+
+@kernel
+def set_to(sweep: Sweep, i: int, value: float) -> float:
+    assign(sweep, sweep.sites[i * SITE + HELD], value)
+    return rerun(sweep, i * LISTS + FOLLOW)
+
+
+@kernel
+def by_kernel(sweep: Sweep, i: int) -> float:
+    site, values = sweep.sites[i * SITE :], sweep.tape.values
+    rerun(sweep, i * LISTS + DRAW)
+    log_ratio = values[site[OWN]]
+    for j in range(site[HELD], site[HELD] + site[SIZE]):
+        assign(sweep, sweep.pairs[2 * j], values[sweep.pairs[2 * j + 1]])
+    return log_ratio + rerun(sweep, i * LISTS + FOLLOW)
+
+
+@kernel
+def gibbs(sweep: Sweep, i: int) -> None:
+    """Weigh every value, and draw one in proportion."""
+    site, chances, top = sweep.sites[i * SITE :], sweep.chances, 0.0
+    present = sweep.tape.values[site[HELD]]
+    for value in range(site[SIZE]):
+        chances[value] = 0.0 if value == present else screened(sweep, set_to(sweep, i, value))
+        top = max(top, chances[value])
+        undo(sweep)
+    total, chosen = 0.0, present
+    for value in range(site[SIZE]):
+        chance = exp(chances[value] - top)
+        total += chance
+        if sweep.tape.rng.random() * total < chance:
+            chosen = value
+    if chosen != present:
+        set_to(sweep, i, chosen)
+        sweep.logged = 0
+
+
+@kernel
+def follow(odds: float, accepted: float, least: float, most: float) -> float:
+    """In warm-up, a kind of move is made about as often as it succeeds."""
+    return max(least, min(most, odds + 0.1 * (accepted - odds)))
+
+
+@kernel
+def move(sweep: Sweep, i: int) -> float:
+    site, tuning, rng = sweep.sites[i * SITE :], sweep.tuning[i * TUNING :], sweep.tape.rng
+    kind = site[KIND]
+    if kind == BY_KERNEL:
+        return decide(sweep, by_kernel(sweep, i))
+    lot, present = rng.random(), sweep.tape.values[site[HELD]]
+    if lot < tuning[BLOCK_ODDS]:
+        accepted = decide(sweep, rerun(sweep, i * LISTS + BLOCK))
+        if sweep.tunes:
+            tuning[BLOCK_ODDS] = follow(tuning[BLOCK_ODDS], accepted, 0.02, 0.3)
+    elif lot > 1.0 - tuning[PRIOR_ODDS]:
+        accepted = decide(sweep, from_prior(sweep, i))
+        if sweep.tunes and kind == CONTINUOUS:
+            tuning[PRIOR_ODDS] = follow(tuning[PRIOR_ODDS], accepted, 0.03, 0.65)
+    elif kind == FEW:
+        gibbs(sweep, i)
+        accepted = 1.0
+    elif kind == UNORDERED:
+        step = 1 if site[SIZE] == 2 else 1 + int(rng.random() * (site[SIZE] - 1))
+        accepted = decide(sweep, set_to(sweep, i, (int(present) + step) % site[SIZE]))
+    else:
+        jump = tuning[WIDTH] * rng.standard_normal()
+        if kind == ORDERED:
+            jump = int(jump + (1.0 if jump > 0.0 else -1.0))
+        accepted = decide(sweep, set_to(sweep, i, present + jump))
+        if sweep.tunes:
+            tuning[TUNED] += 1.0
+            tuning[WIDTH] *= exp((accepted - IDEAL_ACCEPTANCE) * 3.0 / sqrt(tuning[TUNED] + 3.0))
+    return accepted
+
+
+@kernel
+def total_of_terms(sweep: Sweep) -> float:
+    values, total = sweep.tape.values, 0.0
+    for slot in range(sweep.first_term, sweep.end_of_terms):
+        total += values[slot]
+    return total
+
+
+@kernel
+def move_pair(sweep: Sweep) -> None:
+    """Redraw two sites at once, since a condition such as a + b == 10 lets neither move alone."""
+    rng, values, count = sweep.tape.rng, sweep.tape.values, sweep.site_count
+    first = int(rng.random() * count)
+    reach = count - 1 if rng.random() < 0.5 else min(count - 1, 4)
+    second = (first + 1 + int(rng.random() * reach)) % count
+    first, second = min(first, second), max(first, second)
+    a, b = sweep.sites[first * SITE :], sweep.sites[second * SITE :]
+    if sweep.tuning[first * TUNING + PRIOR_ODDS] * sweep.tuning[second * TUNING + PRIOR_ODDS] > 0.0:
+        before = total_of_terms(sweep) - values[a[OWN]] - values[b[OWN]]
+        from_prior(sweep, first)
+        from_prior(sweep, second)
+        decide(sweep, total_of_terms(sweep) - values[a[OWN]] - values[b[OWN]] - before)
+
+
+@kernel
+def iterate(sweep: Sweep) -> None:
+    """Move sites in turn. After the last come the moves that can cross a gap in the support."""
+    for _ in range(sweep.moves_per_iteration):
+        sweep.accepted += int(move(sweep, sweep.next_site))
+        sweep.proposed += 1
+        sweep.next_site += 1
+        if sweep.next_site < sweep.site_count:
+            continue
+        sweep.next_site = 0
+        if sweep.fresh_odds > 0.0 and sweep.tape.rng.random() < sweep.fresh_odds:
+            accepted = decide(sweep, rerun(sweep, sweep.everything))
+            if sweep.tunes:
+                sweep.fresh_odds = follow(sweep.fresh_odds, accepted, 0.05, 0.5)
+        if sweep.has_conditions and sweep.site_count > 1 and sweep.tape.rng.random() < 0.5:
+            move_pair(sweep)
+
+
+@kernel
+def keep_if_no_worse(sweep: Sweep) -> None:
+    spoilt = 0
+    for i in range(sweep.logged):
+        slot = sweep.old_slots[i]
+        if sweep.first_term <= slot and slot < sweep.end_of_terms:
+            spoilt += abs(sweep.old_values[i]) < INFINITY
+            spoilt -= abs(sweep.tape.values[slot]) < INFINITY
+    if spoilt > 0:
+        undo(sweep)
+    sweep.logged = 0
+
+
+class Start(Struct):
+    sweep: Sweep
+    tries: int
+    found: int
+
+
+@kernel
+def find_start(start: Start) -> None:
+    """Draw from the prior, and then redraw whatever makes fewer terms impossible."""
+    sweep = start.sweep
+    for attempt in range(start.tries):
+        if attempt == 0:
+            rerun(sweep, sweep.beginning)
+            sweep.logged = 0
+        else:
+            for i in range(sweep.site_count):
+                if sweep.tuning[i * TUNING + PRIOR_ODDS] > 0.0:
+                    from_prior(sweep, i)
+                    keep_if_no_worse(sweep)
+            rerun(sweep, sweep.everything)
+            keep_if_no_worse(sweep)
+        if abs(total_of_terms(sweep)) < INFINITY:
+            start.found = 1
+            return
+
+
+class Recorder(Struct):
+    """Keeps some slots from every draw, and others from every `stride`th."""
+
+    slots: Ints
+    width: int
+    rows: Floats
+    state_slots: Ints
+    state_width: int
+    states: Floats
+    stride: int
+    done: int
+
+
+@kernel
+def record(recorder: Recorder, values: Floats) -> None:
+    done, width = recorder.done, recorder.state_width
+    gather(values, recorder.slots, recorder.width, recorder.rows[done * recorder.width :])
+    if done % recorder.stride == 0:
+        gather(
+            values, recorder.state_slots, width, recorder.states[done // recorder.stride * width :]
+        )
+    recorder.done += 1
+
+
+class Walk(Struct):
+    sweep: Sweep
+    recorder: Recorder
+    iterations: int
+    # A draw is kept every `period` iterations, or never if that is 0.
+    period: int
+    phase: int
+
+
+@kernel
+def walk(job: Walk) -> None:
+    for _ in range(job.iterations):
+        iterate(job.sweep)
+        job.phase += 1
+        if job.phase == job.period:
+            job.phase = 0
+            record(job.recorder, job.sweep.tape.values)
+
+
+ENTRIES = [find_start, walk]

@@ -1,0 +1,1 @@
+"""Graphs and kernels as machine code, through LLVM."""

@@ -1,0 +1,1 @@
+"""A model as a graph of arithmetic, from which closures, strings and data have evaporated."""

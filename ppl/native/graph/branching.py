@@ -1,0 +1,169 @@
+"""Takes every way of a symbolic branch, each under a guard, and merges what they give."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from math import inf, nan
+from typing import Any
+
+from ppl.errors import Error
+from ppl.maths.functions import negation, where
+from ppl.maths.symbolic import Real, Truth
+from ppl.native.graph.nodes import Cases, any_of, merge
+from ppl.runtime.calls import Capture, Step
+from ppl.runtime.keys import find_symbolic
+from ppl.runtime.run import GiveUp, Handler, Impossible, Run
+from ppl.runtime.values import Value
+
+# Unbounded structure shows as guards that nest without end, or as cases far outnumbering choices.
+MAX_GUARD_DEPTH = 100
+FREE_CASES, CASES_PER_EVENT = 20_000, 60
+
+
+class Guard:
+    """When some part of an execution happens. None stands for always."""
+
+    __slots__ = ("_truth", "callers", "depth", "test")
+
+    def __init__(self, outer: Guard | None, test: Truth = True) -> None:
+        self.test = test
+        # An entry of `mem` exists if any caller runs, and later callers join this list.
+        self.callers = [outer]
+        self.depth: int = outer.depth + 1 if outer else 1
+        self._truth: Truth = None
+
+
+def holds(guard: Guard | None) -> Truth:
+    """Ask only once tracing is over, and every caller is known."""
+    if guard is None:
+        return True
+    if guard._truth is None:
+        callers = [holds(caller) for caller in dict.fromkeys(guard.callers)]
+        guard._truth = any_of(callers) & guard.test
+    return guard._truth
+
+
+class Branching(Handler):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.guard: Guard | None = None
+        # Each is NaN where the general tier would raise an error, if its guard holds.
+        self.checks: list[tuple[Guard | None, Real]] = []
+        # Counts the choices and factors: all of them, and those that always happen.
+        self.events = self.certain_events = 0
+        self._cases = 0
+        self._conditional: dict[Hashable, tuple[Guard, Value]] = {}
+        self._cached: dict[tuple[object, Hashable], Value] = {}
+
+    def note_event(self) -> None:
+        self.events += 1
+        self.certain_events += self.guard is None
+
+    def fail_if(self, test: Truth) -> None:
+        if test is not False:
+            self.checks.append((self.guard, where(test, nan, 0.0)))
+
+    def require_unguarded(self, action: str) -> None:
+        if self.guard is not None:
+            raise GiveUp(f"it {action} in a random branch")
+
+    def branch(self, test: Truth, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
+        return self.split([(test, yes), (negation(test), no)], _take)
+
+    def split(self, cases: Cases, then: Callable[[Value], Value]) -> Value:
+        self._cases += len(cases)
+        too_deep = self.guard is not None and self.guard.depth > MAX_GUARD_DEPTH
+        if too_deep or self._cases > FREE_CASES + CASES_PER_EVENT * self.certain_events:
+            raise GiveUp("its structure has no small bound")
+        run, handler = self.run, self.run.handler
+        if handler is self:
+            return self._take_all(cases, then)
+        # Inside a nested search, a way that makes choices must become a path of that search.
+        forks, state, score = run.forks, run.fork(), handler.score
+        run.forks = forks
+        try:
+            value = self._take_all(cases, then)
+            if run.memory is state[1]:
+                return value
+        except Capture:
+            pass
+        run.enter(state)
+        handler.score = score
+        capture = Capture([(case, where(test, 0.0, -inf)) for test, case in cases])
+        capture.frames.append((_TAKE_CASE, None, (then,)))
+        raise capture
+
+    def _take_all(self, cases: Cases, then: Callable[[Value], Value]) -> Value:
+        run, outer = self.run, self.guard
+        handler, store = run.handler, run.store
+        before, failure = handler.score, Exception()
+        values, stores, scores = Cases(), Cases(), Cases()
+        for test, case in cases:
+            self.guard, handler.score = Guard(outer, test), before
+            run.replace_store(store)
+            try:
+                values.append((test, then(case)))
+                stores.append((test, run.store))
+                scores.append((test, handler.score))
+            except Impossible as impossible:
+                failure = impossible
+                scores.append((test, -inf))
+            except Error as error:
+                failure = error
+                self.fail_if(True)
+            finally:
+                self.guard = outer
+        if not values:
+            raise failure
+        if handler is not self:
+            handler.score = merge(scores)
+        if any(changed is not store for _, changed in stores):
+            names = {name: None for _, changed in stores for name in changed}
+            store = {name: merge([(test, s.get(name)) for test, s in stores]) for name in names}
+        run.replace_store(store)
+        return merge(values)
+
+    def memoized(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """An entry of `mem` that only some executions have, or NotImplemented for any other."""
+        run, outer = self.run, self.guard
+        if key in self._conditional:
+            if run.handler is not self:
+                raise GiveUp("nested inference reads a mem entry that only some executions have")
+            guard, value = self._conditional[key]
+            guard.callers.append(outer)
+            return value
+        if outer is None or run.handler is not self:
+            return NotImplemented
+        store, reads = run.store, run.reads
+        self.guard = guard = Guard(outer)
+        run.reads = touched = set()
+        try:
+            value = compute()
+        finally:
+            self.guard, run.reads = outer, reads
+        if run.store is not store or any(type(name) is str for name in touched):
+            raise GiveUp("a mem function that uses globalStore is called in a random branch")
+        self._conditional[key] = guard, value
+        return value
+
+    def cached(self, table: Any, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Results stay out of the real table, which must never hold a symbolic value."""
+        if (table, key) not in self._cached:
+            events, handler = self.events, self.run.handler
+            score, handler.score = handler.score, 0.0
+            try:
+                value = compute()
+            except Capture:
+                raise GiveUp("a cached function makes random choices") from None
+            weighs, handler.score = find_symbolic([handler.score]) is not None, score
+            if self.events != events or weighs:
+                raise GiveUp("a cached function makes random choices")
+            self._cached[table, key] = value
+        return self._cached[table, key]
+
+
+def _take(way: Callable[[], Value]) -> Value:
+    return way()
+
+
+_TAKE_CASE = Step(lambda at, case, then: then(case))

@@ -1,0 +1,197 @@
+"""A random choice as nodes: how to draw it, its log density, and its value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from math import nan
+from typing import Any
+
+from ppl.distributions.base import Compound, Counting, Distribution, Scalar
+from ppl.maths.functions import exp, log, where
+from ppl.maths.symbolic import Formula, Op, Real
+from ppl.native.graph.branching import Guard
+from ppl.native.graph.nodes import CHOICE, INPUT, MAX_CASES, Node, SymbolicRng, possible_values
+from ppl.native.graph.rewrites import is_truth
+from ppl.runtime.rng import Primitives
+from ppl.runtime.run import GiveUp
+from ppl.runtime.tensor import Tensor
+from ppl.runtime.values import Value
+from ppl.source import Address
+
+RNG = SymbolicRng(Node)
+
+
+class Choice:
+    """What a chain moves as one: a scalar, or a whole value that has a drift kernel."""
+
+    # The log density of `held`, for a chain.
+    density: Real = None
+    # NaN if the parameters are out of range, where nothing else would show it.
+    check: Real = None
+    # The value that `held` starts from.
+    init: list[float] | None = None
+    # With a drift kernel: what it proposes for `held`, and log q(back) - log q(forth).
+    proposal: tuple[list[Real], Real] | None = None
+    # Under NUTS: the coordinate's location and scale, and the inputs of `standardised`.
+    spread: tuple[Real, Real] | None = None
+    knobs: tuple[Node, Node] | None = None
+
+    def __init__(self, at: Address, dist: Any, guard: Guard | None, draws: list[Real]) -> None:
+        self.at = at
+        self.dist = dist
+        self.guard = guard
+        # The nodes that a chain sets, and those from which the rest of the model follows.
+        self.held = [Node(CHOICE, (draw,)) for draw in draws]
+        self.coordinates = self.held
+
+    @property
+    def redrawable(self) -> bool:
+        return self.proposal is None and getattr(self.dist, "proper", True)
+
+
+def scalar_choice(
+    at: Address, dist: Scalar, guard: Guard | None, mode: str, init: Value
+) -> tuple[Choice, Value]:
+    """`mode` is "draws" for independent ones, "MH" or "NUTS"."""
+    direct = mode == "draws"
+    draw = _call(dist, _draw if direct else _draw_coordinate, random=True)
+    spread = dist.spread() if mode == "NUTS" and dist.continuous and init is None else None
+    if spread and any(isinstance(part, Formula) for part in spread):
+        knobs = Node(INPUT, ()), Node(INPUT, ())
+        shift, log_stretch = standardised(*spread, *knobs)
+        choice = Choice(at, dist, guard, [(draw - shift) * exp(-log_stretch)])
+        choice.spread, choice.knobs = spread, knobs
+        choice.coordinates = [shift + exp(log_stretch) * choice.held[0]]
+    else:
+        choice, log_stretch = Choice(at, dist, guard, [draw]), None
+    u = choice.coordinates[0]
+    if isinstance(dist, Counting):
+        u.possible = _counts_up_to(dist.support.high)
+    if dist.numeric and any(isinstance(part, Formula) for part in dist.contents()):
+        choice.check = _call(dist, _check)
+    if not direct:
+        density = _call(dist, _strict_density if guard is None else _lenient_density, u)
+        choice.density = density if log_stretch is None else density + log_stretch
+        choice.init = None if init is None else _known([dist.coordinate_of(init)])
+    return choice, u if direct and dist.continuous else dist.value_at(u)
+
+
+def standardised(location: Real, scale: Real, share: Real, anchor: Real) -> tuple[Real, Real]:
+    """The shift and log stretch that make a coordinate of what the chain holds.
+
+    A share of 0 is the centred form of a hierarchy, and 1 the non-centred form.
+    """
+    return anchor + share * (location - anchor), share * log(scale)
+
+
+def drifting_choice(
+    at: Address,
+    dist: Distribution,
+    guard: Guard | None,
+    kernel: Callable[[Value], Distribution],
+    init: Value,
+) -> tuple[Choice, Value]:
+    first = symbolic_draw(dist)
+    choice = Choice(at, dist, guard, _entries(first))
+    if isinstance(first, Tensor):
+        value: Value = Tensor(list(choice.held), first.shape)
+    else:
+        value = choice.held[0] > 0.5 if is_truth(first) else choice.held[0]
+    choice.density = dist.score(value)
+    forth = kernel(value)
+    proposal = symbolic_draw(forth)
+    if len(_entries(proposal)) != len(choice.held) or is_truth(proposal) != is_truth(first):
+        raise GiveUp("a drift kernel proposes values of another kind")
+    back = kernel(proposal)
+    ratio = back.score(value) - forth.score(proposal)
+    choice.proposal = _entries(proposal), where(forth.valid() & back.valid(), ratio, nan)
+    choice.init = None if init is None else _known(_entries(init))
+    if choice.init is not None and len(choice.init) != len(choice.held):
+        raise GiveUp("init has the wrong size")
+    return choice, value
+
+
+def symbolic_draw(dist: Distribution) -> Value:
+    if isinstance(dist, Compound):
+        return dist.assemble(symbolic_draw)
+    assert isinstance(dist, Scalar)
+    if dist.proper and dist.continuous and type(dist).sample is Scalar.sample:
+        return _call(dist, _draw, random=True)
+    u = _call(dist, _draw_coordinate, random=True)
+    if isinstance(dist, Counting) and isinstance(u, Node):
+        u.possible = _counts_up_to(dist.support.high)
+    return dist.value_at(u)
+
+
+def _entries(value: Value) -> list[Real]:
+    entries = value.entries if isinstance(value, Tensor) else [value]
+    if not all(isinstance(x, float | bool | Formula) for x in entries):
+        raise GiveUp("a choice with a drift kernel is not a number or tensor")
+    return entries
+
+
+def _known(numbers: list[Real]) -> list[float]:
+    if any(isinstance(x, Formula) for x in numbers):
+        raise GiveUp("init depends on another choice")
+    return [float(x) for x in numbers]
+
+
+def _counts_up_to(high: Real) -> tuple[float, ...] | None:
+    highs = possible_values(high)
+    return _counts(int(max(highs))) if highs and 0 <= max(highs) < 8 * MAX_CASES else None
+
+
+@cache
+def _counts(high: int) -> tuple[float, ...]:
+    return tuple(map(float, range(high + 1)))
+
+
+def _call(dist: Scalar, function: Callable[..., Real], *args: Real, random: bool = False) -> Real:
+    """function(dist, *args), as a single node if the parameters are all numbers."""
+    if dist.numeric:
+        return Node(_fused(type(dist), function, random), (*dist.contents(), *args))
+    return function(dist, RNG) if random else function(dist, *args)
+
+
+@cache
+def _fused(cls: type[Scalar], function: Callable[..., Real], random: bool) -> Op:
+    """A random one gets the generator as its last argument."""
+
+    def expand(*args: Real) -> Real:
+        return function(cls.unchecked(*args), *args[len(cls.parameters) :])
+
+    return Op(f"{cls.__name__}{function.__name__}", expand, compound=True, random=random)
+
+
+def _tamed(dist: Any) -> Scalar:
+    """The distribution, or one with harmless parameters if its own are out of range."""
+    if not dist.numeric:
+        return dist
+    valid = dist.valid()
+    harmless = [
+        i + 1.0 if i + 1 < rule.high else 0.5 for i, rule in enumerate(dist.parameters.values())
+    ]
+    return dist.unchecked(*map(lambda a, b: where(valid, a, b), dist.contents(), harmless))
+
+
+def _draw(dist: Scalar, rng: Primitives) -> Real:
+    return _tamed(dist).draw(rng) if dist.continuous else _draw_coordinate(dist, rng)
+
+
+def _draw_coordinate(dist: Scalar, rng: Primitives) -> Real:
+    return _tamed(dist).draw_coordinate(rng)
+
+
+def _check(dist: Scalar) -> Real:
+    return where(dist.valid(), 0.0, nan)
+
+
+def _strict_density(dist: Scalar, u: Real) -> Real:
+    density = dist.coordinate_density(u)
+    return where(dist.valid(), density, nan) if dist.numeric else density
+
+
+def _lenient_density(dist: Scalar, u: Real) -> Real:
+    """A choice in a branch not taken stays in the chain, and needs a proper density there."""
+    return _tamed(dist).coordinate_density(u)

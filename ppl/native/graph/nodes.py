@@ -1,0 +1,182 @@
+"""The symbolic values that a traced model computes with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import product
+from math import inf, prod
+from typing import Any
+
+from ppl.maths.functions import equal, negation, where
+from ppl.maths.symbolic import SELECT, Formula, Op, Real, Symbolic, Truth
+from ppl.maths.tables import LOOKUP, lookup
+from ppl.native.graph.rewrites import REWRITES, Operation, is_truth
+from ppl.runtime.calls import apply
+from ppl.runtime.run import GiveUp, current
+from ppl.runtime.values import Value
+from ppl.source import Address
+
+MAX_CASES = 1_024
+Cases = list[tuple[Truth, Value]]
+
+
+def _marker(name: str) -> Op:
+    return Op(name, lambda x: x, lambda _, x: (1.0,), compound=True)
+
+
+# A choice holds its value until it is drawn again, and an input is set from outside.
+CHOICE = _marker("choice")
+INPUT = Op("input", float)
+# Terms are added up: the log density of a choice, a factor, and a check, which is 0 or NaN.
+PRIOR, FACTOR, CHECK = TERMS = _marker("prior"), _marker("factor"), _marker("check")
+
+NOISE = {
+    name: Op(name, float, random=True)
+    for name in ("uniform", "normal", "exponential", "gamma", "poisson", "binomial")
+}
+
+
+class SymbolicRng:
+    """The random primitives, as operations that `make` records."""
+
+    def __init__(self, make: Callable[[Op, tuple[Real, ...]], Real]) -> None:
+        self.make = make
+
+    def uniform(self) -> Real:
+        return self.make(NOISE["uniform"], ())
+
+    def normal(self) -> Real:
+        return self.make(NOISE["normal"], ())
+
+    def exponential(self) -> Real:
+        return self.make(NOISE["exponential"], ())
+
+    def gamma(self, shape: Real) -> Real:
+        return self.make(NOISE["gamma"], (shape,))
+
+    def poisson(self, mean: Real) -> Real:
+        return self.make(NOISE["poisson"], (mean,))
+
+    def binomial(self, trials: Real, p: Real) -> Real:
+        return self.make(NOISE["binomial"], (trials, p))
+
+
+class _Cased(Symbolic):
+    __slots__ = ()
+
+    def cases(self) -> Cases:
+        """Each value that this could be, with the test of whether it is."""
+        raise NotImplementedError
+
+    def split(self, then: Callable[[Value], Value]) -> Value:
+        tracer: Any = current().tracer
+        return tracer.split(self.cases(), then)
+
+    def weighted_cases(self) -> list[tuple[Value, Real]]:
+        return [(value, where(test, 0.0, -inf)) for test, value in self.cases()]
+
+
+class Node(Operation, _Cased):
+    """A number or boolean. Nodes are not interned: equal statements are merged later."""
+
+    # Unset until asked for: the values that it can take, or None if they are many.
+    __slots__ = ("possible",)
+    possible: tuple[float, ...] | None
+
+    def apply(self, op: Op, args: tuple[Real, ...]) -> Real:
+        if op in REWRITES and (simpler := REWRITES[op](*args)) is not None:
+            return simpler
+        return Node(op, args)
+
+    def cases(self) -> Cases:
+        if self.boolean:
+            return [(self, True), (negation(self), False)]
+        values = possible_values(self)
+        if values is None:
+            raise GiveUp("it needs the exact value of a random number that has too many")
+        return [(equal(self, value), value) for value in values]
+
+    def pick(self, items: list[Value]) -> Value:
+        values = None if self.boolean else possible_values(self)
+        fits = values and all(0 <= x < len(items) and x.is_integer() for x in values)
+        if fits and all(isinstance(x, float | Node) and not is_truth(x) for x in items):
+            return lookup(items, self)
+        return NotImplemented
+
+
+def possible_values(value: Real) -> tuple[Any, ...] | None:
+    if not isinstance(value, Node):
+        return (value,)
+    if value.boolean:
+        return True, False
+    if not hasattr(value, "possible"):
+        value.possible = _find_possible(value)
+    return value.possible
+
+
+def _find_possible(node: Node) -> tuple[float, ...] | None:
+    if node.op is LOOKUP:
+        found = set(node.args[0].entries)
+    elif node.op.random or node.op is INPUT or node.op is CHOICE:
+        return None
+    else:
+        parts = []
+        for arg in node.args[node.op is SELECT :]:
+            if (values := possible_values(arg)) is None:
+                return None
+            parts.append(values)
+        if node.op is SELECT:
+            found = {float(x) for part in parts for x in part}
+        elif prod(map(len, parts)) <= 8 * MAX_CASES:
+            found = {float(node.op.evaluate(*args)) for args in product(*parts)}
+        else:
+            return None
+    return tuple(sorted(found)) if len(found) <= MAX_CASES and all(x == x for x in found) else None
+
+
+class Union(_Cased):
+    """One of several values that select cannot merge, such as strings, records or functions.
+
+    Records are not merged field by field, because `===` must still tell them apart.
+    """
+
+    __slots__ = ("_cases",)
+
+    def __init__(self, cases: Cases) -> None:
+        self._cases = cases
+
+    def cases(self) -> Cases:
+        return self._cases
+
+    def __call__(self, at: Address, *args: Value) -> Value:
+        return self.split(lambda function: apply(at, function, args))
+
+
+def merge(cases: Cases) -> Value:
+    """The value that is whichever case holds, given that exactly one does."""
+    groups: dict[object, list[Value]] = {}
+    for outer, whole in cases:
+        inner = whole.cases() if type(whole) is Union else [(True, whole)]
+        for test, value in inner:
+            test = outer if test is True else outer & test
+            if isinstance(value, float | bool | Formula):
+                kind: object = bool if is_truth(value) else float
+            else:
+                kind = value if type(value) is str else id(value)
+            if (group := groups.get(kind)) is None:
+                groups[kind] = [[test], value]
+            else:
+                group[0].append(test)
+                group[1] = where(test, value, group[1]) if isinstance(kind, type) else value
+    if len(groups) == 1:
+        return next(iter(groups.values()))[1]
+    if len(groups) > MAX_CASES:
+        raise GiveUp("a value can take too many forms")
+    return Union([(any_of(tests), value) for tests, value in groups.values()])
+
+
+def any_of(tests: list[Truth]) -> Truth:
+    result = tests[0]
+    for test in tests[1:]:
+        result = result | test
+    return result

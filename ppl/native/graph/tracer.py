@@ -1,0 +1,150 @@
+"""Runs a model once on symbolic choices."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from math import inf
+
+from ppl.distributions.base import Compound, Distribution, Scalar
+from ppl.errors import Error
+from ppl.maths.functions import negation, where
+from ppl.maths.symbolic import SELECT, Op, Real, Undecided
+from ppl.native.graph.branching import Branching, Guard, holds
+from ppl.native.graph.choices import Choice, drifting_choice, scalar_choice
+from ppl.native.graph.layout import Layout
+from ppl.native.graph.nodes import FACTOR, Node
+from ppl.runtime.run import GiveUp, Impossible, Run
+from ppl.runtime.values import Function, Value
+from ppl.source import Address
+
+MAX_EVENTS = 3_000_000
+
+
+class Tracer(Branching):
+    """`mode` says what the graph is for: independent "draws", "MH" or "NUTS"."""
+
+    def __init__(self, run: Run, mode: str, refuse_guides: bool = False) -> None:
+        super().__init__(run)
+        self.mode = mode
+        self.refuse_guides = refuse_guides
+        self.choices: list[Choice] = []
+        # What each call of `sample` gave, and each call of `observe` saw.
+        self.sampled: list[tuple[Guard | None, Distribution, Value]] = []
+        self.observed: list[tuple[Guard | None, Distribution, Value, Address]] = []
+        self.weights: list[tuple[Guard | None, Real]] = []
+        # Whether a `condition` can rule an execution out.
+        self.has_conditions = False
+        self._validity: dict[Hashable, tuple[object, Real]] = {}
+
+    def trace(self, at: Address, model: Function) -> Graph:
+        with self.active():
+            return Graph(self, Layout(self.run.outliving(model(at))))
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        run = self.run
+        remembered = run.extras.pop("remembered", None)
+        outer = run.tracer, run.symbolic, run.reads, run.effects
+        try:
+            with run.inference(self):
+                run.tracer, run.symbolic, run.reads = self, True, None
+                yield
+        except (GiveUp, KeyboardInterrupt):
+            raise
+        except Undecided:
+            raise GiveUp("it uses a random value where a known one is needed") from None
+        except (Error, Impossible):
+            raise GiveUp("it ends in an error") from None
+        except Exception as exception:
+            raise GiveUp(f"an operation has no symbolic form ({exception})") from None
+        finally:
+            run.tracer, run.symbolic, run.reads, run.effects = outer
+            run.extras.pop("remembered", None)
+            if remembered is not None:
+                run.extras["remembered"] = remembered
+
+    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+        options = options or {}
+        kernel, init = options.get("driftKernel"), options.get("init")
+        if self.refuse_guides and options.get("guide"):
+            raise GiveUp("a choice has a guide")
+        if kernel and self.mode == "MH":
+            self._require_valid(dist, always=True)
+            choice, value = drifting_choice(at, dist, self.guard, lambda x: kernel(at, x), init)
+            self._add(choice)
+        elif isinstance(dist, Scalar):
+            value = self._scalar(at, dist, init)
+        else:
+            assert isinstance(dist, Compound)
+            if init is not None and self.mode != "draws":
+                raise GiveUp("init is given for a whole vector")
+            self._require_valid(dist)
+            value = dist.assemble(lambda part: self._scalar(at, part, None))
+        self.sampled.append((self.guard, dist, value))
+        return value
+
+    def _scalar(self, at: Address, dist: Scalar, init: Value) -> Value:
+        self._require_valid(dist)
+        choice, value = scalar_choice(at, dist, self.guard, self.mode, init)
+        self._add(choice)
+        return value
+
+    def _add(self, choice: Choice) -> None:
+        self.note_event()
+        self.choices.append(choice)
+        if self.events > MAX_EVENTS:
+            raise GiveUp("it makes too many choices")
+
+    def _require_valid(self, dist: Distribution, always: bool = False) -> None:
+        """A distribution that is one node of the graph checks its own parameters."""
+        if dist.parameters and (always or not getattr(dist, "numeric", False)):
+            # Many distributions share one long vector of weights.
+            key = type(dist), *map(id, contents := dist.contents())
+            if key not in self._validity:
+                self._validity[key] = contents, negation(dist.valid())
+            self.fail_if(self._validity[key][1])
+
+    def factor(self, at: Address, score: Real) -> None:
+        self.note_event()
+        selects = isinstance(score, Node) and score.op is SELECT
+        self.has_conditions |= score == -inf or (selects and score.args[1:] == (0.0, -inf))
+        if score != 0.0:
+            self.weights.append((self.guard, score))
+
+    def observe(self, at: Address, dist: Distribution, value: Value) -> None:
+        self._require_valid(dist)
+        self.observed.append((self.guard, dist, value, at))
+        self.factor(at, dist.log_likelihood(value))
+
+
+def guarded(kind: Op, terms: Iterable[tuple[Guard | None, Real]]) -> list[Node]:
+    """Never a product: a term in a branch not taken may be NaN or infinite."""
+    return [Node(kind, (where(holds(guard), term, 0.0),)) for guard, term in terms]
+
+
+class Graph:
+    """A traced model."""
+
+    def __init__(self, tracer: Tracer, result: Layout) -> None:
+        self.tracer = tracer
+        self.result = result
+        self.choices = tracer.choices
+        self.factors = guarded(FACTOR, tracer.weights)
+
+    def weighed_choices(self) -> list[Choice]:
+        """Those from which a factor can be reached. The rest are simply drawn for each sample."""
+        owner = {node: choice for choice in self.choices for node in choice.held}
+        kept = [c for c in self.choices if not c.redrawable or c.init is not None]
+        waiting = [*self.factors, *(node for choice in kept for node in choice.held)]
+        seen = set(waiting)
+        while waiting:
+            node = waiting.pop()
+            args = node.args
+            if node in owner:
+                args = (*args, owner[node].density, *owner[node].held)
+            for arg in args:
+                if type(arg) is Node and arg not in seen:
+                    seen.add(arg)
+                    waiting.append(arg)
+        return [choice for choice in self.choices if choice.held[0] in seen]

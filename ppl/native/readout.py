@@ -1,0 +1,219 @@
+"""From the states that a native sampler kept to draws, their scores, and their observations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ppl.distributions.draws import Draws, Observations, evenly, numbers_in
+from ppl.errors import Error
+from ppl.native.code.program import Program, as_node, evaluate_rows
+from ppl.native.code.statements import Statement
+from ppl.native.graph.branching import holds
+from ppl.native.graph.choices import Choice, symbolic_draw
+from ppl.native.graph.layout import Layout
+from ppl.native.graph.nodes import CHECK, FACTOR, Node
+from ppl.native.graph.tracer import Graph, guarded
+from ppl.runtime.keys import key_of
+from ppl.runtime.run import GiveUp
+from ppl.runtime.values import Value
+
+# Rows are taken this many numbers at a time, which bounds memory.
+CHUNK = 1_000_000
+
+
+def fault() -> GiveUp:
+    return GiveUp("an execution met an error, which the general tier can place")
+
+
+class Readout:
+    """A state is a row of the coordinates of the `kept` choices. Other choices are drawn here."""
+
+    def __init__(self, graph: Graph, kept: Sequence[Choice], weighs: bool = True) -> None:
+        self.graph = graph
+        self.factors = graph.factors if weighs else []
+        self.state = [node for choice in kept for node in choice.coordinates]
+        held = set(kept)
+        fresh = [choice for choice in graph.choices if choice not in held]
+        self.fresh = [node for choice in fresh for node in choice.coordinates]
+        # An unguarded choice in a chain has its check in its density.
+        unchecked = [c for c in graph.choices if c not in held or c.guard or c.density is None]
+        own = [(choice.guard, choice.check) for choice in unchecked if choice.check is not None]
+        checks = guarded(CHECK, [*graph.tracer.checks, *own])
+        self.program = Program([[*graph.result.nodes, *self.fresh], checks], self.state)
+        self.outputs = self.program.slots(graph.result.nodes)
+        # Checks on the kept choices alone may be many, and need not be made for every draw.
+        fresh_statements = {self.program.of[node] for node in self.fresh}
+        for statement in self.program.statements:
+            if not fresh_statements.isdisjoint(statement.operands):
+                fresh_statements.add(statement)
+        wanted = [*fresh_statements, *(self.program.of[node] for node in graph.result.nodes)]
+        needed = _ancestors(wanted)
+        self._runs = self.program.runs(sorted(s.slot for s in needed if not s.is_given))
+        # The columns of a state that the result depends on.
+        used = [i for i, node in enumerate(self.state) if self.program.of[node] in needed]
+        self.used = np.array(used, dtype=np.int64)
+        self._inputs = self.program.slots(self.state)
+        self._seed = graph.tracer.run.rng.spawn()
+
+    def draws(
+        self,
+        used: np.ndarray,
+        some_states: Sequence[np.ndarray],
+        all_states: Callable[[], Iterable[np.ndarray]],
+    ) -> NativeDraws:
+        """`used` has the used columns of every draw, and `some_states` a spread from each chain.
+
+        `all_states` gives every state in order, in pieces. It is called only if scores are wanted.
+        """
+        table, totals = self._read(self._tape(), used, self.outputs)
+        checks = self.program.runs(self.program.section(0) + self.program.section(1))
+        if np.isnan(totals).any():
+            raise fault()
+        for states in some_states if self.program.section(1) else ():
+            spread = states[evenly(len(states), 1 + 4 * CHUNK // self.program.size)]
+            if np.isnan(
+                evaluate_rows(self._tape(), checks, self._inputs, spread, self.used[:0])[1]
+            ).any():
+                raise fault()
+        draws = NativeDraws(self.graph.result, table.T, lambda: self._scores(all_states()))
+        draws.chains = len(some_states)
+        draws.observations = lambda limit: self._observations(some_states, limit)
+        return draws
+
+    def _tape(self) -> Value:
+        return self.program.tape(np.random.default_rng(self._seed))
+
+    def _read(
+        self, tape: Value, used: np.ndarray, slots: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return evaluate_rows(tape, self._runs, self._inputs[self.used], used, slots)
+
+    def _scores(self, pieces: Iterable[np.ndarray]) -> np.ndarray:
+        """The same seed draws the other choices again, just as they were."""
+        tracer = self.graph.tracer
+        with tracer.active():
+            priors = [(guard, dist.score(value)) for guard, dist, value in tracer.sampled]
+        given = [*self.state, *self.fresh]
+        program = Program([[*guarded(FACTOR, priors), *self.factors]], given)
+        runs, inputs = program.runs(program.section(0)), program.slots(given)
+        scoring, drawing = program.tape(np.random.default_rng(0)), self._tape()
+        scores = []
+        for states in _in_chunks(pieces, len(given)):
+            fresh, _ = self._read(drawing, states[:, self.used], self.program.slots(self.fresh))
+            scores.append(
+                evaluate_rows(scoring, runs, inputs, np.hstack([states, fresh]), inputs[:0])[1]
+            )
+        return np.concatenate(scores)
+
+    def _observations(self, chains: Sequence[np.ndarray], limit: int) -> Observations:
+        tracer, observed = self.graph.tracer, self.graph.tracer.observed
+        each = min(max(1, limit // len(chains)), *map(len, chains))
+        states = np.vstack([chain[evenly(len(chain), each)] for chain in chains])
+        with tracer.active():
+            tests = [as_node(holds(guard) * 1.0) for guard, *_ in observed]
+            scores = [as_node(dist.log_likelihood(value)) for _, dist, value, _ in observed]
+            replicas = Layout([symbolic_draw(dist) for _, dist, *_ in observed])
+            values = Layout([value for _, _, value, _ in observed])
+        groups = [tests, scores, replicas.nodes, values.nodes]
+        nodes = [node for group in groups for node in group]
+        program = Program([nodes], self.state)
+        tape = program.tape(np.random.default_rng(tracer.run.rng.spawn()))
+        runs, inputs = program.runs(program.section(0)), program.slots(self.state)
+        table = evaluate_rows(tape, runs, inputs, states, program.slots(nodes))[0].T
+        made, likelihoods, drawn, seen = np.split(table, np.cumsum([*map(len, groups)])[:-1])
+        made = made.T != 0
+        if len(set(made.sum(axis=1))) > 1:
+            raise Error(
+                "the model makes a different number of observations in different executions"
+            )
+        if all(isinstance(x, Node | float | bool) for x in replicas.value):
+            copies = np.array([replicas.column(drawn, x) for x in replicas.value], dtype=float).T
+        else:
+            copies = np.empty(made.shape, dtype=object)
+            for i, row in enumerate(replicas.build(drawn)):
+                copies[i] = np.fromiter(row, dtype=object, count=len(row))
+        first, data = np.flatnonzero(made[0]), values.build(seen[:, :1])[0]
+        return Observations(
+            [data[i] for i in first],
+            [observed[i][3] for i in first],
+            likelihoods.T[made].reshape(len(states), -1),
+            copies.reshape(made.shape)[made].reshape(len(states), -1),
+            len(chains),
+        )
+
+
+def _ancestors(statements: Iterable[Statement]) -> set[Statement]:
+    found = set(waiting := list(statements))
+    while waiting:
+        new = set(waiting.pop().operands) - found
+        found |= new
+        waiting += new
+    return found
+
+
+def _in_chunks(pieces: Iterable[np.ndarray], width: int) -> Iterator[np.ndarray]:
+    rows = max(1, CHUNK // (width + 1))
+    for piece in pieces:
+        yield from (piece[start : start + rows] for start in range(0, len(piece), rows))
+
+
+class NativeDraws(Draws):
+    """Draws as a table of numbers, from which values are built only if they are asked for."""
+
+    def __init__(self, layout: Layout, table: np.ndarray, score: Callable[[], np.ndarray]) -> None:
+        self.layout, self.table, self._score = layout, table, score
+        self.count, self.chains = table.shape[1], 1
+
+    @cached_property
+    def values(self) -> list[Value]:  # type: ignore[override]
+        return self.layout.build(self.table)
+
+    @cached_property
+    def scores(self) -> Sequence[float]:  # type: ignore[override]
+        return self._score().tolist()
+
+    @cached_property
+    def columns(self) -> dict[str, np.ndarray]:
+        numbers = numbers_in(self.layout.value)
+        return {name: self.layout.column(self.table, number) for name, number in numbers.items()}
+
+    def first(self) -> Value:
+        return self.layout.build(self.table[:, :1])[0]
+
+    def field(self, name: str) -> Draws | None:
+        whole = self.layout.value
+        if not isinstance(whole, dict) or not isinstance(whole.get(name), Node):
+            return None
+        part = NativeDraws(
+            Layout(whole[name]), self.table[[self.layout.rows[whole[name]]]], self._score
+        )
+        part.chains = self.chains
+        return part
+
+    def tally(self) -> list[tuple[Value, int]]:
+        codes = np.zeros(self.count, dtype=np.int64)
+        for row in self.table:
+            own = _dense(row)
+            codes = _dense(codes * (own.max() + 1) + own)
+        counts = np.bincount(codes)
+        firsts = np.zeros(len(counts), dtype=np.int64)
+        firsts[codes[::-1]] = np.arange(self.count)[::-1]
+        firsts = np.sort(firsts[counts > 0])
+        # Different rows give one value if they differ only in an alternative that is not taken.
+        found: dict[object, list[Value]] = {}
+        values = self.layout.build(self.table[:, firsts])
+        for value, count in zip(values, counts[codes[firsts]].tolist(), strict=True):
+            found.setdefault(key_of(value), [value, 0])[1] += count
+        return [(value, count) for value, count in found.values()]
+
+
+def _dense(column: np.ndarray) -> np.ndarray:
+    """Small whole numbers that are equal where the column's entries are."""
+    if column.min() >= 0 and column.max() <= len(column):
+        whole = column.astype(np.int64)
+        if (whole == column).all():
+            return whole
+    return np.unique(column, return_inverse=True)[1]
