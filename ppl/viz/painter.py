@@ -58,7 +58,7 @@ def size_of(body: Body | None, columns: int) -> tuple[float, float]:
         case Bars(series, x) if not _upright(body, width):
             return width + _room(x), max(height - 1, 1 + len(x.names) * (0.1 + 0.11 * len(series)))
         case Intervals(rows):
-            return width, 1.2 + 0.24 * len(rows)
+            return width, 1.2 + 0.12 * (len(rows) + min(len(rows), 25))
         case Grid(x=x, y=y):
             across, up = 2 + 0.3 * len(x.names), 1.2 + 0.25 * len(y.names)
             return max(width, across) + _room(y), max(height, up) + _room(x)

@@ -66,7 +66,7 @@ def density_of_pairs(x: Column, y: Column, spans: Sequence[Range], cells: int) -
 def _blurred(masses: np.ndarray, width: float) -> np.ndarray:
     """A Gaussian blur that fits a line near each end, where a plain one would lose mass.
 
-    The exponential keeps the result positive (Jones and Foster, 1996).
+    The exponential keeps the result positive.
     """
     width = min(max(width, 0.7), len(masses) / 2)
     reach = int(4 * width) + 1
