@@ -1,25 +1,38 @@
-"""Chooses a method for `Infer(model)`."""
+"""Chooses a method for `Infer(model)`: exact if that is feasible, and else a sampler that suits.
+
+Every decision rests on counts, never on the clock, so a seed gives the same answer anywhere.
+"""
 
 from __future__ import annotations
 
-from ppl.distributions.marginal import Marginal
+from ppl.distributions.marginal import Marginal, SampledMarginal
 from ppl.inference import exact
+from ppl.inference.collect import sampled
+from ppl.inference.exact.search import Budget, Intractable
 from ppl.inference.options import Options
+from ppl.inference.tiers import announce
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
 OPTIONS = ("samples",)
+FEASIBLE = Budget(executions=600_000, check_after=3_000, deepenings=150, depth=30_000)
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
     try:
-        return exact.exactly(run, at, model, exact.GENEROUS)
-    except exact.search.Intractable:
-        return by_sampling(run, at, model, 1000)
+        marginal = exact.exactly(run, at, model, FEASIBLE)
+        announce(run, "Infer enumerated the model exactly")
+        return marginal
+    except Intractable as obstacle:
+        announce(run, f"Infer samples, because {obstacle.message}")
+    count = options.count("samples", 1) if "samples" in options else None
+    if run.depth:
+        return sampled(run, "a sampler", lambda: by_sampling(run, at, model, count))
+    return by_sampling(run, at, model, count)
 
 
-def by_sampling(run, at, model, n):
-    from ppl.inference import mcmc
+def by_sampling(run: Run, at: Address, model: Function, count: int | None) -> SampledMarginal:
+    from ppl.inference.fitting import fitting_draws
 
-    return mcmc.infer(run, at, model, Options("Infer", {"samples": float(n)}, ["samples"]))
+    return SampledMarginal(fitting_draws(run, at, model, count))

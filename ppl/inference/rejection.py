@@ -55,6 +55,9 @@ class Rejection(Weighing):
         elif draws := natively(self.run, self.name, lambda: self._native(wanted)):
             return draws
         self.advance(wanted, inf)
+        return self.gathered()
+
+    def gathered(self) -> Draws:
         return gather(self.run, self.at, self.model, self._start, [self.collector])
 
     def _native(self, wanted: int) -> Draws:
@@ -66,7 +69,7 @@ class Rejection(Weighing):
     def advance(self, wanted: int, most_steps: float) -> None:
         run, kept = self.run, self.collector.values
         with run.inference(self) as self._start, run.console.progress(self.name, wanted) as report:
-            while len(kept) < wanted and self.steps < most_steps:
+            while self.wants_more(wanted) and self.steps < most_steps:
                 run.enter(self._start)
                 self.score, self.factors, self.chosen, self._highest = 0.0, 0, [], (-inf, None)
                 try:
@@ -80,6 +83,9 @@ class Rejection(Weighing):
                 self.steps += 3 + len(self.chosen) + self.factors
                 if self.steps > MAX_FUTILE_STEPS and not kept:
                     raise self._never_accepts()
+
+    def wants_more(self, wanted: int) -> bool:
+        return len(self.collector.values) < wanted
 
     def _accepts(self) -> bool:
         if self.score > self.bound + SLACK:

@@ -132,6 +132,13 @@ class Graph:
         self.choices = tracer.choices
         self.factors = guarded(FACTOR, tracer.weights)
 
+    def is_smooth(self) -> bool:
+        """Whether gradients would help: it has continuous choices, and no steps or hard conditions."""
+        tracer, kept = self.tracer, self.weighed_choices()
+        guards = [guard for guard, _ in tracer.weights] + [choice.guard for choice in kept]
+        stepped = tracer.has_conditions or any(guards)
+        return not stepped and bool(kept) and all(choice.dist.continuous for choice in kept)
+
     def weighed_choices(self) -> list[Choice]:
         """Those from which a factor can be reached. The rest are simply drawn for each sample."""
         owner = {node: choice for choice in self.choices for node in choice.held}

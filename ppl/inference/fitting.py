@@ -1,0 +1,87 @@
+"""Picks the sampler that fits a model, from a pilot run and from the model's graph."""
+
+from __future__ import annotations
+
+from math import exp, inf
+
+from ppl.distributions.base import Distribution
+from ppl.distributions.draws import Draws
+from ppl.inference.mcmc import markov_draws
+from ppl.inference.mcmc.chain import Settings
+from ppl.inference.rejection import Rejection
+from ppl.inference.tiers import announce, natively
+from ppl.runtime.run import GiveUp, Impossible, Run
+from ppl.runtime.values import Function, Value
+from ppl.source import Address
+
+# How many independent draws to make: natively, on the general tier, and inside other inference.
+NATIVE_DRAWS, GENERAL_DRAWS, NESTED_DRAWS = 10_000, 4_000, 1_000
+# What they may cost: choices and factors on the general tier, and statements natively.
+PILOT_STEPS, GENERAL_STEPS, NATIVE_STATEMENTS = 2_000, 200_000, 200_000_000
+
+
+class _Pilot(Rejection):
+    """Rejection that finds out whether it can work at all, in place of failing."""
+
+    name = "rejection"
+    bounded = True
+    # The expected number of draws accepted so far, which is steadier than the actual one.
+    expected = 0.0
+
+    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+        if not getattr(dist, "proper", True):
+            self.bounded = False
+            raise Impossible(at)
+        return super().sample(at, dist, options)
+
+    def wants_more(self, wanted: int) -> bool:
+        return self.bounded and super().wants_more(wanted)
+
+    def _accepts(self) -> bool:
+        self.bounded &= self.score <= 0
+        self.expected += exp(min(self.score, 0.0))
+        return self.bounded and super()._accepts()
+
+    def affordable(self, count: int, steps: float) -> bool:
+        return self.bounded and self.steps * count <= steps * self.expected
+
+
+def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> Draws:
+    """Independent draws by rejection are best. Failing that, NUTS for a smooth model, or MH."""
+    pilot, wanted = _Pilot(run, at, model), count or (NESTED_DRAWS if run.depth else GENERAL_DRAWS)
+    pilot.advance(wanted, PILOT_STEPS)
+    kernel = "MH"
+
+    def native() -> Draws:
+        nonlocal kernel
+        from ppl.inference.independent import draw_from
+        from ppl.native.graph.tracer import Tracer
+
+        graph = Tracer(run, "draws" if pilot.bounded else "MH").trace(at, model)
+        if graph.is_smooth():
+            kernel = "NUTS"
+        if not pilot.bounded or (kernel == "NUTS" and not pilot.affordable(1, pilot.steps)):
+            raise GiveUp("its scores have no useful bound")
+        return draw_from(
+            graph, count or (NESTED_DRAWS if run.depth else NATIVE_DRAWS), 0.0, NATIVE_STATEMENTS
+        )
+
+    small = run.depth > 0 and pilot.affordable(wanted, GENERAL_STEPS / 20)
+    if not small and (draws := natively(run, "rejection", native)):
+        return draws
+    if pilot.bounded and pilot.expected < 3:
+        pilot.advance(wanted, 10 * PILOT_STEPS)
+    if pilot.affordable(min(wanted, NESTED_DRAWS), GENERAL_STEPS):
+        pilot.advance(wanted, GENERAL_STEPS)
+        pilot.advance(count or NESTED_DRAWS, inf)
+        if pilot.bounded:
+            return pilot.gathered()
+    announce(run, f"Infer turns to {kernel}")
+    chains = 4 if kernel == "NUTS" and not (run.depth or count) else 1
+    samples = count or (NESTED_DRAWS if run.depth else None)
+    return markov_draws(
+        run,
+        at,
+        model,
+        Settings(kernel, chains, samples, lag=4 * (samples is not None and kernel == "MH")),
+    )
