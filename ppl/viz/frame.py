@@ -74,6 +74,7 @@ class Column:
         if not isinstance(self.values, list):
             import numpy as np
 
+            codes: Values
             if len(np.unique(self.values[::100])) > 100:
                 distinct, codes = np.unique(self.values, return_inverse=True)
             else:
