@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from ppl.library import objects
@@ -89,25 +90,34 @@ def unset(object_: Value, path: Value) -> bool:
     return True
 
 
+def _by_first_step(object_: Value, paths: Sequence[Value]) -> dict[str, list[list[str]]]:
+    """For each key that a path starts with, what is left of those paths."""
+    branches: dict[str, list[list[str]]] = {}
+    for steps in filter(None, [steps_of(path, object_) for path in paths]):
+        branches.setdefault(steps[0], []).append(steps[1:])
+    return branches
+
+
+# These two change nothing in place, since that would slow inference down.
 @builtin("_.pick", symbolic=True)
 def pick(object_: Value, *paths: Value) -> Fields:
     """A new object with only these fields."""
-    picked: Fields = {}
-    for path in flattened(paths):
-        if has(object_, path):
-            set_(picked, steps_of(path, object_), get(object_, path, None))
-    return picked
+    present = [path for path in flattened(paths) if has(object_, path)]
+    return {
+        key: pick(member(object_, key), rests) if all(rests) else member(object_, key)
+        for key, rests in _by_first_step(object_, present).items()
+    }
 
 
 @builtin("_.omit", symbolic=True)
 def omit(object_: Value, *paths: Value) -> Fields:
     """A new object without these fields."""
-    unwanted = [steps_of(path, object_) for path in flattened(paths)]
     kept = fields_of(object_)
-    if any(len(steps) > 1 for steps in unwanted):
-        kept = clone_deep(kept)
-    for steps in unwanted:
-        unset(kept, steps)
+    for key, rests in _by_first_step(object_, flattened(paths)).items():
+        if not all(rests):
+            kept.pop(key, None)
+        elif isinstance(settled(kept.get(key)), dict):
+            kept[key] = omit(kept[key], rests)
     return kept
 
 
