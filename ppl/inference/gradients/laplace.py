@@ -1,0 +1,239 @@
+"""The normal approximation: a Gaussian at the mode of the posterior density of the values.
+
+The search runs on unconstrained coordinates, with no Jacobian. At a mode the delta method then
+gives the same Gaussian as if it had run on the values themselves.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from math import inf, nan
+
+import numpy as np
+
+from ppl.distributions.base import Compound, Distribution, Scalar
+from ppl.distributions.continuous import Gaussian
+from ppl.distributions.draws import Draws
+from ppl.distributions.marginal import SampledMarginal
+from ppl.distributions.multivariate import MultivariateGaussian
+from ppl.errors import Error
+from ppl.inference.gradients.tape import Taped, slopes
+from ppl.inference.metropolis import Metropolis
+from ppl.inference.options import Options
+from ppl.inference.tiers import WORTHWHILE, natively
+from ppl.inference.trace import AT, COORDINATE, DIST, Trace, Tracing
+from ppl.inference.weighing import Weighing
+from ppl.maths.modes import Summit, Surface, climb
+from ppl.maths.symbolic import Real
+from ppl.native.graph.nodes import CHECK, FACTOR, INPUT, Node
+from ppl.native.graph.tracer import Tracer, guarded
+from ppl.runtime.run import GiveUp, Handler, Impossible, Run
+from ppl.runtime.tensor import Tensor
+from ppl.runtime.values import Function, Value, check_depth
+from ppl.source import Address
+
+OPTIONS = ("samples",)
+MOST_COORDINATES = 1_000
+STARTS = 3
+# A search costs about this many ordinary executions for each coordinate.
+EXECUTIONS = 500
+_TRY_MCMC = "method: 'MCMC' needs no mode"
+
+
+class _Placed(Handler):
+    """Makes the first choices at given coordinates, and adds their densities to the score."""
+
+    def place(self, coordinates: Sequence[Real]) -> None:
+        self.waiting, self.drew = list(coordinates)[::-1], False
+
+    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+        if not self.waiting:
+            self.drew = True
+            return super().sample(at, dist, None)
+        value = dist.assemble(self._next) if isinstance(dist, Compound) else self._next(dist)
+        self.factor(at, dist.score(value))
+        return value
+
+    def _next(self, dist: Value) -> Value:
+        if not (self.waiting and dist.continuous):
+            raise Impossible(None)
+        return dist.value_at(self.waiting.pop())
+
+    def factor(self, at: Address, score: Real) -> None:
+        if self.drew:
+            raise Impossible(at)
+        super().factor(at, score)
+
+
+class _Weighed(_Placed, Weighing):
+    pass
+
+
+class _Traced(_Placed, Tracer):
+    def _next(self, dist: Value) -> Value:
+        self.require_unguarded("makes a choice")
+        return super()._next(dist)
+
+
+class _Approximation:
+    def __init__(self, run: Run, at: Address, model: Function) -> None:
+        self.run, self.at, self.model = run, at, model
+        traces = self._some_traces()
+        self.first, self.sites = traces[0], _weighed(traces[0])
+        for site in self.sites:
+            if not site[DIST].continuous:
+                message = f"laplace needs continuous choices, but {site[DIST].name} is discrete"
+                raise Error(message, hint="sum it out, or use method: 'MCMC'", at=site[AT])
+        size = len(self.sites)
+        if not 0 < size <= MOST_COORDINATES:
+            limit = f"from 1 to {MOST_COORDINATES:,} random numbers"
+            raise Error(f"laplace needs a model with {limit}, but this has {size:,}")
+        if any(len(_weighed(trace)) != size for trace in traces):
+            raise Error("laplace needs a model that always makes the same choices", hint=_TRY_MCMC)
+        drawn = [[site[COORDINATE] for site in _weighed(trace)] for trace in traces]
+        self.starts = np.array([[0.0] * size, *drawn])
+
+    def _some_traces(self) -> list[Trace]:
+        with self.run.inference(handler := _Scalars(self.run)) as start:
+
+            def execute() -> Value:
+                self.run.enter(start)
+                return self.model(self.at)
+
+            return [Metropolis(handler, execute).first_possible() for _ in range(STARTS)]
+
+    def execute(self, coordinates: Sequence[Real]) -> tuple[Value, Real]:
+        """The result and the log density."""
+        run, handler = self.run, _Weighed(self.run)
+        handler.place(coordinates)
+        outer, run.symbolic = run.symbolic, type(coordinates[0]) is Taped
+        try:
+            with run.inference(handler):
+                value = run.outliving(self.model(self.at))
+        finally:
+            run.symbolic = outer
+        return value, -inf if handler.waiting else handler.score
+
+    def _taped(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        heights, gradients = np.full(len(positions), nan), np.full_like(positions, nan)
+        for row, position in enumerate(positions.tolist()):
+            inputs = [Taped(x) for x in position]
+            try:
+                total = self.execute(inputs)[1]
+            except (Impossible, Error):
+                continue  # A wild step can leave a parameter's range.
+            heights[row], gradients[row] = float(total), slopes(total, inputs)
+        return heights, gradients
+
+    def _compiled(self) -> Surface:
+        from ppl.inference.gradients.compiled import Differentiated, gradients_at
+        from ppl.native.code.program import Program, evaluate_rows
+
+        if EXECUTIONS * len(self.sites) * (len(self.sites) + self.first.factors) < WORTHWHILE:
+            raise GiveUp("the job is small")
+        inputs, tracer = [Node(INPUT, ()) for _ in self.sites], _Traced(self.run, "draws")
+        tracer.place(inputs)
+        with tracer.active():
+            self.model(self.at)
+        terms = [*guarded(FACTOR, tracer.weights), *guarded(CHECK, tracer.checks)]
+        program = Program([terms], inputs, inputs)
+        tape = program.tape(np.random.default_rng(0))
+        slots = program.slots(inputs)
+        evaluate_rows(tape, program.runs(program.section(0)), slots, self.starts[:1], slots[:0])
+        target = Differentiated(program, program.statements, inputs).target(tape)
+        return lambda positions: gradients_at(target, positions)
+
+    def mode(self) -> Summit:
+        surface = natively(self.run, "laplace", self._compiled) or self._taped
+        with np.errstate(all="ignore"):
+            heights, gradients = surface(self.starts)
+            usable = np.isfinite(heights) & np.isfinite(gradients).all(axis=1)
+            summits = [climb(surface, start) for start in self.starts[usable]]
+        if not summits:
+            raise Error("laplace found no point where the density has a gradient", hint=_TRY_MCMC)
+        best = max(summits, key=lambda summit: (summit.flaw is None, summit.height))
+        if best.flaw is None:
+            return best
+        kind, place = best.flaw
+        message = {
+            "edge": "has no smooth peak inside the range of this choice",
+            "ridge": "is flat along this choice, or a combination that includes it, so its "
+            "Hessian is singular",
+        }[kind]
+        hint = f"give it a more informative prior; {_TRY_MCMC}"
+        raise Error(f"laplace failed: the posterior {message}", hint=hint, at=self.sites[place][AT])
+
+    def simulated(self, summit: Summit, noise: np.ndarray) -> list[Value]:
+        try:
+            return [
+                self.execute(row)[0] for row in (summit.position + noise @ summit.root.T).tolist()
+            ]
+        except Impossible as failure:
+            message = "the normal approximation reaches values that the model rules out"
+            raise Error(message, hint=_TRY_MCMC, at=failure.at) from None
+
+
+class _Scalars(Tracing):
+    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+        init = options.get("init") if options and isinstance(dist, Scalar) else None
+        return super().sample(at, dist, {"init": init} if init is not None else None)
+
+
+def _weighed(trace: Trace) -> list[Value]:
+    """Choices after the last factor are predictions, which must not move the mode."""
+    return trace.sites[: trace.weighed] if trace.factors else trace.sites
+
+
+def _replaced(value: Value, change: Callable[[Taped], Real]) -> Value:
+    if isinstance(value, Tensor):
+        return Tensor(_replaced(value.entries, change), value.shape)
+    if isinstance(value, dict):
+        return {key: _replaced(part, change) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_replaced(part, change) for part in value]
+    return change(value)
+
+
+def _is_smooth(value: Value, depth: int = 0) -> bool:
+    """Whether it is made of numbers that all have slopes. A test's outcome has none."""
+    check_depth(depth)
+    if isinstance(value, Tensor | list | dict):
+        parts = value.values() if isinstance(value, dict) else getattr(value, "entries", value)
+        return bool(parts) and all(_is_smooth(part, depth + 1) for part in parts)
+    return type(value) is Taped
+
+
+def infer(run: Run, at: Address, model: Function, options: Options) -> Distribution:
+    count = options.count("samples", 4000)
+    fit = _Approximation(run, at, model)
+    summit = fit.mode()
+    inputs = [Taped(x) for x in summit.position.tolist()]
+    predicts = len(fit.first.sites) > len(inputs)
+    result = None if predicts else fit.execute(inputs)[0]
+
+    def noise() -> np.ndarray:
+        return run.rng.generator.standard_normal((count, len(inputs)))
+
+    if not _is_smooth(result):
+        return SampledMarginal(Draws(fit.simulated(summit, noise())))
+    numbers: list[Taped] = []
+    _replaced(result, numbers.append)
+    mean = np.array([x.value for x in numbers])
+    root = np.array([slopes(x, inputs) for x in numbers]) @ summit.root
+    sizes = np.linalg.norm(root, axis=1)
+    if not (np.isfinite(mean).all() and np.isfinite(sizes).all() and sizes.all()):
+        raise Error(
+            "laplace needs what the model returns to have a slope at the mode", hint=_TRY_MCMC
+        )
+    if type(result) is Taped:
+        return Gaussian(result.value, float(sizes[0]))
+    entries = result.entries if isinstance(result, Tensor) and result.shape[1:] == (1,) else result
+    # A simplex, say, has fewer dimensions than entries, and so no MultivariateGaussian.
+    if entries == numbers and np.linalg.matrix_rank(root / sizes[:, None], 1e-7) == len(mean):
+        return MultivariateGaussian(Tensor(mean.tolist()), Tensor.of(root @ root.T))
+    rows = map(iter, (mean + noise() @ root.T).tolist())
+    return SampledMarginal(Draws([_filled(result, row) for row in rows]))
+
+
+def _filled(template: Value, numbers: Iterator[float]) -> Value:
+    return _replaced(template, lambda _: next(numbers))
