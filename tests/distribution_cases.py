@@ -113,6 +113,8 @@ class Case:
     truth: object = None
     log_density: object = None
     margins: dict = field(default_factory=dict)
+    # Whether it only repeats another case, at a size where numpy takes over.
+    bulky: bool = False
 
     def __post_init__(self):
         self.name = self.text.split("(")[0]
@@ -253,6 +255,7 @@ NUMBERS = [
     Case(
         f"KDE({{data: {LONG.tolist()}, width: @0.2}})",
         Blend([1] * 40, [stats.norm(x, 0.2) for x in LONG]),
+        bulky=True,
     ),
 ]
 
@@ -301,6 +304,7 @@ TENSORS = [
         f"MultivariateGaussian({{mu: T.mul(ones([7, 1]), @1), cov: Matrix({WIDE.tolist()})}})",
         log_density=stats.multivariate_normal(np.ones(7), WIDE).logpdf,
         margins={"T.sumreduce(x)": stats.norm(7, WIDE.sum() ** 0.5)},
+        bulky=True,
     ),
     Case(
         "DiagCovGaussian({mu: Vector([@1, @2]), sigma: Vector([@3, @4])})",
@@ -311,6 +315,7 @@ TENSORS = [
         f"DiagCovGaussian({{mu: T.mul(ones([40, 1]), @1), sigma: Vector({LONG.tolist()})}})",
         log_density=each(stats.norm(1, LONG)),
         margins={"T.get(x, 39)": stats.norm(1, 0.9)},
+        bulky=True,
     ),
     Case(
         "TensorGaussian({mu: @1, sigma: @2, dims: [2, 2]})",
@@ -322,6 +327,7 @@ TENSORS = [
             f"TensorLaplace({{location: @1, scale: @2, dims: {dims}}})",
             log_density=each(stats.laplace(1, 2)),
             margins={"T.get(x, 1)": stats.laplace(1, 2)},
+            bulky=len(dims) == 3,
         )
         for dims in ([2, 1], [3, 3, 4])
     ],
@@ -334,6 +340,7 @@ TENSORS = [
         f"MultivariateBernoulli({{ps: T.mul(Vector({LONG.tolist()}), @1)}})",
         log_density=each(stats.bernoulli(LONG)),
         margins={"T.get(x, 39)": stats.bernoulli(0.9)},
+        bulky=True,
     ),
     Case(
         "LogisticNormal({mu: Vector([@0.5, @-1]), sigma: Vector([@1, @2])})",
@@ -357,6 +364,7 @@ TENSORS = [
             margins={
                 "T.get(x, 1)": Blend([1] * len(centres), [stats.norm(y, 2) for _, y in centres])
             },
+            bulky=centres is PLANE,
         )
         for centres in (PLANE[:3], PLANE)
     ],

@@ -130,6 +130,7 @@ class Gamma(Ordered, Scalar):
     shape: Positive
     scale: Positive
     support = POSITIVES
+    deepest_tail = special.DEEPEST_INVERSE
 
     def draw_coordinate(self, rng: Primitives) -> Real:
         return log_gamma_draw(rng, self.shape) + log(self.scale)
@@ -168,6 +169,7 @@ class Beta(Ordered, Scalar):
     a: Positive
     b: Positive
     support = UNIT
+    deepest_tail = special.DEEPEST_INVERSE
 
     def draw_coordinate(self, rng: Primitives) -> Real:
         return log_gamma_draw(rng, self.a) - log_gamma_draw(rng, self.b)

@@ -94,6 +94,9 @@ class KDE(Ordered, Compound):
         factor = (1.06 if self.has_tails else (4 / (size + 2)) ** power) * count**-power
         return [factor * maths.sqrt(_moments(column)[1]) for column in self._columns]
 
+    def contents(self) -> list[Value]:
+        return [self.data, self._pack(self._widths) if self.width is None else self.width]
+
     def _pack(self, entries: list[Real]) -> Value:
         return entries[0] if self.has_tails else Tensor(entries)
 

@@ -97,6 +97,7 @@ class StudentT(_Shifted):
     df: Positive
     location: Finite
     scale: Positive
+    deepest_tail = special.DEEPEST_INVERSE
 
     def standard_draw(self, rng: Primitives) -> Real:
         log_precision = log_gamma_draw(rng, 0.5 * self.df) - log(0.5 * self.df)

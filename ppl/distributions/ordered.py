@@ -15,13 +15,16 @@ from ppl.maths.special import Tails, log1m_exp
 from ppl.maths.symbolic import Real, Truth
 from ppl.runtime.values import check_length
 
-# A graph has no loops, so its search for a count takes this many steps, and reaches about 4,000.
-_SYMBOLIC_STEPS = 24
+# A graph has no loops, so its search for a count takes a fixed number of steps, and ends here.
+_LAST_IN_A_GRAPH = 4094
 _NEGLIGIBLE = -45.0
 
 
 class Ordered(Distribution):
     """A subclass gives `inner_tails`, and `invert` if there is a formula for it."""
+
+    # The least log probability that `invert` can take.
+    deepest_tail = -inf
 
     if TYPE_CHECKING:
 
@@ -56,7 +59,7 @@ class Ordered(Distribution):
         return nan
 
     def point_with(self, below: Real, above: Real) -> Real:
-        """The least x whose tails reach these. If symbolic, it may be NaN for extreme ones."""
+        """The least x whose tails reach these. If symbolic, it is NaN where `eludes_graphs`."""
         x = self.invert(below, above)
         if x == x:
             return x
@@ -67,7 +70,16 @@ class Ordered(Distribution):
             left, right = self.tails(x)
             return where(below < above, left - below, above - right) >= -slack
 
-        return _bisect(reached, self.support) if self.continuous else _gallop(reached)
+        if self.continuous:
+            return _bisect(reached, self.support)
+        high = self.support.high
+        return _gallop(reached, high if type(high) is float else inf)
+
+    def eludes_graphs(self, log_p: Real) -> Truth:
+        """Whether a point with so small a tail can be found only by a search with known numbers."""
+        if not self.continuous:
+            return self.tails(float(_LAST_IN_A_GRAPH))[1] > log_p
+        return self.deepest_tail > -inf and log_p <= self.deepest_tail
 
     def quantile(self, p: Real) -> Real:
         if p in (0, 1):
@@ -112,16 +124,17 @@ def _bisect(reached: Callable[[Real], Truth], support: Support) -> Real:
     return value_at(high)
 
 
-def _gallop(reached: Callable[[Real], Truth]) -> Real:
+def _gallop(reached: Callable[[Real], Truth], high: float) -> Real:
     """The first count that is reached: strides double until one passes it, and then halve."""
-    short, enough, stride, steps = -1.0, inf, 1.0, 0
+    short, enough, stride = -1.0, high, 1.0
+    steps_left = 2 * int(min(high, _LAST_IN_A_GRAPH) + 1).bit_length()
     while (searching := (enough - short > 1.0) & (short < 2.0**52)) is not False:
-        if searching is not True and steps >= _SYMBOLIC_STEPS:
+        if searching is not True and steps_left <= 0:
             return where(searching, nan, enough)
         trial = maths.minimum(short + stride, maths.ceil(0.5 * (short + enough)))
         there = reached(trial)
         short, enough = where(there, short, trial), where(there, trial, enough)
-        stride, steps = 2.0 * stride, steps + 1
+        stride, steps_left = 2.0 * stride, steps_left - 1
     return enough
 
 

@@ -121,6 +121,7 @@ class InverseGamma(_ByCoordinate):
     shape: Positive
     scale: Positive
     support = POSITIVES
+    deepest_tail = Gamma.deepest_tail
 
     def _divisor(self) -> Gamma:
         return Gamma.unchecked(self.shape, 1.0)

@@ -14,12 +14,15 @@ from ppl.errors import Error
 from ppl.maths import functions as maths
 from ppl.maths.functions import absolute, clamp, exp, log, log1p, log_add_exp, where
 from ppl.maths.special import Tails, log1m_exp
-from ppl.maths.symbolic import Real, Truth, Undecided
+from ppl.maths.symbolic import Formula, Real, Truth, Undecided
 from ppl.runtime.rng import Primitives
+from ppl.runtime.run import current
 from ppl.runtime.values import Value, check_length
 
 # A draw that rounds onto a bound gets a coordinate this far out, since its own would be infinite.
 _EDGE = 700.0
+# A uniform draw of 0 would give an end of the range, which may be infinite.
+_LEAST_UNIFORM = 2.0**-54
 
 
 class _Truncatable(Instance):
@@ -99,8 +102,9 @@ class Truncated(Ordered, Scalar):
     def draw(self, rng: Primitives) -> Real:
         if self._is_half():
             return self.value_at(self.draw_coordinate(rng))
-        # Never 0, which would give an infinite end of the range.
-        u = maths.maximum(rng.uniform(), 2.0**-54)
+        u = maths.maximum(rng.uniform(), _LEAST_UNIFORM)
+        if isinstance(u, Formula) and (tracer := current().tracer) is not None:
+            tracer.fail_if(self.eludes_graphs(log(_LEAST_UNIFORM)))
         return self.point_with(log(u), log1p(-u))
 
     def draw_coordinate(self, rng: Primitives) -> Real:
@@ -123,6 +127,9 @@ class Truncated(Ordered, Scalar):
         below = log_add_exp(start[0], below + self.log_mass)
         above = log_add_exp(end[1], above + self.log_mass)
         return clamp(self.dist.point_with(below, above), *self.range)
+
+    def eludes_graphs(self, log_p: Real) -> Truth:
+        return isinstance(self.dist, Ordered) and self.dist.eludes_graphs(log_p + self.log_mass)
 
     def mean(self) -> Real:
         low, high = self.range

@@ -4,8 +4,8 @@ from itertools import accumulate
 from math import inf, prod
 from typing import Annotated, Any
 
-from ppl.distributions.base import Choose, Compound, Distribution
-from ppl.distributions.constraints import EXTENDED, POSITIVE, REFUSED, AsTensor, all_of
+from ppl.distributions.base import Choose, Compound, Distribution, Scalar
+from ppl.distributions.constraints import EXTENDED, POSITIVE, REFUSED, AsTensor, Positive, all_of
 from ppl.distributions.continuous import Beta, log_gamma_draw
 from ppl.distributions.listed import Delta
 from ppl.errors import Error
@@ -83,14 +83,23 @@ def suffix_totals(xs: list[Real]) -> list[Real]:
     return list(accumulate(reversed(xs)))[::-1]
 
 
-class LogitBeta(Beta):
+class LogitBeta(Scalar):
     """The logit of a Beta draw, from which both the draw and its complement follow exactly."""
 
-    def sample(self, rng: Primitives) -> Real:
-        return self.draw_coordinate(rng)
+    a: Positive
+    b: Positive
 
-    def value_at(self, coordinate: Real) -> Real:
-        return coordinate
+    def _beta(self) -> Beta:
+        return Beta.unchecked(self.a, self.b)
+
+    def draw(self, rng: Primitives) -> Real:
+        return self._beta().draw_coordinate(rng)
+
+    def log_density(self, x: Real) -> Real:
+        return self._beta().coordinate_density(x)
+
+    def spread(self) -> tuple[Real, Real]:
+        return self._beta().spread()
 
 
 class Dirichlet(OverTensors):

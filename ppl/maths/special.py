@@ -34,6 +34,8 @@ FROM_SCIPY: set[str] = set()
 _STEP = 1e-5
 # Below this a probability is about to underflow, and is so far out that short expansions are exact.
 _FAR = 1e-280
+# scipy's inverses are trusted with log probabilities above this.
+DEEPEST_INVERSE = -200.0
 
 
 def _scipy(name: str, slope: Callable[..., Real] | None = None) -> Op:
@@ -235,8 +237,7 @@ def log_student_cdf(df: Real, t: Real) -> Real:
 
 
 def _probability(log_p: Real) -> Real:
-    """NaN where scipy's inverses would be out of their depth."""
-    return where(log_p > -200.0, exp(log_p), nan)
+    return where(log_p > DEEPEST_INVERSE, exp(log_p), nan)
 
 
 def lower_student_quantile(df: Real, log_p: Real) -> Real:

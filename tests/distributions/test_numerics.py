@@ -229,3 +229,13 @@ def test_the_usual_truncations_need_no_scipy(tmp_path):
     """)
     code = "import ppl, sys; ppl.run_file('halves.ppl'); sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+
+
+def test_support_reads_as_undefined_where_there_are_no_bounds_or_list():
+    dists = "Gaussian({mu: 0, sigma: 1}), Poisson({mu: 1}), Beta({a: 1, b: 1}), Delta({v: 1})"
+    found = evaluate(f"map(d => d.support && d.support(), [{dists}])")
+    assert found == [None, None, {"lower": 0, "upper": 1}, [1]]
+
+
+def test_a_kde_shows_the_width_that_it_chose():
+    assert evaluate("KDE({data: [1, 2]}).params.width") == pytest.approx(1.06 * 0.5 * 2**-0.2)
