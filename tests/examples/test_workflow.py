@@ -1,6 +1,7 @@
 """The workflow examples against answers from closed forms and quadrature."""
 
 import json
+from collections import defaultdict
 from functools import cache
 from math import hypot, sqrt
 from pathlib import Path
@@ -17,7 +18,7 @@ from ppl.runtime.files import read_source
 
 TESTS = Path(__file__).parents[1]
 ANSWERS = json.loads((TESTS / "answers.json").read_text())
-# About 800 figures are compared, so one right in a hundred runs would be further out than this.
+# About 400 figures are compared, and this many errors make a false alarm rare among them.
 MOST_ERRORS = 4.5
 
 
@@ -30,19 +31,23 @@ def run(example):
     return interpreter.definitions() | {"warnings": console.warnings}
 
 
-def check(marginal, name, answer):
-    """The draws have the answer's mean and variance, and pin the mean down to 0.15 sd."""
-    draws = marginal.draws.columns[name].reshape(marginal.draws.chains, -1)
-    error = hypot(mcse_mean(draws), answer["mcse"])
-    assert error < 0.15 * answer["sd"], name
-    assert abs(draws.mean() - answer["mean"]) < MOST_ERRORS * error, name
-    squares = (draws - answer["mean"]) ** 2
-    assert abs(squares.mean() - answer["sd"] ** 2) < MOST_ERRORS * mcse_mean(squares), name
+def check(marginal, model, names):
+    """The draws have the answers' means and variances, and pin each mean down to 0.15 sd.
 
-
-def check_all(marginal, model, names):
+    Squares are too skewed for hundreds of separate tests, so each array has one for its variances.
+    """
+    squares = defaultdict(list)
     for ours, theirs in names.items():
-        check(marginal, ours, ANSWERS[model][theirs])
+        answer = ANSWERS[model][theirs]
+        draws = marginal.draws.columns[ours].reshape(marginal.draws.chains, -1)
+        standard = (draws - answer["mean"]) / answer["sd"]
+        error = hypot(mcse_mean(standard), answer["mcse"] / answer["sd"])
+        assert error < 0.15, ours
+        assert abs(standard.mean()) < MOST_ERRORS * error, ours
+        squares[theirs.partition("[")[0]].append(standard**2)
+    for name, tables in squares.items():
+        table = np.mean(tables, axis=0)
+        assert abs(table.mean() - 1) < MOST_ERRORS * mcse_mean(table), name
 
 
 def indexed(model, name):
@@ -54,16 +59,16 @@ def test_rat_tumours():
     found = run("rat-tumours")
     groups = {f"theta.{i}": f"theta[{i + 1}]" for i in range(71)}
     population = {"m": "m", "logKappa": "log_kappa", "newGroup": "theta_new"}
-    check_all(found["pooled"], "001_pooled", {"theta": "theta"})
-    check_all(found["unpooled"], "001_unpooled", groups)
-    check_all(found["hierarchical"], "001_hierarchical", groups | population)
+    check(found["pooled"], "001_pooled", {"theta": "theta"})
+    check(found["unpooled"], "001_unpooled", groups)
+    check(found["hierarchical"], "001_hierarchical", groups | population)
 
 
 def test_prior_sensitivity():
     found = run("prior-sensitivity")
     assert len(found["posteriors"]) == 16
     for prior, posterior in zip(found["priors"], found["posteriors"], strict=True):
-        check_all(posterior, "001_sensitivity", {"value": "theta[a={a:g},b={b:g}]".format(**prior)})
+        check(posterior, "001_sensitivity", {"value": "theta[a={a:g},b={b:g}]".format(**prior)})
 
 
 def test_the_hierarchical_simulation_is_recovered():
@@ -78,25 +83,25 @@ def test_sleep_study():
     found, subjects = run("sleep-study"), indexed("000_sleep_slope", "alpha")
     shared = {"b_Intercept": "alpha0", "b_Days": "beta0", "sigma": "sigma"}
     shared |= {f"r_Subject[{j},Intercept]": f"alpha[{j}]" for j in subjects}
-    check_all(found["intercepts"], "000_sleep_intercept", shared | {"sd_Subject__Intercept": "tau"})
+    check(found["intercepts"], "000_sleep_intercept", shared | {"sd_Subject__Intercept": "tau"})
     slopes = {f"r_Subject[{j},Days]": f"beta[{j}]" for j in subjects}
     slopes |= {"sd_Subject__Intercept": "tau_alpha", "sd_Subject__Days": "tau_beta"}
     slopes |= {"cor_Subject__Intercept__Days": "rho"}
-    check_all(found["slopes"], "000_sleep_slope", shared | slopes)
+    check(found["slopes"], "000_sleep_slope", shared | slopes)
 
 
 def test_school_calendar():
     found = run("school-calendar")
     schools = {f"b_id{j}": f"theta[{j}]" for j in indexed("000_school_separate", "theta")}
-    check_all(found["pooled"], "000_school_pooled", {"b_Intercept": "mu0"})
-    check_all(found["separate"], "000_school_separate", schools)
+    check(found["pooled"], "000_school_pooled", {"b_Intercept": "mu0"})
+    check(found["separate"], "000_school_separate", schools)
     scales = {
         "sd_district__Intercept": "tau_district",
         "sd_district:school__Intercept": "tau_school",
     }
-    check_all(found["districts"], "000_school_districts", scales | {"b_Intercept": "mu0"})
+    check(found["districts"], "000_school_districts", scales | {"b_Intercept": "mu0"})
     scales = {"sd_id__Intercept": "tau_school"}
-    check_all(found["schools"], "000_school_partial", scales | {"b_Intercept": "mu0"})
+    check(found["schools"], "000_school_partial", scales | {"b_Intercept": "mu0"})
 
 
 @pytest.mark.parametrize(
@@ -108,7 +113,7 @@ def test_school_predictions(ours, theirs):
     if ours == "pooled":
         cases[:2] = ["mu0", "mu0"]
     for prediction, case in zip(run("school-calendar")["effects"][ours], cases, strict=False):
-        check_all(prediction, f"000_school_{theirs}", {"value": case})
+        check(prediction, f"000_school_{theirs}", {"value": case})
 
 
 def test_metropolis():
@@ -118,9 +123,7 @@ def test_metropolis():
         np.array(answers["glm_vcov"]["value"]), abs=1e-5
     )
     for c, chain in zip(found["scales"], found["chains"], strict=True):
-        check_all(
-            chain, "002_poisson", {"intercept": "intercept", "sex": "b_sex", "level": "b_level"}
-        )
+        check(chain, "002_poisson", {"intercept": "intercept", "sex": "b_sex", "level": "b_level"})
         for name, key in (("acceptance", f"acceptance[c={c}]"), ("ess", f"ess[c={c},intercept]")):
             usual = ANSWERS["002_metropolis"][key]
             assert abs(chain.diagnostics[name] - usual["mean"]) < MOST_ERRORS * usual["sd"]
@@ -130,7 +133,7 @@ def test_gibbs():
     found, first = run("gibbs"), ANSWERS["002_homozygotes"]
     assert found["earlier"]["b"].entries == pytest.approx(first["beta_hat"]["value"])
     assert found["earlier"]["squares"] / 86 == pytest.approx(first["sigma2_hat"]["value"])
-    check_all(found["posterior"], "002_sequential", {n: n for n in ("beta0", "beta1", "sigma2")})
+    check(found["posterior"], "002_sequential", {n: n for n in ("beta0", "beta1", "sigma2")})
 
 
 def test_likelihood_contours_peak_beside_the_estimate():
@@ -148,7 +151,7 @@ def test_divergences():
     found = run("divergences")
     assert found["one"].diagnostics["divergences"] > 0 == found["eight"].diagnostics["divergences"]
     assert any("diverg" in warning for warning in found["warnings"])
-    check_all(found["eight"], "004_normal_n8", {"mu": "mu", "logSigma": "log_sigma"})
+    check(found["eight"], "004_normal_n8", {"mu": "mu", "logSigma": "log_sigma"})
 
 
 @pytest.mark.parametrize(
@@ -157,13 +160,13 @@ def test_divergences():
 def test_overdispersion(fit, model):
     found, answers = run("overdispersion")[fit], ANSWERS[model]
     names = {"intercept": "intercept", "group": "b_group"}
-    check_all(found["posterior"], model, names | ({"phi": "phi"} if fit == "wide" else {}))
+    check(found["posterior"], model, names | ({"phi": "phi"} if fit == "wide" else {}))
     for group in "01":
         statistic = found["check"].field("statistics")[f"variance{group}"]
         assert statistic["observed"] == pytest.approx(
             answers[f"observed_variance[{group}]"]["value"]
         )
-        check(statistic["replicated"], "value", answers[f"replicated_variance[{group}]"])
+        check(statistic["replicated"], model, {"value": f"replicated_variance[{group}]"})
         p = answers[f"prob_replicated_variance_at_least_observed[{group}]"]["value"]
         assert abs(statistic["p"] - p) <= MOST_ERRORS * sqrt(p * (1 - p) / 1000)
 
