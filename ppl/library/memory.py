@@ -25,19 +25,24 @@ def mem(origin: Address, fn: Value = None, *_: Value) -> Value:
         run = current()
         if run.symbolic and (unknown := find_symbolic(args)) is not None:
             return by_cases(at, memoized, list(args), unknown)
-        label = args[0] if len(args) == 1 and type(args[0]) is str else key_of(args)
+        label: Hashable = args
+        for arg in args:
+            # Strings and ordinary numbers are their own keys.
+            if type(arg) is not str and (type(arg) is not float or arg != arg):
+                label = key_of(args)
+                break
         key = table, label
         if run.reads is not None and depth < run.depth:
             run.reads.add(key)
         value = run.memory.get(key, UNSET)
         if value is not UNSET:
             return value
-        if run.tracer is not None:
-            value = run.tracer.memoized(key, lambda: apply(at, function, args))
-            if value is not NotImplemented:
-                return value
         # Its choices are then the same ones, whichever caller comes first.
         inner = (origin, label) if run.handler.addressed else at
+        if run.tracer is not None:
+            value = run.tracer.memoized(key, lambda: apply(inner, function, args))
+            if value is not NotImplemented:
+                return value
         try:
             value = function(inner, args[0]) if len(args) == 1 else apply(inner, function, args)
         except Capture as capture:
@@ -79,7 +84,7 @@ def cache(at: Address, fn: Value = None, size: Value = None, *_: Value) -> Value
     table = _Cache(None if size is None or size == float("inf") else require_count(size, "cache"))
 
     def cached(at: Address, *args: Value) -> Value:
-        key = key_of(args)
+        key = args if len(args) == 1 and type(args[0]) is str else key_of(args)
         value = table.entries.get(key, UNSET)
         if value is not UNSET:
             if table.limit:
