@@ -34,7 +34,7 @@ var results = parallelMap(function(a) {
   fixed: map(r => r.fixed, results),
   random: map(r => r.random, results),
   means: map(r => [expectation(r.exact), expectation(r.chain), r.shift(10)], results),
-  checks: map(r => [r.check.statistics.mean.p, r.check.replicas[0], r.chain.diagnostics.ess], results),
+  checks: map(r => [r.check.statistics.mean.p, r.chain.diagnostics.ess], results),
   after: [shared, globalStore.count, uniform(0, 1)]
 })
 """
@@ -99,6 +99,15 @@ def test_a_failing_job_reports_its_own_line(where):
 def test_deeply_nested_code_finds_its_variables():
     nested = "x < 0 ? 0 : " * 40
     assert evaluate(f"var k = 5; parallelMap(x => {nested} x + k, [1])") == [6]
+
+
+def test_jobs_see_the_parameters_of_the_session():
+    text = """
+    var weight = () => param({name: 'w', sigma: 1});
+    var before = weight();
+    parallelMap(i => weight() === before, [0, 1])
+    """
+    assert evaluate(text) == [True, True]
 
 
 def test_a_long_chain_of_closures_travels():

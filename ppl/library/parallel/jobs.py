@@ -23,6 +23,9 @@ from ppl.source import Address, calls_at
 
 VERSIONS = f"ppl {__version__} on Python {sys.version_info.major}.{sys.version_info.minor}"
 
+# The session's state that a job gets a copy of: optimised parameters, and what `editor.put` holds.
+INHERITED = ("parameters", "editor")
+
 
 class Job(NamedTuple):
     versions: str
@@ -72,8 +75,9 @@ def run_jobs(
     origin: Address = None
     for _, span in reversed(list(zip(range(CALLS_SHOWN), calls_at(at), strict=False))):
         origin = origin, span
+    state = run.store, run.memory, {k: v for k, v in run.extras.items() if k in INHERITED}
     jobs = (
-        Job(VERSIONS, seed, settings, pack((origin, function, item, run.store, run.memory)))
+        Job(VERSIONS, seed, settings, pack((origin, function, item, state)))
         for seed, item in zip(seeds, items, strict=True)
     )
     cores, cluster = min(run.extras.get("jobs", 1), len(items)), run.extras.get("dask")
@@ -112,7 +116,7 @@ def perform(job: Job) -> bytes:
     try:
         with room_to_recurse():
             try:
-                at, function, item, run.store, run.memory = unpack(job.packed)
+                at, function, item, (run.store, run.memory, run.extras) = unpack(job.packed)
                 return pack((function(at, item), None, transcript.events))
             except Exception as exception:
                 return pack((None, explain(exception), transcript.events))
