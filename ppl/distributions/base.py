@@ -11,6 +11,7 @@ from functools import cache
 from math import inf, nan
 from typing import Any, ClassVar, Self
 
+from ppl.distributions import quick
 from ppl.distributions.constraints import REFUSED, Constraint, Omissible, Range, all_of
 from ppl.distributions.supports import REALS, Integers, Support
 from ppl.errors import Error, suggestion
@@ -50,7 +51,8 @@ class Distribution(Host):
         if declared:
             cls.parameters = declared
             cls.has_optional = any(isinstance(rule, Omissible) for rule in declared.values())
-            cls.__init__ = _compile_init_on_first_use(cls)  # type: ignore[method-assign]
+            related = cls.consistent is not Distribution.consistent
+            quick.on_first_use(cls, "__init__", lambda: quick.constructor(cls, related))
 
     def __init__(self, *values: Any) -> None:
         """Takes the parameters in order, and checks them."""
@@ -166,27 +168,6 @@ class Distribution(Host):
         return Error(f"{self.name} needs {self.requirement}, but got {str(self)[:160]}")
 
 
-def _compile_init_on_first_use(cls: type[Distribution]) -> Callable[..., None]:
-    """A constructor with its checks written out, since models make millions of distributions."""
-
-    def first_use(self: Distribution, *values: Value) -> None:
-        lines = [f"def init(self, {', '.join(f'{name}=None' for name in cls.parameters)}):"]
-        for name, rule in cls.parameters.items():
-            slow = f"self._accept({name!r}, {name})"
-            if isinstance(rule, Range):
-                quick = f"type({name}) is float and {rule.low!r} <= {name} <= {rule.high!r}"
-                slow = f"{name} if {quick}{f' and {name}.is_integer()' * rule.whole} else {slow}"
-            lines.append(f" self.{name} = {slow}")
-        if cls.consistent is not Distribution.consistent:
-            lines.append(" if self.consistent() is False: raise self._inconsistent()")
-        namespace: dict[str, Any] = {"inf": inf}
-        exec("\n".join(lines), namespace)
-        cls.__init__ = namespace["init"]  # type: ignore[method-assign]
-        cls.__init__(self, *values)
-
-    return first_use
-
-
 class Scalar(Distribution):
     """A subclass gives `support`, `draw` and `log_density`.
 
@@ -203,6 +184,14 @@ class Scalar(Distribution):
         super().__init_subclass__()
         rules = cls.parameters.values()
         cls.numeric = bool(rules) and all(isinstance(rule, Range) for rule in rules)
+        if not cls.numeric:
+            return
+        for name in ("draw", "draw_coordinate", "coordinate_density", "value_at"):
+            quick.quicken(cls, name, name)
+        # These are one formula for a float, unless a subclass has its own idea of its values.
+        for name in ("density_of_number", "score", "log_likelihood", "sample"):
+            if getattr(getattr(cls, name), "general", getattr(cls, name)) is getattr(Scalar, name):
+                quick.quicken(cls, name, "draw" if name == "sample" else "checked_density")
 
     @property
     def support(self) -> Support:

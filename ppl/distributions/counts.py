@@ -84,13 +84,13 @@ class Bernoulli(_Trials):
         return coordinate > 0.5
 
     def log_density(self, x: Real) -> Real:
-        if type(x) is float:
-            return self.log_success() if x else self.log_failure()
         return where(x > 0.5, self.log_success(), self.log_failure())
 
     coordinate_density = log_density  # type: ignore[assignment]
 
     def score(self, value: Value) -> Real:
+        if type(value) is bool:
+            return self.density_of_number(1.0 if value else 0.0)
         if isinstance(value, Symbolic) and not isinstance(value, Formula):
             return value.split(self.score)
         is_truth = type(value) is bool or (isinstance(value, Formula) and value.boolean)

@@ -54,6 +54,11 @@ class Positions(Counting):
     def log_density(self, x: Real) -> Real:
         return log(lookup(self.weights(), x) / self.cumulative()[-1])
 
+    def checked_density(self, x: Real) -> Real:
+        if type(x) is not float:
+            return super().checked_density(x)
+        return self.log_density(x) if x.is_integer() and 0 <= x < len(self.weights()) else -inf
+
 
 class Discrete(Ordered, Positions):
     """One of 0, 1, ..., with probabilities in proportion to `ps`."""
@@ -108,6 +113,11 @@ class Listed(Positions):
         return log_sum_exp([self.log_density(float(place)) for place in places])
 
     def score(self, value: Value) -> Real:
+        values = self.values()
+        if type(value) is str and len(values) < 20 and set(map(type, values)) == {str}:
+            found = values.count(value)
+            if found < 2:
+                return self.log_density(float(values.index(value))) if found else -inf
         places = self.places()
         if places and (type(value) is str or find_symbolic((value,)) is None):
             return self._score_of(places.get(key_of(value), ()))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from math import inf
 
-from ppl.maths.functions import equal, floor, log, logit, softplus, to_positive, to_unit
+from ppl.maths.functions import equal, floor, log, logit, softplus, to_positive, to_unit, where
 from ppl.maths.symbolic import Real, Truth
 
 
@@ -31,6 +31,11 @@ class Support:
         return 0.0
 
 
+def _log_slope_of_exp(u: Real) -> Real:
+    """Values stop growing where floats end, so no mass may lie beyond."""
+    return where(u < 708.0, u, -inf)
+
+
 class Above(Support):
     def __init__(self, low: Real) -> None:
         self.low = low
@@ -45,7 +50,7 @@ class Above(Support):
         return log(x - self.low)
 
     def log_jacobian(self, u: Real) -> Real:
-        return u
+        return _log_slope_of_exp(u)
 
 
 class Below(Support):
@@ -62,7 +67,7 @@ class Below(Support):
         return log(self.high - x)
 
     def log_jacobian(self, u: Real) -> Real:
-        return u
+        return _log_slope_of_exp(u)
 
 
 class Between(Support):

@@ -8,7 +8,8 @@ from math import exp, inf, log, sqrt
 from ppl.distributions.base import Distribution, Scalar
 from ppl.distributions.counts import Bernoulli
 from ppl.distributions.listed import Positions
-from ppl.inference.trace import COORDINATE, DENSITY, KERNEL, PLACE, Site, Trace, Tracing
+from ppl.inference.executions import Executions
+from ppl.inference.trace import COORDINATE, DENSITY, KERNEL, PLACE, OffSupport, Site, Trace, Tracing
 from ppl.inference.weighing import MAX_FUTILE_STEPS, Failures
 from ppl.runtime.run import Handler, Impossible
 from ppl.runtime.values import Value, mismatch
@@ -33,6 +34,8 @@ class Metropolis:
         # For each place: the width of its drift, and how often that has been tuned.
         self.widths: dict[int, list[float]] = {}
         self.tuning = False
+        # Only for a kernel whose `execute` always runs the same model from its start.
+        self.executions: Executions | None = None
         self.proposed = self.accepted = 0
 
     def fresh(self) -> Trace:
@@ -65,9 +68,10 @@ class Metropolis:
         or dropped, cancel out of it.
         """
         handler, uniform = self.handler, self.rng.uniform
-        movable = self._movable(old)
-        if not movable:
+        # Every trace starts at the same place, so this holds for all of them or for none.
+        if not old.sites or old.sites[0][PLACE] in handler.idle:
             return self._independent(old)
+        movable = self._movable(old)
         target = movable[int(uniform() * len(movable))]
         site = old.sites[target]
         place, dist, present = site[:3]
@@ -82,21 +86,43 @@ class Metropolis:
         else:
             coordinate, log_w = dist.draw_coordinate(self.rng), 0.0
         redraw = move > 1 - BLOCK_ODDS and site[KERNEL] is None
-        new = old if not redraw and type(present) is float and coordinate == present else None
-        if new is None and log_w > -inf:
-            handler.begin(old, target, coordinate, redraw)
-            try:
-                new = handler.finish(self.execute())
-            except Impossible:
-                pass
-            else:
-                sizes = len(movable) / len(self._movable(new))
-                log_w += handler.reused + new.score - old.score + log(sizes)
-                new = new if -self.rng.exponential() < log_w else None  # NaN rejects.
+        if not redraw and type(present) is float and coordinate == present:
+            new: Trace | None = old
+        else:
+            # log U, less all of the ratio that is known so far. NaN rejects.
+            hurdle = -self.rng.exponential() - log_w - log(len(movable))
+            new = self._attempt(old, target, coordinate, redraw, hurdle) if hurdle < inf else None
         if width and self.tuning:
             width[1] += 1
             width[0] *= exp(((new is not None) - IDEAL_ACCEPTANCE) * 3 / sqrt(width[1] + 8))
         return self._count(old, new)
+
+    def _attempt(
+        self, old: Trace, target: int, coordinate: Value, redraw: bool, hurdle: float
+    ) -> Trace | None:
+        handler, drawn = self.handler, dict[int, float]()
+        known = self.executions if self.executions and self.executions.usable else None
+        ending = None
+        if known and (foreseen := known.foresee(old, target, coordinate, redraw, drawn)):
+            ending, gain, movable = foreseen
+            if not hurdle < gain - log(movable):
+                return None
+            if ending.trace is not None:
+                return ending.trace
+        handler.begin(old, target, coordinate, redraw)
+        handler.drawn = drawn
+        try:
+            new = handler.finish(self.execute())
+        except Impossible as failure:
+            if known and type(failure) is not OffSupport:
+                known.add(handler.new, -inf)
+            return None
+        ending = ending or (known.add(new, new.score) if known else None)
+        if not hurdle < handler.reused + new.score - old.score - log(len(self._movable(new))):
+            return None
+        if known and ending:
+            known.keep(ending, new)
+        return new
 
     def _movable(self, trace: Trace) -> range | list[int]:
         if idle := self.handler.idle:

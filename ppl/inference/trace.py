@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 from math import inf
+from typing import Any
 
 from ppl.distributions.base import Compound, Distribution, Scalar
 from ppl.errors import Error
 from ppl.inference.collect import Chosen
-from ppl.inference.weighing import Weighing
+from ppl.inference.weighing import Weighing, refuse_score
 from ppl.maths.symbolic import Real
 from ppl.runtime.run import Impossible, Run
 from ppl.runtime.values import Function, Value, describe
@@ -17,12 +19,16 @@ from ppl.source import Address
 # One scalar choice: its interned address, distribution, coordinate, log density, value, drift
 # kernel, full address, and the total of the factors before it. A choice with a drift kernel may be
 # of any kind, and its coordinate is its value. It is a plain tuple because a chain makes millions.
-Site = tuple[int, Scalar, Value, Real, Value, Function | None, Address, Real]
+Site = tuple[int, Any, Value, Real, Value, Function | None, Any, Real]
 PLACE, DIST, COORDINATE, DENSITY, VALUE, KERNEL, AT, SCORE_BEFORE = range(8)
 
 
+class OffSupport(Impossible):
+    """A choice cannot take the value that was proposed or kept for it."""
+
+
 class Trace:
-    __slots__ = ("by_place", "chosen", "factors", "nested", "score", "sites", "value", "weighed")
+    __slots__ = ("by_place", "chosen", "nested", "score", "sites", "value", "weighed")
 
     def __init__(self) -> None:
         self.sites: list[Site] = []
@@ -31,7 +37,6 @@ class Trace:
         self.nested: list[Value] = []
         self.value: Value = None
         self.score: Real = 0.0
-        self.factors = 0
         # How many of the sites come before the last factor.
         self.weighed = 0
 
@@ -53,92 +58,95 @@ class Tracing(Weighing):
         self.old, self.new = old, Trace()
         self._repeating, self._coordinate, self._redraw = target, coordinate, redraw
         self.score, self.factors = 0.0, 0
+        # Fresh choices that have been drawn ahead, by place.
+        self.drawn: dict[int, float] = {}
         # The change in log density of the choices that were reused.
         self.reused: Real = 0.0
-        self._resolved: dict[int, tuple[int, Address]] = {id(None): (-1, None)}
+        # Keeping each address keeps its id from being reused.
+        self._resolved: dict[int, tuple[int, Address]] = {_TOP: (-1, None)}
 
     def finish(self, value: Value) -> Trace:
-        self.new.value, self.new.score, self.new.factors = value, self.score, self.factors
+        self.new.value, self.new.score = value, self.score
         return self.new
 
-    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
-        if options is None and isinstance(dist, Scalar):
-            value = self.choose(at, dist)
-        elif options is not None and (options.get("driftKernel") or isinstance(dist, Scalar)):
-            value = self.choose(at, dist, options.get("driftKernel"), options.get("init"))
+    def sample(self, at: Any, dist: Any, options: Value, is_part: bool = False) -> Value:
+        new, kernel = self.new, options and options.get("driftKernel")
+        if not kernel and isinstance(dist, Compound):
+            return self._assemble(at, dist, options)
+        if self._repeating >= 0:
+            site = self.old.sites[len(new.sites)]
+            # A random function under `cache` chooses only the first time, which puts a replay out.
+            if site[6][1] != at[1]:
+                raise OffSupport(at)
+            self._repeating -= 1
+            if self._repeating < 0:
+                self.score = site[7]
+                site = self._site(site[0], dist, self._coordinate, kernel, at)
+            elif type(site[4]) is not float and type(site[4]) is not bool and not kernel:
+                # The value may be an object or function of the earlier execution.
+                site = self._site(site[0], dist, site[2], kernel, at)[:7] + site[7:]
         else:
-            assert isinstance(dist, Compound)
-            if options is not None and options.get("init") is not None:
-                raise Error(f"init needs a driftKernel too, for a {dist.name}")
-            parts = iter(range(1 << 62))
-            value = dist.assemble(lambda part: self.choose((at, next(parts)), part))
+            places = self._places
+            key = (self._resolved.get(id(at[0])) or self._resolve(at[0]))[0], at[1]
+            place = places.get(key) or places.setdefault(key, len(places) + 1)
+            while place in new.by_place:
+                place = places.setdefault((place, None), len(places) + 1)
+            before = self.old.by_place.get(place)
+            if before is not None and self.reuses(before, dist, kernel, self._redraw):
+                site = self._site(place, dist, before[2], kernel, at)
+                self.reused += site[3] - before[3]
+            elif place in self.drawn:
+                site = self._site(place, dist, self.drawn[place], None, at)
+            elif options is None:
+                site = self._site(place, dist, dist.draw_coordinate(self.run.rng), None, at)
+            else:
+                site = self._site(
+                    place, dist, self.draw(dist, kernel, options.get("init")), kernel, at
+                )
+        new.sites.append(site)
+        new.by_place[site[0]] = site
+        if not is_part:
+            new.chosen.append((dist, site[4]))
+        return site[4]
+
+    def reuses(self, before: Site, dist: Scalar, kernel: Value, redraw: bool) -> bool:
+        """It must give the same answer for the reverse move."""
+        if type(before[1]) is not type(dist):
+            return False
+        if kernel or before[5]:
+            return _same_kernel_site(before, dist, kernel)
+        return not (redraw or before[0] in self.idle) or not dist.proper
+
+    def _site(self, place: int, dist: Any, coordinate: Value, kernel: Value, at: Address) -> Site:
+        density = dist.score(coordinate) if kernel else dist.coordinate_density(coordinate)
+        if density == -inf:
+            raise OffSupport(at)
+        value = coordinate if kernel else dist.value_at(coordinate)
+        return place, dist, coordinate, density, value, kernel, at, self.score
+
+    def _assemble(self, at: Address, dist: Compound, options: Value) -> Value:
+        if options is not None and options.get("init") is not None:
+            raise Error(f"init needs a driftKernel too, for a {dist.name}")
+        parts, choose = count(), Tracing.sample
+        value = dist.assemble(lambda part: choose(self, (at, next(parts)), part, None, True))
         self.new.chosen.append((dist, value))
         return value
-
-    def choose(self, at: Value, dist: Value, kernel: Value = None, init: Value = None) -> Value:
-        new = self.new
-        sites = new.sites
-        if self._repeating >= 0:
-            site = self.old.sites[len(sites)]
-            # A random function under `cache` chooses only the first time, which puts a replay out.
-            if site[AT][1] != at[1]:  # type: ignore[index]
-                raise Impossible(at)
-            self._repeating -= 1
-            if self._repeating >= 0:
-                sites.append(site)
-                new.by_place[site[0]] = site
-                value = site[4]
-                plain = type(value) is float or type(value) is bool or kernel
-                return value if plain else dist.value_at(site[2])
-            self.score = site[SCORE_BEFORE]
-            place, coordinate, before = site[0], self._coordinate, None
-        else:
-            parent = self._resolved.get(id(at[0])) or self._resolve(at[0])
-            place = self._places.setdefault((parent[0], at[1]), len(self._places))
-            while place in new.by_place:
-                place = self._places.setdefault((place, None), len(self._places))
-            before = self.old.by_place.get(place)
-            if before is not None and self._may_reuse(before, dist, kernel):
-                coordinate = before[2]
-            else:
-                before, coordinate = None, self.draw(dist, kernel, init)
-        if kernel:
-            value, density = coordinate, dist.score(coordinate)
-        else:
-            density = dist.coordinate_density(coordinate)
-            value = dist.value_at(coordinate) if density != -inf else None
-        if density == -inf:
-            raise Impossible(at)
-        if before is not None:
-            self.reused += density - before[3]
-        site = place, dist, coordinate, density, value, kernel, at, self.score
-        sites.append(site)
-        new.by_place[place] = site
-        return value
-
-    def _may_reuse(self, before: Site, dist: Scalar, kernel: Value) -> bool:
-        """It must give the same answer for the reverse move."""
-        if type(before[1]) is not type(dist) or (before[5] is None) != (kernel is None):
-            return False
-        if kernel is not None:
-            return _same_shape(before[1], dist)
-        return not (self._redraw or before[0] in self.idle) or not dist.proper
 
     def draw(self, dist: Scalar, kernel: Value, init: Value = None) -> Value:
         if init is not None and not self.old.sites:
             if dist.score(init) == -inf:
                 raise Error(f"init is {describe(init)}, which is impossible under {dist}")
             return init if kernel else dist.coordinate_of(init)
-        if kernel is None:
-            return dist.draw_coordinate(self.run.rng)
-        flat = isinstance(dist, Scalar) and not dist.proper
         rng = self.run.rng
+        if kernel is None:
+            return dist.draw_coordinate(rng)
+        flat = isinstance(dist, Scalar) and not dist.proper
         return dist.value_at(dist.draw_coordinate(rng)) if flat else dist.sample(rng)
 
-    def _resolve(self, at: Value) -> tuple[int, Address]:
-        parent = self._resolved.get(id(at[0])) or self._resolve(at[0])
-        place = self._places.setdefault((parent[0], at[1]), len(self._places))
-        # Keeping the address keeps its id from being reused.
+    def _resolve(self, at: Any) -> tuple[int, Address]:
+        places = self._places
+        key = (self._resolved.get(id(at[0])) or self._resolve(at[0]))[0], at[1]
+        place = places.get(key) or places.setdefault(key, len(places) + 1)
         resolved = self._resolved[id(at)] = place, at
         return resolved
 
@@ -147,10 +155,14 @@ class Tracing(Weighing):
         self.new.weighed = len(self.new.sites)
 
     def observe(self, at: Address, dist: Distribution, value: Value) -> None:
+        # While repeating, the target site has the total so far.
         if self._repeating < 0:
-            super().observe(at, dist, value)
-        else:
-            self.factor(at, 0.0)  # The target site has the total so far.
+            score = dist.log_likelihood(value)
+            if not -inf < score < inf:
+                refuse_score(at, dist, value, score)
+            self.score += score
+        self.factors += 1
+        self.new.weighed = len(self.new.sites)
 
     def nested(self, sampler: Callable[[], Value]) -> Value:
         results = self.new.nested
@@ -159,8 +171,13 @@ class Tracing(Weighing):
         return results[-1]
 
 
-def _same_shape(a: Distribution, b: Distribution) -> bool:
+_TOP = id(None)
+
+
+def _same_kernel_site(before: Site, dist: Distribution, kernel: Value) -> bool:
     def shapes(dist: Distribution) -> list[object]:
         return [len(x) if isinstance(x, list) else getattr(x, "shape", ()) for x in dist.contents()]
 
-    return not a.continuous or shapes(a) == shapes(b)
+    both = bool(kernel) and bool(before[KERNEL])
+    plain = getattr(dist, "numeric", False) or not dist.continuous
+    return both and (plain or shapes(before[DIST]) == shapes(dist))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import inf
+from typing import NoReturn
 
 from ppl.distributions.base import Distribution
 from ppl.errors import Error
@@ -31,10 +32,15 @@ class Weighing(Handler):
     def observe(self, at: Address, dist: Distribution, value: Value) -> None:
         score = dist.log_likelihood(value)
         if type(score) is float and not -inf < score < inf:
-            if score == -inf:
-                raise Impossible(at, (dist, value))
-            raise Error(f"the score of {inspect(value)} under {dist} is {format_number(score)}")
+            refuse_score(at, dist, value, score)
         self.factor(at, score)
+
+
+def refuse_score(at: Address, dist: Distribution, value: Value, score: Real) -> NoReturn:
+    """For an observation whose score is not finite."""
+    if float(score) == -inf:
+        raise Impossible(at, (dist, value))
+    raise Error(f"the score of {inspect(value)} under {dist} is {format_number(float(score))}")
 
 
 class Failures:

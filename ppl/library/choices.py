@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from math import inf
 
 from ppl.distributions.base import Distribution
@@ -73,7 +74,7 @@ def observe(
         if hint := run.explain_miss():
             raise Error("the observed value is undefined, because of a misspelt field", hint=hint)
         return sample(at, dist, options)
-    if isinstance(value, Symbolic) and not isinstance(value, Formula):
+    if type(value) is not float and isinstance(value, Symbolic) and not isinstance(value, Formula):
         return value.split(lambda case: observe(at, dist, case, options))
     if _REPLACEMENT in run.store and run.store[_REPLACEMENT].depth == run.depth:
         position = run.store[_POSITION]
@@ -157,11 +158,12 @@ def uniform_draw(at: Address, items: Value = None, *_: Value) -> Value:
     if not items:
         return None
     try:
-        position = current().handler.sample(at, RandomInteger(float(len(items))), None)
+        position = current().handler.sample(at, _positions(len(items)), None)
     except Capture as capture:
         capture.frames.append((_PICK, at, (items,)))
         raise
     return index(items, position)
 
 
+_positions = lru_cache(256)(lambda count: RandomInteger(float(count)))
 _PICK = Step(lambda at, position, items: items[int(position)])

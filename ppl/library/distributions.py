@@ -24,10 +24,15 @@ PROVIDES = """
 def expose(cls: type[Distribution], drawing_name: str | None = None, *, draws: bool = True) -> None:
     name, count = cls.name, len(cls.parameters)
     lower = drawing_name or name[0].lower() + name[1:]
-    listed = ", ".join(cls.parameters)
+    listed = ", ".join(order := tuple(cls.parameters))
+    names, (first, last) = set(order), order if count == 2 else ("", "")
 
     def construct(at: Address, record: Value = None, *_: Value) -> Value:
         try:
+            if type(record) is dict and record.keys() == names:
+                return (
+                    cls(record[first], record[last]) if count == 2 else cls(*map(record.get, order))
+                )
             if isinstance(record, dict) or (record is None and not count):
                 return cls.from_record(record or {})
             hint = f"write {name}({{{listed}}}) for the distribution"
@@ -38,7 +43,7 @@ def expose(cls: type[Distribution], drawing_name: str | None = None, *, draws: b
 
     def draw(at: Address, *args: Value) -> Value:
         try:
-            named = args and isinstance(args[0], dict)
+            named = args and type(args[0]) is not float and isinstance(args[0], dict)
             dist = cls.from_record(args[0]) if named else cls(*args[:count])
         except Undecided as undecided:
             return by_cases(at, draw, list(args), undecided.value)

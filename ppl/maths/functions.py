@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from math import copysign, inf, nan
 
+from ppl.maths.straight import straightened
 from ppl.maths.symbolic import DIVIDE, EQUAL, NOT, SELECT, Formula, Op, Real, Truth
 
 # Every operation by name, so that tests reach each derivative and each native form.
@@ -56,10 +57,16 @@ def _unary(
         if type(x) is not float and isinstance(x, Formula):
             return x.apply(op, (x,))
         try:
-            return evaluate(x)
+            return quick(x)
         except (ValueError, OverflowError):
             return edge(x)
 
+    def write_out(x: float) -> float:
+        nonlocal quick
+        quick = straightened(lambda _, x: evaluate(x), "x", ["x"], evaluate)
+        return quick(x)
+
+    quick: Callable[[float], float] = write_out if compound else evaluate
     partials = None if slope is None else lambda y, x: (slope(y, x),)
     op = define(name, evaluate if compound else function, partials, compound=compound)
     return function

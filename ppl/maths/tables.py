@@ -27,7 +27,7 @@ SEARCH = Op("search", lambda table, last, x: float(bisect_right(table.entries, x
 
 def lookup(entries: Sequence[Real], position: Real) -> Real:
     """entries[position], for a position in range."""
-    if not isinstance(position, Formula):
+    if type(position) is float or not isinstance(position, Formula):
         return entries[int(position)]
     if _is_long_and_known(entries):
         return LOOKUP(Table(entries), len(entries) - 1.0, position)

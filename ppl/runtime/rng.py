@@ -33,6 +33,8 @@ class Primitives(Protocol):
 class Rng:
     """A seeded stream. Draws come in blocks, since one call into numpy costs as much as fifty."""
 
+    concrete = True
+
     def __init__(self, seed: int) -> None:
         self.seed = seed
         self.uniform = self._stream("random")

@@ -37,7 +37,10 @@ def windows(nuts: Nuts, settings: Settings, length: int) -> Iterator[tuple[int, 
         nuts.max_depth = min(settings.max_depth, 5 + number)
         nuts.tuned = nuts.log_step_total = 0.0
         yield window, len(lengths) - number
-        nuts.step_size = float(np.exp(nuts.log_step_total / (nuts.tuned * (nuts.tuned + 1) / 2)))
+        if nuts.tuned:
+            nuts.step_size = float(
+                np.exp(2 * nuts.log_step_total / (nuts.tuned * (nuts.tuned + 1)))
+            )
     nuts.target_accept, nuts.max_depth = 0.0, settings.max_depth
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ppl.distributions.draws import Draws
 from ppl.inference.collect import Collector, gather
+from ppl.inference.executions import Executions
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.metropolis import Metropolis
 from ppl.inference.trace import AT, COORDINATE, KERNEL, PLACE, Trace, Tracing
@@ -49,6 +50,7 @@ class TraceChain:
         # If that filled a cache whose function makes choices, only a rerun shows the lasting ones.
         self.trace = self.kernel.first_possible()
         self._notify("initialize")
+        self.kernel.executions = Executions(self.handler)
 
     def warm_up(self) -> Iterator[int]:
         """Tune the drifts, and find the choices that never come before a factor."""
@@ -65,7 +67,6 @@ class TraceChain:
             if done % BATCH == 0:
                 yield BATCH
         if self.warm_up_length >= 100:
-            # Every trace starts at the same place, so every trace or none has a site that can move.
             first = {site[PLACE] for site in self.trace.sites[:1] if weighed}
             self.handler.idle = seen - weighed - first
         self.kernel.tuning, self.kernel.proposed, self.kernel.accepted = False, 0, 0

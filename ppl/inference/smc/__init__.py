@@ -11,6 +11,7 @@ from ppl.inference.options import Options
 from ppl.inference.smc.particles import MovingStepper, Particle, Stepper
 from ppl.inference.smc.weights import Weights
 from ppl.inference.tiers import natively
+from ppl.inference.variational.parameters import parameters_of
 from ppl.runtime.calls import starting
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
@@ -41,8 +42,11 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
 
     obstacle = "it rejuvenates" if steps else "the job is small" if count < FEW_PARTICLES else None
     stepper = MovingStepper(run, guided) if steps else Stepper(run, guided)
-    found = natively(run, "SMC", native, obstacle)
-    draws, log_evidence, fewest = found or _filter(at, model, stepper, count, steps)
+    if importance == "autoGuide":
+        stepper.auto_guided, obstacle = True, "it draws from default guides"
+    with parameters_of(run).scope(at):
+        found = natively(run, "SMC", native, obstacle)
+        draws, log_evidence, fewest = found or _filter(at, model, stepper, count, steps)
     if fewest < min(FEW_SURVIVORS, count / 20) and not steps and not run.depth:
         advice = "use more particles, or rejuvSteps, or method: 'MCMC'"
         run.warn(

@@ -20,34 +20,37 @@ OPTIONS = ("particles", "sweeps", "onlyMAP")
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
     count, sweeps = options.count("particles", 100, least=2), options.count("sweeps", 10)
-    stepper, collector, kept = Stepper(run), Collector(), list[Particle]()
+    stepper, collector = Stepper(run), Collector()
     with run.inference(stepper) as start, run.console.progress("PMCMC", sweeps) as report:
         root = Particle(None, 0, starting(model, at), start)
-        # The first sweep has no kept particle, and is only a starting point.
-        for sweep in range(sweeps + 1):
+        kept = _first_path(stepper, root, count)
+        for sweep in range(sweeps):
             particles = _sweep(stepper, root, count, kept)
             kept = particles[0].history()[1:]
-            for particle in particles if sweep else ():
+            for particle in particles:
                 particle.collect(collector)
             report(sweep)
     return marginal_of(gather(run, at, model, start, [collector]), options)
 
 
+def _first_path(stepper: Stepper, root: Particle, count: int) -> list[Particle]:
+    """From plain SMC, with enough particles for one to survive."""
+    particles, count = [root] * max(count, 200), max(count, 200)
+    while any(particle.stack for particle in particles):
+        weights = Weights(count, stepper.run.rng.generator)
+        advanced = advance_all(stepper, particles, weights)
+        particles = [advanced[parent] for parent in weights.resample().tolist()]
+    return particles[0].history()[1:]
+
+
 def _sweep(stepper: Stepper, root: Particle, count: int, kept: list[Particle]) -> list[Particle]:
     generator = stepper.run.rng.generator
-    free = count - bool(kept)
-    particles, stage = [root] * free, 0
+    particles, stage = [root] * (count - 1), 0
     while stage < len(kept) or any(particle.stack for particle in particles):
+        advanced = [stepper.advance(particle) for particle in particles]
+        advanced.append((kept[stage], kept[stage].score) if stage < len(kept) else (kept[-1], 0.0))
         weights = Weights(count, generator)
-        if kept:
-            advanced = [stepper.advance(particle) for particle in particles]
-            advanced.append(
-                (kept[stage], kept[stage].score) if stage < len(kept) else (kept[-1], 0.0)
-            )
-            weights.multiply(np.array([log_weight for _, log_weight in advanced]))
-            pool = [particle for particle, _ in advanced]
-        else:
-            pool = advance_all(stepper, particles, weights)
-        particles = [pool[parent] for parent in weights.pick(generator.random(free)).tolist()]
-        stage += 1
+        weights.multiply(np.array([log_weight for _, log_weight in advanced]))
+        parents = weights.pick(generator.random(count - 1)).tolist()
+        particles, stage = [advanced[parent][0] for parent in parents], stage + 1
     return particles

@@ -46,6 +46,8 @@ class Particle(NamedTuple):
 class Stepper(Weighing):
     """Advances particles, drawing from the prior or from a choice's guide."""
 
+    auto_guided = False
+
     def __init__(self, run: Run, guided: bool = False) -> None:
         super().__init__(run)
         self.guided = guided
@@ -54,15 +56,20 @@ class Stepper(Weighing):
         self.correction: Real = 0.0
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
-        guide = self.guide_for(at, options)
+        guide = self.guide_for(at, dist, options)
         value = (guide or dist).sample(self.run.rng)
         if guide:
             self.correct(at, dist, guide, value)
         self.chosen.append((dist, value))
         return value
 
-    def guide_for(self, at: Address, options: Value) -> Distribution | None:
-        if not (self.guided and options and options.get("guide")):
+    def guide_for(self, at: Address, dist: Distribution, options: Value) -> Distribution | None:
+        options = options or {}
+        if self.auto_guided and not (options.get("guide") or options.get("noAutoGuide")):
+            from ppl.inference.variational.guides import default_proposal
+
+            return default_proposal(self.run, at, dist)
+        if not (self.guided and options.get("guide")):
             return None
         handler, self.run.handler = self.run.handler, Handler(self.run)
         try:
@@ -130,12 +137,14 @@ class MovingStepper(Tracing, Stepper):
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         guide = (
-            self.guide_for(at, options) if self._may_guide and isinstance(dist, Scalar) else None
+            self.guide_for(at, dist, options)
+            if self._may_guide and isinstance(dist, Scalar)
+            else None
         )
         if guide is not None:
             value = guide.sample(self.run.rng)
             self.correct(at, dist, guide, value)
-            options = {**options, "init": value}
+            options = {**(options or {}), "init": value}
         return Tracing.sample(self, at, dist, options)
 
     def factor(self, at: Address, score: Real) -> None:

@@ -116,7 +116,7 @@ def symbolic_draw(dist: Distribution) -> Value:
     if isinstance(dist, Compound):
         return dist.assemble(symbolic_draw)
     assert isinstance(dist, Scalar)
-    if dist.proper and dist.continuous and type(dist).sample is Scalar.sample:
+    if dist.proper and dist.continuous:
         return _call(dist, _draw, random=True)
     u = _call(dist, _draw_coordinate, random=True)
     if isinstance(dist, Counting) and isinstance(u, Node):

@@ -1,0 +1,77 @@
+"""Every sampler, on both tiers, against exact enumeration of random programs.
+
+RANDOM_PROGRAMS=500 runs the long set.
+"""
+
+import os
+from collections import Counter
+from math import exp, sqrt
+
+import numpy as np
+import pytest
+from helpers import Recorder, evaluate
+from random_programs import random_model
+
+from ppl.runtime.printing import to_json_text
+
+SEEDS = range(int(os.environ.get("RANDOM_PROGRAMS", "12")))
+GROUPS = 20
+# With 19 degrees of freedom, a right sampler passes this once in about 100,000 comparisons.
+LIMIT = 6.0
+
+# Each gives GROUPS independent, or nearly independent, sets of draws.
+SAMPLERS = {
+    "MH": ("general", "[Infer({method: 'MCMC', samples: 16000}, model)]"),
+    "native MH": ("auto", "[Infer({method: 'MCMC', samples: 100000}, model)]"),
+    "rejection": ("general", "[Infer({method: 'rejection', samples: 600}, model)]"),
+    "native rejection": ("auto", "[Infer({method: 'rejection', samples: 30000}, model)]"),
+    "SMC": ("general", "repeat(20, () => Infer({method: 'SMC', particles: 250}, model))"),
+    "native SMC": ("auto", "repeat(20, () => Infer({method: 'SMC', particles: 2000}, model))"),
+    "rejuvenated SMC": (
+        "general",
+        "repeat(20, () => Infer({method: 'SMC', particles: 70, rejuvSteps: 2}, model))",
+    ),
+    "PMCMC": ("general", "[Infer({method: 'PMCMC', particles: 4, sweeps: 1000}, model)]"),
+}
+
+
+def table(marginal):
+    return {to_json_text(value): exp(score) for value, score in marginal.outcomes()}
+
+
+def exact(model, options="{method: 'enumerate'}"):
+    return table(evaluate(f"{model} Infer({options}, model)"))
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_sampler_matches_enumeration(seed, sampler):
+    model, (engine, call) = random_model(seed), SAMPLERS[sampler]
+    truth = exact(model)
+    runs = evaluate(model + call, seed=seed, engine=engine)
+    keys = [to_json_text(value) for run in runs for value in run.draws.values]
+    assert set(keys) <= set(truth)
+    size = len(keys) // GROUPS
+    groups = [Counter(keys[i * size : (i + 1) * size]) for i in range(GROUPS)]
+    for key, p in truth.items():
+        if 0.03 < p < 0.97:
+            shares = np.array([group[key] / size for group in groups])
+            error = max(shares.std(ddof=1) / sqrt(GROUPS), sqrt(p * (1 - p) / len(keys)) / 2)
+            assert abs(shares.mean() - p) < LIMIT * error, model
+            assert error < 0.05, model
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_merging_and_every_strategy_agree(seed):
+    model = random_model(seed)
+    plain = exact(model, "{method: 'enumerate', strategy: 'depthFirst'}")
+    assert exact(model) == pytest.approx(plain, abs=1e-12)
+    other = ["breadthFirst", "likelyFirst"][seed % 2]
+    assert exact(model, f"{{method: 'enumerate', strategy: '{other}'}}") == pytest.approx(plain)
+
+
+def test_most_random_programs_reach_the_native_tier():
+    console = Recorder()
+    for seed in range(12):
+        evaluate(random_model(seed) + "Infer({method: 'MCMC', samples: 10}, model)", console=console)
+    assert sum("ran on the native" in note for note in console.notes) >= 10, console.notes
