@@ -29,6 +29,7 @@ METHODS = {
     "PMCMC": "smc.conditional",
     "laplace": "gradients.laplace",
     "optimize": "variational",
+    "AIS": "annealing",
 }
 _MAY_BE_EXACT = ("defaultInfer", "enumerate")
 

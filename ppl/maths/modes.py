@@ -68,7 +68,7 @@ def _curvature(surface: Surface, position: np.ndarray, widths: np.ndarray) -> np
 def _along(
     surface: Surface, position: np.ndarray, height: float, step: np.ndarray
 ) -> tuple[np.ndarray, float, np.ndarray] | None:
-    """A higher point: the step is doubled a few times if that helps, or else halved until it does."""
+    """A higher point: the step is doubled a little if that helps, or halved until it does."""
     best, factor = None, 2.0
     for attempt in range(100):
         (reached,), (slope,) = surface((position + step)[None])

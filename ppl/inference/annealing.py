@@ -1,0 +1,56 @@
+"""Annealed importance sampling: estimates the log evidence by turning the factors up by steps."""
+
+from __future__ import annotations
+
+from math import inf
+
+from ppl.distributions.base import Distribution
+from ppl.distributions.marginal import Marginal
+from ppl.errors import Error
+from ppl.inference.metropolis import Metropolis
+from ppl.inference.options import Options
+from ppl.inference.trace import Trace, Tracing
+from ppl.maths.symbolic import Real
+from ppl.runtime.run import Run
+from ppl.runtime.values import Function, Value
+from ppl.source import Address
+
+OPTIONS = ("steps", "samples")
+
+
+class _Tempered(Tracing):
+    # The power to which the factors are raised. Traces keep their scores at full strength.
+    power = 0.0
+
+    def finish(self, value: Value) -> Trace:
+        self.reused += (self.power - 1.0) * (self.score - self.old.score)
+        return super().finish(value)
+
+    def factor(self, at: Address, score: Real) -> None:
+        if score == -inf:
+            raise Error("AIS cannot handle a hard condition", hint="use method: 'SMC'", at=at)
+        super().factor(at, score)
+
+    def observe(self, at: Address, dist: Distribution, value: Value) -> None:
+        self.factor(at, dist.log_likelihood(value))
+
+
+def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
+    """Only its evidence means anything: the mean of the log weights, a lower bound on average."""
+    steps, samples, total = options.count("steps", 20), options.count("samples", 1), 0.0
+    handler = _Tempered(run)
+    with run.inference(handler) as start, run.console.progress("AIS", samples) as report:
+
+        def execute() -> Value:
+            run.enter(start)
+            return model(at)
+
+        kernel = Metropolis(handler, execute)
+        for done in range(samples):
+            trace = kernel.fresh()
+            for step in range(1, steps + 1):
+                total += trace.score
+                handler.power = step / steps
+                trace = kernel.step(trace)
+            report(done + 1)
+    return Marginal([(True, total / (steps * samples))])

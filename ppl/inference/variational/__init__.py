@@ -1,0 +1,30 @@
+"""Variational inference: fit the parameters of a guide, then draw from it."""
+
+from __future__ import annotations
+
+from ppl.distributions.marginal import SampledMarginal
+from ppl.inference.collect import marginal_of
+from ppl.inference.options import Options
+from ppl.runtime.run import Run
+from ppl.runtime.values import Function
+from ppl.source import Address
+
+TRAINING_OPTIONS = (
+    *("steps", "optMethod", "estimator", "weightDecay", "clip"),
+    *("onStep", "onFinish", "verbose", "checkGradients"),
+)
+OPTIONS = (*TRAINING_OPTIONS, "samples", "onlyMAP")
+
+
+def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
+    from ppl.inference.variational.training import optimize
+
+    options.count("samples", 100)
+    optimize(run, at, model, options)
+    return sample_guide(run, at, model, options)
+
+
+def sample_guide(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
+    from ppl.inference.variational.sampling import guide_draws
+
+    return marginal_of(guide_draws(run, at, model, options.count("samples", 100)), options)
