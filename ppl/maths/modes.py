@@ -52,7 +52,7 @@ def climb(surface: Surface, start: np.ndarray) -> Summit:
             if gain > 1e-4:
                 break
             if values[0] < SINGULAR:
-                return Summit(position, height, root, ("ridge", abs(vectors[:, 0]).argmax()))
+                return Summit(position, height, root, ("ridge", int(abs(vectors[:, 0]).argmax())))
             return Summit(position + step, height, root, _edge(surface, position, height, root))
     return Summit(position, height, root, ("edge", abs(step / scale).argmax()))
 

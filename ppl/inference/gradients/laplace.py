@@ -100,7 +100,9 @@ class _Approximation:
                 self.run.enter(start)
                 return self.model(self.at)
 
-            return [Metropolis(handler, execute).first_possible() for _ in range(STARTS)]
+            traces = [Metropolis(handler, execute).first_possible() for _ in range(STARTS)]
+        self.factors = handler.factors
+        return traces
 
     def execute(self, coordinates: Sequence[Real]) -> tuple[Value, Real]:
         """The result and the log density."""
@@ -129,7 +131,7 @@ class _Approximation:
         from ppl.inference.gradients.compiled import Differentiated, gradients_at
         from ppl.native.code.program import Program, evaluate_rows
 
-        if EXECUTIONS * len(self.sites) * (len(self.sites) + self.first.factors) < WORTHWHILE:
+        if EXECUTIONS * len(self.sites) * (len(self.sites) + self.factors) < WORTHWHILE:
             raise GiveUp("the job is small")
         inputs, tracer = [Node(INPUT, ()) for _ in self.sites], _Traced(self.run, "draws")
         tracer.place(inputs)
@@ -174,14 +176,16 @@ class _Approximation:
 
 
 class _Scalars(Tracing):
-    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+    def sample(
+        self, at: Address, dist: Distribution, options: Value, is_part: bool = False
+    ) -> Value:
         init = options.get("init") if options and isinstance(dist, Scalar) else None
-        return super().sample(at, dist, {"init": init} if init is not None else None)
+        return super().sample(at, dist, {"init": init} if init is not None else None, is_part)
 
 
 def _weighed(trace: Trace) -> list[Value]:
     """Choices after the last factor are predictions, which must not move the mode."""
-    return trace.sites[: trace.weighed] if trace.factors else trace.sites
+    return trace.sites[: trace.weighed or None]
 
 
 def _replaced(value: Value, change: Callable[[Taped], Real]) -> Value:
@@ -198,7 +202,9 @@ def _is_smooth(value: Value, depth: int = 0) -> bool:
     """Whether it is made of numbers that all have slopes. A test's outcome has none."""
     check_depth(depth)
     if isinstance(value, Tensor | list | dict):
-        parts = value.values() if isinstance(value, dict) else getattr(value, "entries", value)
+        parts: Value = (
+            value.values() if isinstance(value, dict) else getattr(value, "entries", value)
+        )
         return bool(parts) and all(_is_smooth(part, depth + 1) for part in parts)
     return type(value) is Taped
 

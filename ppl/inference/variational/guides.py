@@ -123,7 +123,7 @@ class Guiding(Handler):
         """Each scalar part is guided independently, and weighed on its coordinate."""
         parameters, parts = parameters_of(self.run), count()
         name = f"{parameters.name_at(at)}.{dist.name}"
-        log_p, log_q, chances = [], [], []
+        log_p, log_q, chances = list[Real](), list[Real](), list[Real]()
 
         def choose(part: Scalar) -> Value:
             own = f"{name}.{next(parts)}"

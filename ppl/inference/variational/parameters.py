@@ -52,7 +52,7 @@ class Parameters:
         """A digest of the path of calls, which stays short however deep they go."""
         if len(self._named) > MOST_ADDRESSES_KEPT:
             self._named.clear()
-        named, path = self._named, []
+        named, path = self._named if self.base else {}, []
         while at is not None and at is not self.base and id(at) not in named:
             path.append(at)
             at = at[0]
