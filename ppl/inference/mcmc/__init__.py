@@ -116,6 +116,7 @@ def run_chains(
     )
     draws.statistics = {
         "acceptance": accepted / proposed if proposed else 1.0,
+        "proposals": proposed,
         "divergences": divergences,
         "gradients": gradients,
         "seconds": seconds,
