@@ -84,14 +84,15 @@ def mh_step(scratch: Path) -> Rows:
           });
           return Math.abs(centres[0] - centres[1]);
         });
-        display(fit.diagnostics.seconds)"""
-    few, many = 500_000, 2_500_000
+        display(JSON.stringify([fit.diagnostics.seconds, fit.diagnostics.proposals]))"""
     for points in (100, 1_000, 10_000, 100_000):
-        short, long = (run(source % (points, n // 100 - 1), "--verbose") for n in (few, many))
+        short, long = (run(source % (points, lag), "--verbose") for lag in (250, 750))
         if "ran on the native tier" not in long.errors:
             raise Failure(long.errors)
-        step = (float(long.last_line) - float(short.last_line)) / (many - few)
-        yield [f"{points:,}", 1e9 * step, long.seconds - float(long.last_line), long.megabytes]
+        # One iteration makes many proposals, and a step is one of those.
+        (before, few), (after, many) = (json.loads(done.last_line) for done in (short, long))
+        step = (after - before) / (many - few)
+        yield [f"{points:,}", 1e9 * step, long.seconds - after, long.megabytes]
 
 
 def large_regression(scratch: Path) -> Rows:

@@ -43,8 +43,8 @@ def measure(*command: object, stdin: str = "", timeout: float = 120) -> Process:
     GNU time reads the memory, because a child of this process would count ours as its own.
     """
     with tempfile.NamedTemporaryFile("r") as usage:
-        wrappers = ["timeout", timeout, "time", "--format=%U %S %M", "--output", usage.name]
-        words = [str(word) for word in (*wrappers, *command)]
+        timer = ("time", "--format=%U %S %M", "--output", usage.name)
+        words = [str(word) for word in (*timer, "timeout", "--foreground", timeout, *command)]
         started = perf_counter()
         done = subprocess.run(words, input=stdin, capture_output=True, text=True)
         seconds = perf_counter() - started
