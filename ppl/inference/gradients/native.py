@@ -19,6 +19,7 @@ from ppl.native.code.program import STATEMENTS_PER_CALL, as_node, evaluate_rows
 from ppl.native.graph.choices import Choice
 from ppl.native.graph.tracer import Graph
 from ppl.native.readout import fault
+from ppl.source import calls_at
 
 if TYPE_CHECKING:
     from ppl.inference.mcmc.native import NativeSampler
@@ -39,6 +40,10 @@ class Posterior:
             (i, c, c.spread, c.knobs) for i, c in enumerate(continuous) if c.spread and c.knobs
         ]
         self.formed = np.array([i for i, *_ in formed], dtype=np.int64)
+        calls: dict[object, int] = {}
+        self.families = np.array(
+            [calls.setdefault(next(calls_at(c.at), None), len(calls)) for _, c, *_ in formed]
+        )
         spreads = [[as_node(spread[part]) for _, _, spread, _ in formed] for part in (0, 1)]
         active = [choice.held[0] for choice in continuous]
         # Finding a start under conditions may take moves of every choice.
@@ -120,7 +125,9 @@ class NutsChain(NativeChain):
         posterior, values = self.posterior, self.tape.values
         positions = rows[:, : self.nuts.size].copy()
         if reform and len(posterior.formed):
-            forms = tuning.choose_forms(*np.hsplit(rows[:, self.nuts.size :], 3))
+            forms = tuning.choose_forms(
+                *np.hsplit(rows[:, self.nuts.size :], 3), posterior.families
+            )
             values[posterior.shares], values[posterior.anchors], positions[:, posterior.formed] = (
                 forms
             )

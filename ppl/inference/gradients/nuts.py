@@ -23,6 +23,7 @@ class Nuts(Struct):
     rng: Generator
     size: int
     # The metric: a whitened step v moves the position by scale * (v + sum(gain * (u . v) * u)).
+    # At full rank, `directions` is the matrix of that sum.
     scale: Floats
     directions: Floats
     gains: Floats
@@ -59,7 +60,7 @@ class Nuts(Struct):
 
     def resize(self, size: int, deepest: int) -> None:
         self.size, self.rank, self.stale = size, 0, 1
-        self.scale, self.work = np.ones(size), np.zeros(size)
+        self.scale, self.work = np.ones(size), np.zeros(2 * size)
         self.directions, self.gains = np.zeros(0), np.zeros(0)
         self.point, self.candidate = np.zeros(2 * size + 1), np.zeros(2 * size + 1)
         self.edges, self.trees = np.zeros(6 * size), np.zeros(3 * size * (deepest + 2))
@@ -86,10 +87,27 @@ def add_scaled(into: Floats, factor: float, source: Floats, count: int) -> None:
 
 
 @kernel
+def add_rows(into: Floats, factors: Floats, rows: Floats, size: int) -> None:
+    """into += factors @ rows, for a square matrix. Four rows at a time keeps the stores few."""
+    for group in range(size // 4):
+        f, a = factors[4 * group :], rows[4 * group * size :]
+        f0, f1, f2, f3, b, c, d = f[0], f[1], f[2], f[3], a[size:], a[2 * size :], a[3 * size :]
+        for i in range(size):
+            into[i] += f0 * a[i] + f1 * b[i] + f2 * c[i] + f3 * d[i]
+    for row in range(size - size % 4, size):
+        add_scaled(into, factors[row], rows[row * size :], size)
+
+
+@kernel
 def stretch(nuts: Nuts, vector: Floats) -> None:
+    size, before = nuts.size, nuts.work[nuts.size :]
+    if nuts.rank == size:
+        copy(before, vector, size)
+        add_rows(vector, before, nuts.directions, size)
+        return
     for k in range(nuts.rank):
-        direction = nuts.directions[k * nuts.size :]
-        add_scaled(vector, nuts.gains[k] * dot(direction, vector, nuts.size), direction, nuts.size)
+        direction = nuts.directions[k * size :]
+        add_scaled(vector, nuts.gains[k] * dot(direction, vector, size), direction, size)
 
 
 @kernel

@@ -15,6 +15,7 @@ USUAL_LENGTH = sum(WINDOWS)
 TARGET_ACCEPT, CAUTIOUS_ACCEPT = 0.85, 0.95
 # A direction gets its own scale if the diagonal is off there by this factor in variance.
 CUTOFF, MOST_DIRECTIONS, MOST_DIMENSIONS = 1.6, 48, 3_000
+POOLING = 8.0
 SHARES = np.array([1.0, 0.75, 0.5, 0.25, 0.0])
 
 
@@ -83,9 +84,13 @@ def fit_metric(nuts: Nuts, positions: np.ndarray, gradients: np.ndarray) -> None
     variances, directions = np.linalg.eigh(covariance)
     variances = variances.clip(1e-12, 1e12)
     misfit = np.abs(np.log(variances))
-    chosen = np.argsort(-misfit)[: min(MOST_DIRECTIONS, (misfit > np.log(CUTOFF)).sum())]
-    nuts.directions = np.ascontiguousarray((basis @ directions[:, chosen]).T)
-    nuts.gains, nuts.rank = np.sqrt(variances[chosen]) - 1, len(chosen)
+    rank = min(MOST_DIRECTIONS, int((misfit > np.log(CUTOFF)).sum()))
+    # Past this rank a whole matrix is quicker, and may as well hold every direction.
+    whole = 5 * rank >= size
+    chosen = np.argsort(-misfit)[: size if whole and plenty else rank]
+    directions, gains = basis @ directions[:, chosen], np.sqrt(variances[chosen]) - 1
+    nuts.directions = (directions * gains) @ directions.T if whole else directions.T.copy()
+    nuts.gains, nuts.rank = gains, size if whole else rank
 
 
 def _roots(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,7 +100,7 @@ def _roots(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def choose_forms(
-    coordinates: np.ndarray, locations: np.ndarray, scales: np.ndarray
+    coordinates: np.ndarray, locations: np.ndarray, scales: np.ndarray, families: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each column: the share of non-centring and the anchor, and the draws in that form.
 
@@ -112,6 +117,10 @@ def choose_forms(
             [np.log(held(s).std(axis=0)) + s * log_scales.mean(axis=0) for s in SHARES]
         )
     # The draws cannot show a funnel's neck that they never entered, so near ties go non-centred.
-    losses[0] -= 0.04
-    shares = SHARES[np.nan_to_num(losses, nan=np.inf).argmin(axis=0)]
+    losses[0] -= 0.02
+    # One choice's draws are weak evidence, so it also leans on those made at the same call.
+    losses = np.nan_to_num(losses, nan=1e9, posinf=1e9, neginf=1e9)
+    pooled = np.array([np.bincount(families, row) for row in losses]) / np.bincount(families)
+    losses += POOLING * pooled[:, families]
+    shares = SHARES[losses.argmin(axis=0)]
     return shares, anchors, held(shares)

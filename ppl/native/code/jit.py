@@ -48,7 +48,9 @@ def assemble(text: str, *, optimise: bool) -> bytes:
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         if optimise:
             options = llvm.create_pipeline_tuning_options(2)
-            options.loop_vectorization = True
+            # Vectors here are short, and wider steps would leave most of each to the remainder.
+            options.loop_vectorization, options.loop_interleaving = True, False
+            options.loop_unrolling = False
             passes = llvm.create_pass_builder(machine, options)
             passes.getModulePassManager().run(module, passes)
         return machine.emit_object(module)

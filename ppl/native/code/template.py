@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-from ppl.maths.functions import times
-from ppl.maths.symbolic import ADD, AND, MULTIPLY, OR, SELECT, Formula, Op, Real
+from ppl.maths.functions import OPS, times
+from ppl.maths.symbolic import ADD, DIVIDE, MULTIPLY, Formula, Op, Real
 from ppl.native.graph.nodes import SymbolicRng
 from ppl.native.graph.rewrites import REWRITES, Operation, is_truth
 
@@ -17,6 +17,8 @@ Shape = tuple[Any, ...]
 ACTIVE, PASSIVE, TEST, NUMBER, FLAG, TABLE = "xptnfa"
 OPERANDS = (ACTIVE, PASSIVE, TEST)
 LEAF = Op("leaf", float)
+# Their rules could turn an expansion back into the operation that it came from.
+_RAISING = OPS["log"], OPS["log1p"], DIVIDE
 
 
 class Expr(Operation):
@@ -75,8 +77,7 @@ class Template:
             for this, other in (args, args[::-1]):
                 if this == float(op is MULTIPLY) and not is_truth(other):
                     return other
-        # While lowering, a rule could turn an expansion back into what it came from.
-        rewrites = op in REWRITES and (not self._lowering or op in (SELECT, AND, OR))
+        rewrites = op in REWRITES and (not self._lowering or op not in _RAISING)
         if rewrites and (simpler := REWRITES[op](*args)) is not None:
             return simpler
         key = op, *[arg if isinstance(arg, Expr) else repr(arg) for arg in args]

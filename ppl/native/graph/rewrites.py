@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ppl.maths.functions import OPS, log, log_add_exp, sigmoid, softplus
+from ppl.maths.functions import OPS, absolute, log, log_add_exp, sigmoid, softplus
 from ppl.maths.symbolic import (
     ADD,
     AND,
@@ -114,6 +114,12 @@ def _complement(a: Real, b: Real) -> Real | None:
 def _double_negative(value: Real) -> Real | None:
     x = _inside(value, NEGATE)
     return None if is_truth(x) else x
+
+
+@_rule(OPS["fabs"])
+def _size_of_negative(value: Real) -> Real | None:
+    """So that the logistic functions of x and of -x share their exponential."""
+    return None if (x := _inside(value, NEGATE)) is None else absolute(x)
 
 
 @_rule(NOT)
