@@ -8,6 +8,7 @@ from itertools import repeat
 from math import inf
 from typing import Any
 
+from ppl.errors import Error
 from ppl.maths import linear
 from ppl.maths.functions import divide, exp, log_sum_exp, maximum
 from ppl.maths.symbolic import Real
@@ -16,6 +17,8 @@ from ppl.runtime.values import check_length
 
 # Takes the numpy module, so that nothing imports it sooner, and then arrays or floats.
 Vectorised = Callable[..., Any]
+# Each is recorded by itself, at a few hundred bytes.
+MOST_SYMBOLIC_PRODUCTS = 4_000_000
 
 
 def with_numpy(function: Vectorised, *operands: Tensor | float) -> Any:
@@ -78,6 +81,11 @@ def dot(left: Tensor, right: Tensor) -> Tensor:
     check_length(shape[0] * shape[1])
     if not 0 < left.size * shape[1] <= SMALL and left.known and right.known:
         return with_numpy(lambda np, a, b: a @ b, left, right)
+    if left.size * shape[1] > MOST_SYMBOLIC_PRODUCTS:
+        raise Error(
+            f"a product of tensors that is being differentiated can take "
+            f"{MOST_SYMBOLIC_PRODUCTS:,} multiplications, but this takes {left.size * shape[1]:,}"
+        )
     return Tensor.of_rows(linear.product(left.rows(), right.rows())).reshaped(shape)
 
 
