@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import inf
+
 import numpy as np
 
 from ppl.inference.gradients.trajectory import Target, log_density
@@ -41,15 +43,15 @@ class Ascent(Struct):
 def climb(job: Ascent) -> None:
     size, share = job.target.size, 1.0 / job.samples
     while job.done < job.steps:
-        bound, zero = 0.0, 0.0
+        bound, steepness = 0.0, 0.0
         for i in range(size):
             job.position[i], job.gradient[i] = job.optimiser.values[job.places[i]], 0.0
         for _ in range(job.samples):
             bound += share * log_density(job.target, job.position, job.slope)
             for i in range(size):
                 job.gradient[i] += share * job.slope[i]
-                zero += job.slope[i] - job.slope[i]
-        if zero + (bound - bound) != 0.0:
+                steepness += abs(job.slope[i])
+        if not steepness + abs(bound) < inf:
             break
         ascend(job.optimiser, job.places, size, job.gradient)
         job.bounds[job.done] = bound
