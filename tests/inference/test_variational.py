@@ -130,6 +130,14 @@ def test_a_model_that_cannot_be_traced_stays_on_the_tape():
     assert_gaussian(fit(body, "auto", native=False)["value"], 1, 0.5**0.5)
 
 
+@pytest.mark.parametrize(
+    ("prior", "mean", "sd"), [("Poisson({mu: 4})", 4, 2), ("Geometric({p: 0.2})", 4, 20**0.5)]
+)
+def test_unbounded_counts(prior, mean, sd):
+    column = fit(f"return sample({prior});", "auto", "steps: 20000")["value"]
+    assert_gaussian(column, mean, sd)
+
+
 def test_a_branch_not_taken_may_be_undefined():
     body = """var x = gaussian(0, 1), root = x > 0 ? Math.sqrt(x) : Math.sqrt(-x);
       factor(-0.5 * root ** 4);

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ppl.distributions.base import Compound, Distribution, Scalar
 from ppl.distributions.continuous import Exponential, Gaussian
 from ppl.distributions.counts import Binomial, Poisson
+from ppl.distributions.dispersed import NegativeBinomial
 from ppl.distributions.lines import Laplace
 from ppl.distributions.listed import Categorical, Delta, Discrete
 from ppl.errors import Error
@@ -169,10 +170,12 @@ def continuous_guide(parameters: Parameters, name: str, dist: Scalar) -> tuple[S
 def discrete_guide(parameters: Parameters, name: str, dist: Any) -> Scalar:
     """A distribution over the coordinate. It starts uniform over what the model allows."""
     high = float(dist.support.high)
-    size = int(high) if high <= MOST_WEIGHTS else 1
+    size = int(high) if high <= MOST_WEIGHTS else 2
     own = parameters.fetch(f"{name}.{size}", lambda: Tensor([0.0] * size)).entries
+    if isinstance(dist, Poisson):
+        return Poisson.unchecked(exp(own[0]))
     if high == inf:
-        return Poisson.unchecked(softplus(own[0]))
+        return NegativeBinomial.unchecked(exp(own[0]), exp(own[1]))
     if high > MOST_WEIGHTS:
         return Binomial.unchecked(sigmoid(own[0]), high)
     allowed = [_density(dist, float(k)) > -inf for k in range(size + 1)]

@@ -15,7 +15,7 @@ from ppl.inference.variational.parameters import parameters_of
 from ppl.maths.linear import total
 from ppl.runtime.run import GiveUp, Handler, Run
 from ppl.runtime.tensor import Tensor
-from ppl.runtime.values import Function, Value, format_number, is_function, truth
+from ppl.runtime.values import Function, Value, format_number, is_function
 from ppl.source import Address
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ def optimize(run: Run, at: Address, model: Function, options: Options) -> None:
                 run.console.warn(f"Iteration {i}: {format_number(history[i])}")
             if on_step and len(history) > done:
                 store = dict(run.store)
-                if truth(training.call_back(on_step, float(done), history[-1])):
+                if training.call_back(on_step, float(done), history[-1]) is True:
                     break
                 if compiled and store_differs(run, store):
                     compiled = None  # The old contents of globalStore are part of its code.
