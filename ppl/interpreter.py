@@ -48,6 +48,7 @@ class Interpreter:
         """Run a program, and give its last value."""
         with self.active():
             self.run.forget_warnings()
+            self.run.missed = None
             block, _ = self._lower(source)
             return compile_program(block, self.namespace)(None)
 
@@ -77,6 +78,8 @@ class Interpreter:
             raise
         except Exception as exception:
             error = explain(exception)
+            if error.hint is None and ("NaN" in error.message or "undefined" in error.message):
+                error.hint = self.run.explain_miss()
             if self.run.rng.used and not self._seed_given:
                 error.seed = self.run.rng.seed
             raise error from error.__cause__
@@ -93,7 +96,7 @@ class Interpreter:
         return global_name(name) in self.namespace
 
     def builtin(self, name: str) -> Builtin | None:
-        return LIBRARY.builtin(name) if LIBRARY.is_builtin(name.split(".")[0]) else None
+        return LIBRARY.builtin(name) if self.is_builtin(name.split(".")[0]) else None
 
     def is_builtin(self, name: str) -> bool:
         return LIBRARY.is_builtin(name) and not name.startswith("$")

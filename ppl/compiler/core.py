@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ppl.runtime.values import Value
 from ppl.source import Span
+from ppl.syntax.tree import variable_name
 
 # Jobs carry compiled code between processes, whose names must not meet either.
 _numbers = count(int.from_bytes(os.urandom(6)))
@@ -22,7 +23,7 @@ def fresh(prefix: str) -> str:
 
 def global_name(name: str) -> str:
     """The Python name of a session's variable."""
-    return "g_" + name.encode().hex()
+    return "g_" + variable_name(name).encode().hex()
 
 
 class Var:

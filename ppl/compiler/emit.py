@@ -87,6 +87,10 @@ class Fragment:
         self.awaited = awaited
 
     @cached_property
+    def ignores_result(self) -> bool:
+        return self.awaited not in Block(self.block.lets[self.start :], self.block.result).free
+
+    @cached_property
     def run(self) -> Function:
         emitter = Emitter(self.namespace, self.block.lets[0].span if self.block.lets else None)
         names = [self.awaited.identifier if self.awaited else "_", *_identifiers(self.saved)]

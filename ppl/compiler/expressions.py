@@ -18,7 +18,7 @@ from ppl.compiler.core import (
     Var,
     global_name,
 )
-from ppl.compiler.scope import Scope
+from ppl.compiler.scope import Scope, mentions
 from ppl.errors import Error, suggestion
 from ppl.runtime.late import used_too_early
 from ppl.runtime.members import spread_call
@@ -26,7 +26,12 @@ from ppl.runtime.values import NULL, Value, format_number
 from ppl.source import Span
 from ppl.syntax import Tree
 from ppl.syntax.literals import number_value, string_value
-from ppl.syntax.mistakes import REASSIGNMENT
+from ppl.syntax.mistakes import REASSIGNMENT, translation
+
+# Functions and branches, one inside another. Each `else if` and early return adds a level.
+MAX_BLOCK_DEPTH = 5_000
+# The most dots in a built-in's name.
+_NAME_DOTS = 3
 
 UNDEFINED = Const(None)
 _CONSTANTS = {"true": True, "false": False, "null": NULL}
@@ -57,6 +62,11 @@ class Expressions:
         self.scope = Scope(None)
         self.lets: list[Let] = []
         self.unknown: list[Error] = []
+        # Variables whose definitions show that they may hold a function or distribution. Testing
+        # one is a slip, whereas testing a parameter is how programs see whether it was given.
+        self.suspects: set[Var] = set()
+        self._depth = 0
+        self._latest: Span | None = None
 
     def function(
         self, parameters: Sequence[Tree], body: Tree, span: Span, *, is_arrow: bool = False
@@ -70,14 +80,39 @@ class Expressions:
         self.lets.append(Let(var := Var(), value, span))
         return var
 
+    def suspect(self, value: Atom) -> Atom:
+        if isinstance(value, Var):
+            self.suspects.add(value)
+        return value
+
+    def _is_suspect(self, value: Atom) -> bool:
+        return type(value) is Var and value in self.suspects
+
+    def test(self, tree: Tree, *guarded: Tree) -> Atom:
+        """A value that is used for its truth. `f ? f(x) : x` is a fair use of a function."""
+        return self._tested(self.atom(tree), tree, guarded)
+
+    def _tested(self, value: Atom, tree: Tree, guarded: Sequence[Tree]) -> Atom:
+        if not self._is_suspect(value) or (
+            tree.kind == "NAME" and any(mentions(g, tree.name, in_functions=True) for g in guarded)
+        ):
+            return value
+        return self.bind(Primitive("tested", (value,)), tree.span)
+
     def block(self, build: Callable[[], Atom]) -> Block:
+        if self._depth > MAX_BLOCK_DEPTH:
+            message = f"functions and branches nest more than {MAX_BLOCK_DEPTH:,} deep"
+            hint = "look the answer up in an array or object"
+            raise Error(f"{message}, which is the limit", self._latest, hint=hint)
         outer, self.lets = self.lets, []
+        self._depth += 1
         result = build()
+        self._depth -= 1
         lets, self.lets = self.lets, outer
         return Block(lets, result)
 
     def atom(self, tree: Tree) -> Atom:
-        span = tree.span
+        span = self._latest = tree.span
         match tree:
             case Tree("NUMBER"):
                 return Const(number_value(tree))
@@ -95,13 +130,15 @@ class Expressions:
                 return self._unary(sign.text, operand, span)
             case Tree("logical", [left, sign, right]):
                 value = self.atom(left)
+                if sign.text != "??" and right.kind not in ("function", "arrow"):
+                    value = self._tested(value, left, [right])
                 same, other = Block([], value), self.block(lambda: self.atom(right))
                 if sign.text == "??":
                     value = self.bind(Primitive("is_missing", (value,)), span)
                 branches = (same, other) if sign.text == "||" else (other, same)
                 return self.bind(If(value, *branches), span)
             case Tree("conditional", [test, yes, no]):
-                condition = self.atom(test)
+                condition = self.test(test, yes, no)
                 first, second = (
                     self.block(lambda: self.atom(yes)),
                     self.block(lambda: self.atom(no)),
@@ -160,25 +197,30 @@ class Expressions:
         return self.bind(Call(value, (), False), span) if builtin.computed else value
 
     def _name(self, tree: Tree) -> Atom:
-        name, span = tree.text, tree.span
+        name, span = tree.name, tree.span
         if (atom := self.known(name, span)) is not None:
-            return atom
+            is_coin = name == "flip" and isinstance(atom, Const)
+            return self.suspect(self.bind(atom, span)) if is_coin else atom
         if self.scope.is_hoisted(name):
             return UNDEFINED
         if self._ahead_of_definition(name):
             error = used_too_early(name)
         else:
-            hint = suggestion(name, [*self.scope.visible(), *self.environment.names()])
+            known = [*self.scope.visible(), *self.environment.names()]
+            hint = translation(name) or suggestion(name, known)
             error = Error(f"{name} is not defined", hint=hint)
+        return self._unknown(name, error, span)
+
+    def _unknown(self, name: str, error: Error, span: Span) -> Atom:
         error.span = span
         self.unknown.append(error)
         # It is an error only if reached, and a later input to the session may yet define it.
         return self.bind(Primitive("unknown", (Const(global_name(name)), Const(error))), span)
 
-    def _library_name(self, tree: Tree) -> str | None:
+    def _library_name(self, tree: Tree, dots: int = _NAME_DOTS) -> str | None:
         """The dotted name that `tree` spells, if it starts with a built-in that is not shadowed."""
-        if tree.kind == "member":
-            owner = self._library_name(tree.children[0])
+        if tree.kind == "member" and dots:
+            owner = self._library_name(tree.children[0], dots - 1)
             return owner and f"{owner}.{tree.children[1].text}"
         if tree.kind != "NAME" or self.scope.find(tree.text):
             return None
@@ -201,7 +243,15 @@ class Expressions:
             return self._follow(self.bind(read, links[0].span), links[1:])
         builtin = self.environment.builtin(name) if name else None
         if name and builtin and not builtin.computed:
-            return self._follow(Const(builtin.value), links, builtin.pure)
+            result = self._follow(Const(builtin.value), links, builtin.pure)
+            makes = name in ("mem", "cache") or (name[0].isupper() and "." not in name)
+            is_call = [link.kind for link in links] == ["call"]
+            return self.suspect(result) if makes and is_call else result
+        if name == "Math" and builtin and links[0].kind == "member":
+            field = links[0].children[1].text
+            if hint := suggestion(field, builtin.value(None)):
+                error = Error(f"Math.{field} is not defined", hint=hint)
+                return self._unknown(f"Math.{field}", error, links[0].span)
         start = self._builtin(name, tree.span) if name else None
         return self._follow(start or self.atom(tree), links)
 
@@ -244,6 +294,10 @@ class Expressions:
         return self.bind(MethodCall(owner, name, args), call.span)
 
     def _binary(self, sign: str, left: Atom, right: Atom, span: Span) -> Atom:
+        if sign in ("==", "===", "!=", "!=="):
+            for side, other in ((left, right), (right, left)):
+                if self._is_suspect(side):
+                    self.bind(Primitive("compared", (side, other)), span)
         if sign not in ("!=", "!=="):
             return self.bind(Primitive(sign, (left, right)), span)
         same = self.bind(Primitive("=" + sign[1:], (left, right)), span)
@@ -251,9 +305,9 @@ class Expressions:
 
     def _unary(self, sign: str, operand: Tree, span: Span) -> Atom:
         if sign == "typeof" and operand.kind == "NAME":
-            value = self.known(operand.text, operand.span) or UNDEFINED
+            value = self.known(operand.name, operand.span) or UNDEFINED
         else:
-            value = self.atom(operand)
+            value = self.test(operand) if sign == "!" else self.atom(operand)
         match sign, value:
             case "-", Const(float(number)):
                 return Const(-number)
@@ -308,7 +362,8 @@ class Expressions:
             raise Error(
                 f"cannot assign to {target.text[:30]}: only fields of globalStore can change",
                 span,
-                hint="make a changed copy, as in {...record, name: value} or [...items, item]",
+                hint="to compare, write ===; otherwise " * (not sign)
+                + "make a changed copy, as in {...record, name: value} or [...items, item]",
             )
         name = self._selector(target)
         old = self.bind(Primitive("read_store", (name,)), span) if sign else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from types import TracebackType
 
+from ppl.compiler.watchdog import MAX_RECURSION_BYTES, HeavyRecursion
 from ppl.errors import Error
 from ppl.runtime.late import used_too_early
 from ppl.runtime.values import COMPILED_FILE
@@ -51,12 +52,16 @@ def _innermost(traceback: TracebackType | None) -> tuple[Address, dict[str, dict
 
 def _translate(exception: Exception, namespace: dict[str, dict[str, str]]) -> Error:
     if isinstance(exception, RecursionError):
+        limit = f"{MAX_RECURSION:,} nested calls"
+        if isinstance(exception, HeavyRecursion):
+            limit = f"{MAX_RECURSION_BYTES / 2**30:g} GB held by calls that have not returned"
         return Error(
-            f"recursion is too deep: the limit is {MAX_RECURSION:,} nested calls",
+            f"recursion is too deep: the limit is {limit}",
             hint="check that the function has a base case, and that every call gets nearer to it",
         )
-    if isinstance(exception, MemoryError):
-        return Error("the program ran out of memory")
+    # Python 3.11 says the latter when it has no memory for another call.
+    if isinstance(exception, MemoryError) or "error return without exception" in str(exception):
+        return Error("the program ran out of memory", hint="look for a recursion that never ends")
     if isinstance(exception, NameError) and exception.name in namespace.get("__names__", {}):
         return used_too_early(namespace["__names__"][exception.name])
     if isinstance(exception, TypeError) and (match := _NOT_CALLABLE.fullmatch(str(exception))):

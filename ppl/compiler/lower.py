@@ -20,7 +20,7 @@ from ppl.compiler.core import (
     may_suspend,
 )
 from ppl.compiler.expressions import UNDEFINED, Environment, Expressions
-from ppl.compiler.scope import Scope, has_return, open_ends
+from ppl.compiler.scope import Flow, Scope, mentions
 from ppl.errors import Error
 from ppl.source import Span
 from ppl.syntax import Tree
@@ -40,6 +40,7 @@ class Lowering(Expressions):
     def __init__(self, environment: Environment) -> None:
         super().__init__(environment)
         self.declared: set[Var] = set()
+        self.flow = Flow()
 
     def statements(self, trees: Sequence[Tree], then: Afterwards, is_global: bool = False) -> Atom:
         flat = self._flatten(trees, is_global)
@@ -79,7 +80,7 @@ class Lowering(Expressions):
             tree, is_last = trees[number], number == len(trees) - 1
             self.scope, scope.statement = scope, number
             first = len(self.lets)
-            is_final = has_return(tree) or (is_last and then is None)
+            is_final = self.flow.has_return(tree) or (is_last and then is None)
             following = then if is_last else partial(self._rest, number + 1, trees, scope, then)
             # The rest is lowered inside a final statement, but declares for itself.
             outer_wanted, scope.wanted_early = scope.wanted_early, {}
@@ -106,8 +107,8 @@ class Lowering(Expressions):
             case Tree("block", parts):
                 return self.statements(parts, then)
             case Tree("if", [test, yes, *no]):
-                condition = self.atom(test)
-                if then and open_ends(tree) > 1:
+                condition = self.test(test, yes, *no)
+                if then and self.flow.open_ends(tree) > 1:
                     join = self.bind(Lambda((), None, self.block(then)), tree.span)
                     then = lambda: self.bind(Call(join, ()), tree.span)  # noqa: E731
                 first = self.block(lambda: self.statements([yes], then))
@@ -156,7 +157,9 @@ class Lowering(Expressions):
         span = pattern.span
         match pattern:
             case Tree("NAME"):
-                self.lets.append(Let(self.scope.define(pattern.text), value, span))
+                self.lets.append(Let(var := self.scope.define(pattern.name), value, span))
+                if type(value) is Var and value in self.suspects:
+                    self.suspects.add(var)
             case Tree("assign", [target, sign, default]) if sign.text == "=":
                 self.destructure(target, self._or_default(value, default))
             case Tree("array", parts):
@@ -198,7 +201,7 @@ class Lowering(Expressions):
         outer, self.scope = self.scope, Scope(self.scope, is_function=True)
         has_rest = bool(parameters) and parameters[-1].kind == "spread"
         named = parameters[:-1] if has_rest else parameters
-        wants_all = not is_arrow and "arguments" in body.text and _mentions(body, "arguments")
+        wants_all = not is_arrow and _uses_arguments(body)
         given = () if wants_all else tuple(Var() for _ in named)
         rest = Var() if has_rest or wants_all else None
 
@@ -209,7 +212,7 @@ class Lowering(Expressions):
             else:
                 for pattern, var in zip(named, given, strict=True):
                     if pattern.kind == "NAME":
-                        self.scope.defined[pattern.text] = var
+                        self.scope.defined[pattern.name] = var
                     else:
                         self.destructure(pattern, var)
                 if rest:
@@ -218,7 +221,7 @@ class Lowering(Expressions):
 
         block = self.block(lower_body)
         self.scope = outer
-        return self.bind(Lambda(given, rest, block), span)
+        return self.suspect(self.bind(Lambda(given, rest, block), span))
 
     def named_function(self, tree: Tree) -> Atom:
         name = tree.children[0]
@@ -226,12 +229,5 @@ class Lowering(Expressions):
         return self.statements([declaration, Tree("return", [name], name.span)], None)
 
 
-def _mentions(tree: Tree, name: str) -> bool:
-    waiting = [tree]
-    while waiting:
-        tree = waiting.pop()
-        if tree.kind == "NAME" and tree.text == name:
-            return True
-        if tree.kind not in ("function", "method", "function_declaration"):
-            waiting += tree.children
-    return False
+def _uses_arguments(body: Tree) -> bool:
+    return "arguments" in body.text and mentions(body, "arguments", in_functions=False)

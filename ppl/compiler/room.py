@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from threading import Lock
 
 from ppl.compiler.faults import MAX_RECURSION
+from ppl.compiler.watchdog import Watchdog
 
 
 class _Settings:
@@ -16,6 +17,7 @@ class _Settings:
 
     lock = Lock()
     runs = 0
+    watchdog = Watchdog()
     before: tuple[int, tuple[int, int, int]]
 
 
@@ -28,8 +30,10 @@ def room_to_recurse() -> Iterator[None]:
             gc.set_threshold(200_000, 20, 20)
         _Settings.runs += 1
     try:
+        _Settings.watchdog.add()
         yield
     finally:
+        _Settings.watchdog.remove()
         with _Settings.lock:
             _Settings.runs -= 1
             if _Settings.runs == 0:

@@ -84,7 +84,7 @@ class Scope:
 
 def bound_names(pattern: Tree) -> Iterator[str]:
     if pattern.kind == "NAME":
-        yield pattern.text
+        yield pattern.name
     elif pattern.kind in ("array", "object"):
         for part in pattern.children:
             yield from bound_names(part)
@@ -104,19 +104,41 @@ def _calls(tree: Tree) -> bool:
     return False
 
 
-def has_return(statement: Tree) -> bool:
-    if statement.kind not in ("if", "block"):
-        return statement.kind == "return"
-    return any([has_return(part) for part in statement.children])  # noqa: C419
+def mentions(tree: Tree, name: str, *, in_functions: bool) -> bool:
+    waiting = [tree]
+    while waiting:
+        tree = waiting.pop()
+        if tree.kind == "NAME" and tree.name == name:
+            return True
+        if in_functions or tree.kind not in ("function", "method", "function_declaration"):
+            waiting += tree.children
+    return False
 
 
-def open_ends(statement: Tree) -> int:
-    """In how many places control can leave a statement without returning."""
-    match statement:
-        case Tree("return"):
-            return 0
-        case Tree("if", [_, yes, *no]) if has_return(statement):
-            return open_ends(yes) + (open_ends(no[0]) if no else 1)
-        case Tree("block", parts) if ends := [open_ends(p) for p in parts if has_return(p)]:
-            return 0 if 0 in ends else ends[-1]
-    return 1
+class Flow:
+    """How control leaves statements. It remembers, since `else if` chains nest deep."""
+
+    def __init__(self) -> None:
+        self._known: dict[Tree, tuple[bool, int]] = {}
+
+    def has_return(self, statement: Tree) -> bool:
+        return self._of(statement)[0]
+
+    def open_ends(self, statement: Tree) -> int:
+        """In how many places control can leave a statement without returning."""
+        return self._of(statement)[1]
+
+    def _of(self, statement: Tree) -> tuple[bool, int]:
+        if statement.kind not in ("if", "block"):
+            return (True, 0) if statement.kind == "return" else (False, 1)
+        if statement not in self._known:
+            parts = [self._of(part) for part in statement.children]
+            ends = [count for returns, count in parts if returns]
+            if not ends:
+                self._known[statement] = False, 1
+            elif statement.kind == "if":
+                # With no `else`, the test's own open end stands for the missing branch.
+                self._known[statement] = True, parts[-1][1] + parts[-2][1]
+            else:
+                self._known[statement] = True, 0 if 0 in ends else ends[-1]
+        return self._known[statement]

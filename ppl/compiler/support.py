@@ -12,7 +12,7 @@ from ppl.runtime import members, operators
 from ppl.runtime.calls import Capture, Resumable
 from ppl.runtime.late import UNSET, Late
 from ppl.runtime.run import GiveUp, current
-from ppl.runtime.values import Value, to_number, to_string, truth
+from ppl.runtime.values import Value, describe, to_number, to_string, truth
 from ppl.source import Address
 
 
@@ -41,6 +41,28 @@ def known_key(key: Value) -> str:
     return key
 
 
+def tested(value: Value) -> Value:
+    """Refuses a test that could only ever be true."""
+    _refuse_slip(value, "is used as a test, so it always counts as true")
+    return value
+
+
+def compared(value: Value, other: Value) -> None:
+    if isinstance(other, float | bool | str | Formula):
+        _refuse_slip(value, "is compared with a plain value, which it never equals")
+
+
+def _refuse_slip(value: Value, problem: str) -> None:
+    if (kind := members.kind_of(value)) in _SLIPS:
+        raise Error(f"{describe(value)} {problem}", hint=_SLIPS[kind])
+
+
+_SLIPS = {
+    "Function": "to use a function's result, call it: f()",
+    "Distribution": "sample(d) draws a value from a distribution",
+}
+
+
 def unknown(namespace: dict[str, Value], identifier: str, error: Error) -> Value:
     if identifier in namespace:
         return namespace[identifier]
@@ -50,6 +72,7 @@ def unknown(namespace: dict[str, Value], identifier: str, error: Error) -> Value
 def support() -> dict[str, Any]:
     """A new namespace for emitted code, with none of Python's own built-ins but these."""
     functions = [branch, read_store, write_store, known_key, unknown, truth, to_number]
+    functions += [tested, compared]
     namespace: dict[str, Any] = {function.__name__: function for function in functions}
     for module in (operators, members):
         namespace |= {k: v for k, v in vars(module).items() if isinstance(v, FunctionType)}

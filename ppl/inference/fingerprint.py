@@ -6,11 +6,12 @@ arrays and objects once the program has compared any.
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Hashable, Iterable
 from types import FunctionType
 
 from ppl.distributions.base import Scalar
-from ppl.runtime.calls import Results, Stack
+from ppl.runtime.calls import REST_OF_LOOP, Results, Stack
 from ppl.runtime.keys import captured_by, is_compiled, key_of
 from ppl.runtime.run import Run
 from ppl.runtime.values import Value
@@ -18,6 +19,8 @@ from ppl.runtime.values import Value
 # Larger or deeper values go by identity, which keeps a key cheap.
 WIDEST = 32
 DEEPEST = 6
+# Up to this length an array goes by the identity of its items, which equal slices share.
+LONGEST = 6_000
 
 
 class Fingerprints:
@@ -26,9 +29,11 @@ class Fingerprints:
         # Holding a value keeps its id from being reused.
         self._held: dict[int, tuple[object, Hashable]] = {}
         self._numbers: dict[Hashable, int] = {}
+        self._long: dict[int, tuple[object, Hashable]] = {}
+        self._items = 0
 
     def __len__(self) -> int:
-        return len(self._held)
+        return len(self._held) + self._items
 
     def of(self, value: Value, depth: int = 0) -> Hashable:
         kind = type(value)
@@ -42,6 +47,8 @@ class Fingerprints:
             by_contents = not self.run.compares_identity
             if kind is tuple or (kind is list and by_contents and len(value) <= WIDEST):
                 return self._of_all(kind, value, depth)
+            if kind is list and by_contents and len(value) <= LONGEST:
+                return self._of_long(value)
             if kind is dict and by_contents and len(value) <= WIDEST:
                 return self._of_all(tuple(value), value.values(), depth)
             if kind is FunctionType and is_compiled(value):
@@ -54,6 +61,14 @@ class Fingerprints:
 
     def _of_all(self, tag: Hashable, parts: Iterable[Value], depth: int) -> Hashable:
         return (tag, *[x if type(x) is str else self.of(x, depth + 1) for x in parts])
+
+    def _of_long(self, items: list[Value]) -> Hashable:
+        if id(items) not in self._long:
+            from hashlib import blake2b
+
+            self._items += len(items) // WIDEST
+            self._long[id(items)] = items, ("items", blake2b(array("Q", map(id, items))).digest())
+        return self._long[id(items)][1]
 
     def _number(self, link: object, key: Hashable) -> Hashable:
         """A short key for one link of a chain, found once."""
@@ -75,4 +90,6 @@ class Fingerprints:
         if id(stack) in self._held:
             return self._held[id(stack)][1]
         step, _, saved, beneath = stack
+        if step is REST_OF_LOOP and beneath and getattr(beneath[0], "ignores_result", False):
+            saved = saved[:-1]  # What the loop has collected will never be read.
         return self._number(stack, self._of_all((step, self.of_stack(beneath)), saved, 0))

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from types import FunctionType
 
 from ppl.maths.symbolic import Formula, Symbolic, Truth
-from ppl.runtime.late import UNSET, Late
+from ppl.runtime.late import Late
 from ppl.runtime.operators import strict_equal
 from ppl.runtime.values import COMPILED_FILE, Host, Value, check_depth
 
@@ -43,7 +43,7 @@ def is_compiled(function: FunctionType) -> bool:
 
 def captured_by(function: FunctionType) -> list[Value]:
     values = [cell.cell_contents for cell in function.__closure__ or ()]
-    return [x.value if type(x) is Late and x.value is not UNSET else x for x in values]
+    return [x.so_far() if type(x) is Late else x for x in values]
 
 
 def find_symbolic(values: Iterable[Value], depth: int = 0) -> Symbolic | None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from types import CellType, FunctionType
+
 from ppl.errors import Error
 from ppl.runtime.run import GiveUp, current
-from ppl.runtime.values import Value
+from ppl.runtime.values import Value, check_depth
 
 UNSET = object()
 
@@ -28,6 +30,7 @@ class Late:
             raise GiveUp(f"{self.name} is defined differently in different branches")
         else:
             run.remember(self, value)
+            run.settle = settled
             # A function that outlives its execution has no memory to look in.
             if self.meanwhile is UNSET or type(self.meanwhile) is _Latest:
                 self.meanwhile = _Latest(value)
@@ -41,6 +44,64 @@ class Late:
         if value is UNSET:
             raise used_too_early(self.name)
         return value.value if type(value) is _Latest else value
+
+    def so_far(self) -> Value:
+        """The value in this execution, or the variable itself if it has none yet."""
+        if self.value is not UNSET:
+            return self.value
+        run = current()
+        if run.reads is not None:
+            run.reads.add(self)
+        return run.memory.get(self, self)
+
+
+def settled(value: Value, copies: dict[int, Value] | None = None, depth: int = 0) -> Value:
+    """A value whose functions hold their late variables themselves, so that it can leave."""
+    if not isinstance(value, _HOLDERS) or not _reads_memory(value):
+        return value
+    check_depth(depth := depth + 1)
+    copies = {} if copies is None else copies
+    if id(value) in copies:
+        return copies[id(value)]
+    if type(value) is list:
+        return [settled(item, copies, depth) for item in value]
+    if isinstance(value, dict):
+        return type(value)({key: settled(item, copies, depth) for key, item in value.items()})
+    if isinstance(value, Late):
+        copies[id(value)] = late = Late(value.name)
+        late.value = settled(value.so_far(), copies, depth)
+        return late
+    assert isinstance(value, FunctionType)
+    cells = tuple([CellType() for _ in _parts(value)])
+    copies[id(value)] = FunctionType(
+        value.__code__, value.__globals__, value.__name__, value.__defaults__, cells
+    )
+    for cell, part in zip(cells, _parts(value), strict=True):
+        cell.cell_contents = settled(part, copies, depth)
+    return copies[id(value)]
+
+
+_HOLDERS = list, dict, FunctionType, Late
+
+
+def _parts(value: Value) -> list[Value]:
+    if type(value) is FunctionType:
+        return [cell.cell_contents for cell in value.__closure__ or ()]
+    if type(value) is Late:
+        return [value.value]
+    return list(value.values()) if isinstance(value, dict) else value
+
+
+def _reads_memory(value: Value) -> bool:
+    memory, waiting, seen = current().memory, [value], set[int]()
+    while waiting:
+        value = waiting.pop()
+        if type(value) is Late and value in memory:
+            return True
+        if id(value) not in seen:
+            seen.add(id(value))
+            waiting += [part for part in _parts(value) if isinstance(part, _HOLDERS)]
+    return False
 
 
 class _Latest:

@@ -19,6 +19,7 @@ from ppl.runtime.values import (
     describe,
     keys_of,
     require_array,
+    to_number,
     to_string,
 )
 from ppl.source import Address
@@ -50,6 +51,8 @@ def member(owner: Value, name: str) -> Value:
             return float(len(owner))
         if (position := array_index(name)) is not None:
             return owner[position] if position < len(owner) else None
+        if name in ("lenght", "lenth", "legnth", "lengh", "Length"):
+            raise Error(f"{describe(owner)} has no field {name}", hint="did you mean length?")
     elif owner is None or owner is NULL:
         raise Error(f"cannot read {name!r} of {to_string(owner)}", hint=current().explain_miss())
     elif isinstance(owner, Host):
@@ -82,6 +85,8 @@ def index(owner: Value, key: Value) -> Value:
         if type(owner) is list and (item := key.pick(owner)) is not NotImplemented:
             return item
         return key.split(lambda case: index(owner, case))
+    if type(owner) is list and kind_of(key) in ("Function", "Distribution"):
+        to_number(key)  # It explains the slip.
     return member(owner, to_string(key))
 
 

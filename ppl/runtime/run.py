@@ -56,7 +56,7 @@ class Handler:
     def factor(self, at: Address, score: Real) -> None:
         raise Error(
             "factor, condition and observe are allowed only inside inference",
-            hint="put the model in a function, and pass it to Infer(function() { ... })",
+            hint="put the model in a function, and write Infer(model), not Infer(model())",
         )
 
     def observe(self, at: Address, dist: Any, value: Value) -> None:
@@ -109,6 +109,9 @@ class Run:
         # The containers changed in this execution, with what they held before.
         self._edits: dict[int, tuple[Container, Container]] = {}
         self._edited_outside = False
+
+        # Set once a variable's value is kept in `memory`, to move it into functions that leave.
+        self.settle: Callable[[Value], Value] | None = None
 
         self.depth = 0
         self.wide_calls = 0
@@ -174,6 +177,8 @@ class Run:
 
     def outliving(self, value: Value, depth: int = 0) -> Value:
         """A value that will stay as it is when the execution's changes are undone."""
+        if self.settle is not None and depth == 0:
+            value = self.settle(value)
         if not self._edits or not isinstance(value, list | dict):
             return value
         check_depth(depth)

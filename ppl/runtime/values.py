@@ -147,7 +147,9 @@ def to_string(value: Value, depth: int = 0) -> str:
         return "true" if value else "false"
     if kind is list:
         check_depth(depth)
-        return ",".join(["" if x is None or x is NULL else to_string(x, depth + 1) for x in value])
+        parts = ["" if x is None or x is NULL else to_string(x, depth + 1) for x in value]
+        check_length(sum(map(len, parts)) + len(parts))
+        return ",".join(parts)
     if isinstance(value, dict):
         return "[object Object]"
     if isinstance(value, Symbolic):
@@ -233,7 +235,8 @@ def require_object(value: Value, who: str) -> dict[str, Value]:
 def require_function(value: Value, who: str) -> Function:
     if callable(value):
         return value
-    raise mismatch(who, "a function", value)
+    hint = "pass the function itself, without calling it, or wrap the code: function() { ... }"
+    raise mismatch(who, "a function", value, None if value is None else hint)
 
 
 def require_count(value: Value, who: str) -> int:

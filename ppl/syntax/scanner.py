@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from ppl.errors import Error, Unfinished
 from ppl.source import LINE_BREAK, Source, Span
-from ppl.syntax.mistakes import UNSUPPORTED, stray_character, unsupported
+from ppl.syntax.mistakes import UNSUPPORTED, stray_character, translation, unsupported
 from ppl.syntax.table import END
 from ppl.syntax.tree import Tree
 
@@ -29,6 +29,7 @@ TOKEN = re.compile(
 REGEX = re.compile(r"/(?:[^/\\[\n\r]|\\.|\[(?:[^]\\\n\r]|\\.)*+])++/[a-z]*")
 TEMPLATE_TEXT = re.compile(r"(?:[^`\\$]|\\.|\$(?!\{))*+(`|\$\{)", re.DOTALL)
 OBJECT_AHEAD = re.compile(r"""\s*(?:[\w$]+|"[^"\n]*"|'[^'\n]*')\s*:""")
+ELIF = re.compile(r"\belif\b")
 PARAMETERS_AHEAD = re.compile(r"\s*\(")
 
 
@@ -38,6 +39,8 @@ class Scanner:
         self.accepts = accepts
         self.open: list[Span] = []
         self.previous: Tree | None = None
+        # The first bracket whose closer, to judge by the indentation, belongs to an outer one.
+        self.suspect: Span | None = None
 
     def tokens(self) -> Iterator[Tree]:
         text, place = self.source.text, 0
@@ -53,7 +56,7 @@ class Scanner:
             if may_end and not self.accepts(token.kind) and self._statement_can_end():
                 yield self._token("';'", place, place)
                 token = self._read(start)
-            self._balance(token)
+            self._balance(token, new_line)
             yield token
             if token.kind == END:
                 return
@@ -63,10 +66,19 @@ class Scanner:
         """Explain a token that the grammar has no place for."""
         if token.kind == END:
             return Unfinished("the program ends in the middle of a statement", self._last_span())
-        hint = None
-        if self.open and self.open[-1].text != "{" and token.text in (";", *KEYWORDS):
+        before = self.previous.text if self.previous else ""
+        statement = self.source.text[: token.span.start].rsplit("\n", 1)[-1]
+        words = [token.text, before, before + token.text, *ELIF.findall(statement)]
+        hint = next(filter(None, map(translation, words)), None)
+        if hint is not None:
+            return Error(f"syntax error: unexpected {token.text[:30]!r}", token.span, hint=hint)
+        if self._ends_open_bracket(token):
             return self._never_closed(Error)
-        if token.text in KEYWORDS and self.accepts("NAME"):
+        if token.kind == "'='":
+            hint = "= assigns; to compare, write ==="
+        elif before == "if":
+            hint = "the test goes in brackets: if (test) { ... }"
+        elif token.text in KEYWORDS and self.accepts("NAME"):
             hint = f"{token.text} is a reserved word, and cannot be used here"
         elif token.kind == "'**'":
             hint = "put the base in brackets"
@@ -75,6 +87,15 @@ class Scanner:
             if self.open and self.open[-1].position[0] < token.span.position[0]:
                 hint += f"; the {self.open[-1].text} at {self.open[-1]} is still open"
         return Error(f"syntax error: unexpected {token.text[:30]!r}", token.span, hint=hint)
+
+    def _ends_open_bracket(self, token: Tree) -> bool:
+        """Whether an unexpected token shows that the innermost ( or [ should have closed."""
+        if not self.open or (opener := self.open[-1]).text not in "([":
+            return False
+        text = self.source.text
+        lacks_closer = text.count(opener.text) > text.count(CLOSERS[opener.text])
+        on_later_line = LINE_BREAK.search(text, opener.start, token.span.start) is not None
+        return token.text in (";", *KEYWORDS) or (lacks_closer and on_later_line)
 
     def _statement_can_end(self) -> bool:
         # An inserted semicolon never makes an empty statement.
@@ -127,7 +148,7 @@ class Scanner:
             kind = "TEMPLATE_TAIL" if closes else "TEMPLATE_MIDDLE"
         return self._token(kind, start, match.end())
 
-    def _balance(self, token: Tree) -> None:
+    def _balance(self, token: Tree, starts_line: bool) -> None:
         """Match brackets, so that one left open is reported where it opened."""
         kind, span = token.kind, token.span
         if kind in ("'('", "'['", "'{'", "_BLOCK"):
@@ -141,16 +162,25 @@ class Scanner:
                 raise Error(f"syntax error: this {closer} closes no bracket", span, hint=hint)
             if CLOSERS[self.open[-1].text] != closer:
                 raise self._never_closed(Error)
-            self.open.pop()
+            opener = self.open.pop()
+            if starts_line and not self.suspect and self._indent(span) < self._indent(opener):
+                self.suspect = opener
         elif kind == END and self.open:
             raise self._never_closed(Unfinished)
         if len(self.open) > MAX_NESTING:
             raise Error(f"brackets nest more than {MAX_NESTING} deep, which is the limit", span)
 
     def _never_closed(self, kind: type[Error]) -> Error:
-        opener = self.open[-1]
+        opener, suspect = self.open[-1], self.suspect
+        if suspect and suspect.text == opener.text and suspect.start > opener.start:
+            opener = suspect
         hint = f"add the missing closing bracket, {CLOSERS[opener.text]}"
         return kind(f"syntax error: this {opener.text} is never closed", opener, hint=hint)
+
+    def _indent(self, span: Span) -> int:
+        text = self.source.text
+        line = text[text.rfind("\n", 0, span.start) + 1 : span.end].expandtabs(4)
+        return len(line) - len(line.lstrip())
 
     def _last_span(self) -> Span:
         return self.previous.span if self.previous else Span(self.source, 0, 0)

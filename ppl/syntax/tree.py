@@ -21,3 +21,16 @@ class Tree:
     @property
     def text(self) -> str:
         return self.span.text
+
+    @property
+    def name(self) -> str:
+        return variable_name(self.span.text)
+
+
+def variable_name(text: str) -> str:
+    """One spelling for an accent, which editors save as part of its letter or after it."""
+    if text.isascii():
+        return text
+    from unicodedata import normalize
+
+    return normalize("NFC", text)

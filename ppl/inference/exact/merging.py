@@ -70,7 +70,7 @@ def merged(search: Search, budget: Budget) -> Totals | None:
         if run.edited or (run.effects, run.compares_identity) != unchanged:
             return None
         if type(result) is not Capture:
-            results.append(_Result(result))
+            results.append(_Result(run.outliving(result)))
             here.edges.append((search.score, results[-1]))
             if len(path) > deepest:
                 deepest, deepenings = len(path), deepenings + 1
@@ -85,7 +85,7 @@ def merged(search: Search, budget: Budget) -> Totals | None:
         else:
             hits += 1
         here.edges.append((search.score, there))
-        if len(path) > budget.depth or deepenings > budget.deepenings:
+        if deepenings > budget.deepenings or search.is_too_deep(len(path)):
             raise endless(None)
         seldom = len(finished) > TRIAL and hits * 8 < len(finished)
         if seldom or len(known) + len(results) > min(MAX_STATES, budget.executions):

@@ -17,12 +17,18 @@ from ppl.inference.weighing import Failures, Weighing
 from ppl.maths.functions import log_add_exp, negation
 from ppl.maths.symbolic import Formula, Real, Symbolic
 from ppl.runtime.calls import Capture, resume, starting
+from ppl.runtime.footprint import resident_bytes
 from ppl.runtime.keys import key_of
 from ppl.runtime.run import Impossible, Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
 MAX_WAITING = 3_000_000
+MAX_WAITING_FOR_FIRST = 600_000
+# The memory that a path may gain for each choice of the budget's depth, if it builds up arrays.
+BYTES_PER_CHOICE = 8_000
+# A long execution counts towards `check_after` once for each so many choices.
+TYPICAL_DEPTH = 100
 Totals = dict[Hashable, list[Value]]
 
 
@@ -72,7 +78,7 @@ class Search(Weighing):
         self.failures = Failures()
         self.executions = 0
         self._covered = 0.0
-        self._deepest = self._deepenings = 0
+        self._deepest = self._deepenings = self._walked = self._resident = 0
         self._exit = ExitStack()
 
     def __enter__(self) -> Self:
@@ -100,8 +106,8 @@ class Search(Weighing):
     def advance(self, limit: float) -> bool:
         """Search until `limit` executions have ended. Returns whether that is all of them."""
         while self.frontier and self.executions < limit:
-            if self.executions < self.budget.check_after:
-                self._advance(min(limit, self.budget.check_after))
+            if max(self.executions, self._walked / TYPICAL_DEPTH) < self.budget.check_after:
+                self._advance(min(limit, self.executions + 1_000))
                 continue
             with self.run.console.progress("enumerate", 1000) as report:
                 while self.frontier and self.executions < limit:
@@ -128,6 +134,7 @@ class Search(Weighing):
                     self._branch(result, depth + 1, share)
                     continue
                 self.record(self.totals, run.outliving(result), self.score)
+                self._walked += depth
             self.executions += 1
             self._covered += share
             if depth > self._deepest:
@@ -135,8 +142,14 @@ class Search(Weighing):
 
     def _branch(self, capture: Capture, depth: int, share: float) -> None:
         stack, state, before = capture.stack, self.run.fork(), self.score
-        if depth > self.budget.depth or len(self.frontier) > MAX_WAITING:
+        if depth > 1_000 and self.is_too_deep(depth):
             raise endless(stack[1] if stack else None)
+        if len(self.frontier) > (MAX_WAITING if self.executions else MAX_WAITING_FOR_FIRST):
+            raise Intractable(
+                f"enumeration has too many unfinished paths: over {len(self.frontier) - 1:,}",
+                hint="check for a recursion that never ends, or use strategy: 'depthFirst'",
+                at=stack[1] if stack else None,
+            )
         add, factors = self.frontier.append, self.factors
         if isinstance(dist := capture.request, Counting):
             middle = float(floor(dist.mean()))
@@ -150,6 +163,14 @@ class Search(Weighing):
         share /= len(capture.request)
         for value, score in capture.request:
             add((before + score, value, stack, state, depth, share, factors))
+
+    def is_too_deep(self, depth: int) -> bool:
+        if depth % 1_024 == 0:
+            now = resident_bytes()
+            self._resident = self._resident or now
+            if now - self._resident > BYTES_PER_CHOICE * self.budget.depth:
+                return True
+        return depth > self.budget.depth
 
     @staticmethod
     def _ray(dist: Counting, x: float, step: float, before: float) -> Iterator[tuple[float, _Ray]]:
