@@ -30,6 +30,8 @@ GROUPS = {"programs": "", "held_out": ", held out"}
 SUITES = {"written": "As written", "long": "Ten times the draws", "general": "General tier only"}
 EXERCISES = ("pseudocounts", "apples-forward", "apples-mcmc", "reading-times")
 DRAWS = re.compile(r"\b(?:samples|particles): \d+")
+# With Node's usual stack, WebPPL overflows when it gathers a few hundred thousand forward samples.
+NODE = ("node", "--stack-size=7000")
 COLUMNS = (
     *("Program", "WebPPL (s)", "ppl (s)", "Ratio", "WebPPL (MB)", "ppl (MB)"),
     *("Tier", "WebPPL's error", "ppl's error"),
@@ -109,7 +111,7 @@ class Comparison:
         engine = "general" if options.suite == "general" else "auto"
         ours = run(PPL, "run", path, "--verbose", "--engine", engine)
         key = f"{name}, seed {options.seed}, {sha256(source.encode()).hexdigest()[:12]}"
-        theirs = remembered(options.peers, key, lambda: asdict(run(options.webppl, path)))
+        theirs = remembered(options.peers, key, lambda: asdict(run(*NODE, options.webppl, path)))
         return Process(**theirs), ours
 
 
@@ -118,12 +120,14 @@ def main() -> int:
     add = parser.add_argument
     add("--suite", choices=SUITES, default="written")
     add("--group", choices=GROUPS, help="only the programs in this folder")
-    add("--webppl", default=os.environ.get("WEBPPL", "webppl"), help="default: $WEBPPL")
+    add("--webppl", default=os.environ.get("WEBPPL"), help="its path (default: $WEBPPL)")
     add("--peers", type=Path, help="a JSON file that keeps WebPPL's results for the next run")
     add("--repeats", type=int, help="take the best of this many (default: 3 if quick, else 1)")
     add("--seed", type=int, default=1)
     add("--timeout", type=float, default=120, help="the seconds allowed to a process")
     options = parser.parse_args()
+    if not options.webppl:
+        parser.error("give --webppl, or set WEBPPL")
     groups = [options.group] if options.group else list(GROUPS)
     paths = {path.stem: path for group in groups for path in sorted(HERE.glob(f"{group}/*.ppl"))}
     names = chosen(parser, options.names, paths)

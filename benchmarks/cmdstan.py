@@ -41,7 +41,7 @@ class CmdStan:
             *(self.compile(name)[0], "sample", f"num_samples={draws}", "random", f"seed={seed}"),
             *("data", f"file={data}", "output", f"file={output}", "refresh=0"),
         )
-        [seconds] = re.findall(r"(\S+) seconds \(Total\)", output.read_text())
+        [seconds] = re.findall(r"# +(\S+) seconds \(Total\)", output.read_text())
         return output, float(seconds)
 
     def four_chains(self, name: str, data: Path) -> float:
