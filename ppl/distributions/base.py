@@ -137,7 +137,7 @@ class Distribution(Host):
         return self.outcomes() is None
 
     def key(self) -> Hashable:
-        return type(self), key_of(self.contents())
+        return self.name, tuple(self.parameters), key_of(self.contents())
 
     def to_json(self) -> Value:
         outcomes = self.outcomes()
@@ -268,7 +268,8 @@ class Scalar(Distribution):
 
     def fused(self, method: str, *args: Real) -> Real:
         """The result of a method, as a single operation on the parameters and arguments."""
-        return _fused(type(self), method)(*self.contents(), *args)
+        cls: Any = type(self)
+        return _fused(cls, method)(*self.contents(), *args)
 
     @classmethod
     def unchecked(cls, *values: Real) -> Self:
@@ -278,7 +279,7 @@ class Scalar(Distribution):
 
 
 @cache
-def _fused(cls: type[Scalar], method: str) -> Op:
+def _fused(cls: Any, method: str) -> Op:
     count = len(cls.parameters)
 
     def evaluate(*args: Real) -> Real:

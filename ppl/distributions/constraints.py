@@ -63,12 +63,12 @@ class Entries(Constraint):
         self.vector = vector
 
     def accept(self, value: Value) -> Value:
-        if isinstance(value, Symbolic):
-            raise Undecided(value)
-        if isinstance(value, Tensor) and (not self.vector or value.shape[1:] in ((), (1,))):
+        if type(value) is Tensor and (not self.vector or value.shape[1:] in ((), (1,))):
             entries = _extremes(value) if value.bulky and not self.entry.whole else value.entries
         elif type(value) is list:
             entries = value
+        elif isinstance(value, Symbolic):
+            raise Undecided(value)
         else:
             return REFUSED
         low, high, whole = self.entry.low, self.entry.high, self.entry.whole
@@ -90,7 +90,7 @@ class AsTensor(Entries):
     """Kept as a tensor, into which an array of numbers, or of rows of them, is turned."""
 
     def accept(self, value: Value) -> Value:
-        if type(value) is list and value and all(type(row) is list for row in value):
+        if type(value) is list and set(map(type, value)) == {list}:
             if len(set(map(len, value))) > 1:
                 return REFUSED
             value = Tensor.of_rows(value)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from ppl.distributions.constraints import entries_of
 from ppl.maths.symbolic import Formula
 from ppl.runtime.keys import key_of
 from ppl.runtime.tensor import Tensor
@@ -22,7 +23,7 @@ class Observations(NamedTuple):
     values: list[Value]
     places: list[Address]
     log_likelihood: np.ndarray
-    # A fresh draw in place of each observation: floats if all are numbers or booleans, else objects.
+    # A fresh draw in place of each observation: floats for numbers and booleans, else objects.
     replicas: np.ndarray
     # The draws are evenly spaced within each of this many chains, and come chain after chain.
     chains: int
@@ -60,13 +61,13 @@ class Draws:
         shared = [name for name in rows[0] if all(name in row for row in rows)]
         return {name: np.array([row[name] for row in rows]) for name in shared}
 
-    def first(self) -> Value:
-        return self.values[0]
+    def at(self, place: int) -> Value:
+        return self.values[place]
 
     def tally(self) -> list[tuple[Value, int]]:
         """Each distinct value with its count, in order of first appearance."""
         found: dict[Hashable, list[Value]] = {}
-        previous, entry = object(), [None, 0]
+        previous, entry = object(), list[Value]()
         for value in self.values:
             if value is not previous:
                 previous, entry = value, found.setdefault(key_of(value), [value, 0])
@@ -94,7 +95,7 @@ def numbers_in(value: Value, path: str = "", depth: int = 0) -> dict[str, Value]
     elif isinstance(value, Tensor) and value.shape[1:] not in ((), (1,)):
         parts = [(str(i), row) for i, row in enumerate(value.array.tolist())]
     elif isinstance(value, list | Tensor):
-        parts = [(str(i), x) for i, x in enumerate(getattr(value, "entries", value))]
+        parts = [(str(i), x) for i, x in enumerate(entries_of(value))]
     else:
         return {}
     found: dict[str, Value] = {}

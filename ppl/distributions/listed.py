@@ -52,7 +52,8 @@ class Positions(Counting):
         return search(cumulative, rng.uniform() * cumulative[-1])
 
     def log_density(self, x: Real) -> Real:
-        return log(lookup(self.weights(), x) / self.cumulative()[-1])
+        weights, total = self.weights(), (self._cumulative or self.cumulative())[-1]
+        return log((weights[int(x)] if type(x) is float else lookup(weights, x)) / total)
 
     def checked_density(self, x: Real) -> Real:
         if type(x) is not float:

@@ -14,6 +14,7 @@ from ppl.maths.symbolic import Real
 from ppl.maths.tables import lookup
 from ppl.runtime.keys import key_of
 from ppl.runtime.printing import to_json_text
+from ppl.runtime.rng import Primitives
 from ppl.runtime.run import current
 from ppl.runtime.values import Value, format_number
 
@@ -99,6 +100,9 @@ class SampledMarginal(Marginal):
 
     def contents(self) -> list[Value]:
         return []
+
+    def sample(self, rng: Primitives) -> Value:
+        return self.draws.at(int(rng.uniform() * self.draws.count))
 
     @cached_property
     def samples(self) -> list[Value]:

@@ -121,9 +121,10 @@ class Dirichlet(OverTensors):
         return Tensor([*entries, left])
 
     def sample(self, rng: Primitives) -> Value:
-        if not isinstance(rng, Rng) or not self.alpha.known:
+        alpha = self.alpha.entries
+        if not isinstance(rng, Rng) or set(map(type, alpha)) != {float}:
             return super().sample(rng)
-        shares = softmax(Tensor([log_gamma_draw(rng, a) for a in self.alpha.entries]))
+        shares = softmax(Tensor([log_gamma_draw(rng, a) for a in alpha]))
         return Tensor([share if share > TINY else TINY for share in shares.entries])
 
     def log_density(self, x: Tensor) -> Real:

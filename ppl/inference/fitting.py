@@ -14,8 +14,8 @@ from ppl.runtime.run import GiveUp, Impossible, Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
-# How many independent draws to make: natively, on the general tier, and inside other inference.
-NATIVE_DRAWS, GENERAL_DRAWS, NESTED_DRAWS = 10_000, 4_000, 1_000
+# How many independent draws to make: as a rule, and at least, which is all that nested use gets.
+DRAWS, NESTED_DRAWS = 4_000, 1_000
 # What they may cost: choices and factors on the general tier, and statements natively.
 PILOT_STEPS, GENERAL_STEPS, NATIVE_STATEMENTS = 2_000, 200_000, 200_000_000
 
@@ -48,7 +48,7 @@ class _Pilot(Rejection):
 
 def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> Draws:
     """Independent draws by rejection are best. Failing that, NUTS for a smooth model, or MH."""
-    pilot, wanted = _Pilot(run, at, model), count or (NESTED_DRAWS if run.depth else GENERAL_DRAWS)
+    pilot, wanted = _Pilot(run, at, model), count or (NESTED_DRAWS if run.depth else DRAWS)
     pilot.advance(wanted, PILOT_STEPS)
     kernel = "MH"
 
@@ -62,9 +62,7 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
             kernel = "NUTS"
         if not pilot.bounded or (kernel == "NUTS" and not pilot.affordable(1, pilot.steps)):
             raise GiveUp("its scores have no useful bound")
-        return draw_from(
-            graph, count or (NESTED_DRAWS if run.depth else NATIVE_DRAWS), 0.0, NATIVE_STATEMENTS
-        )
+        return draw_from(graph, wanted, 0.0, NATIVE_STATEMENTS)
 
     small = run.depth > 0 and pilot.affordable(wanted, GENERAL_STEPS / 20)
     if not small and (draws := natively(run, "rejection", native)):

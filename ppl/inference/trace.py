@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import count
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 from ppl.distributions.base import Compound, Distribution, Scalar
 from ppl.errors import Error
@@ -13,13 +13,14 @@ from ppl.inference.collect import Chosen
 from ppl.inference.weighing import Weighing, refuse_score
 from ppl.maths.symbolic import Real
 from ppl.runtime.run import Impossible, Run
-from ppl.runtime.values import Function, Value, describe
+from ppl.runtime.tensor import Tensor
+from ppl.runtime.values import Value, describe
 from ppl.source import Address
 
 # One scalar choice: its interned address, distribution, coordinate, log density, value, drift
 # kernel, full address, and the total of the factors before it. A choice with a drift kernel may be
 # of any kind, and its coordinate is its value. It is a plain tuple because a chain makes millions.
-Site = tuple[int, Any, Value, Real, Value, Function | None, Any, Real]
+Site = tuple[Any, ...]
 PLACE, DIST, COORDINATE, DENSITY, VALUE, KERNEL, AT, SCORE_BEFORE = range(8)
 
 
@@ -27,12 +28,21 @@ class OffSupport(Impossible):
     """A choice cannot take the value that was proposed or kept for it."""
 
 
+class _Whole(NamedTuple):
+    """A compound choice."""
+
+    dist: Compound
+    value: Value
+    sites: list[Site]
+
+
 class Trace:
-    __slots__ = ("by_place", "chosen", "nested", "score", "sites", "value", "weighed")
+    __slots__ = ("by_place", "chosen", "nested", "score", "sites", "value", "weighed", "wholes")
 
     def __init__(self) -> None:
         self.sites: list[Site] = []
         self.by_place: dict[int, Site] = {}
+        self.wholes: dict[int, _Whole] = {}
         self.chosen: Chosen = []
         self.nested: list[Value] = []
         self.value: Value = None
@@ -127,10 +137,42 @@ class Tracing(Weighing):
     def _assemble(self, at: Address, dist: Compound, options: Value) -> Value:
         if options is not None and options.get("init") is not None:
             raise Error(f"init needs a driftKernel too, for a {dist.name}")
-        parts, choose = count(), Tracing.sample
-        value = dist.assemble(lambda part: choose(self, (at, next(parts)), part, None, True))
-        self.new.chosen.append((dist, value))
+        new, place = self.new, self._resolve(at)[0]
+        first, whole = len(new.sites), self.old.wholes.get(place)
+        if whole is None or not self._carry_over(whole, dist):
+            parts, choose = count(), Tracing.sample
+            value = dist.assemble(lambda part: choose(self, (at, next(parts)), part, None, True))
+        else:
+            dist, value = whole.dist, whole.value
+        new.wholes[place] = _Whole(dist, value, new.sites[first:])
+        new.chosen.append((dist, value))
         return value
+
+    def _carry_over(self, whole: _Whole, dist: Compound) -> bool:
+        """Keep all of a tensor's sites as they are, if nothing about it changes."""
+        (before, value, sites), new = whole, self.new
+        if (
+            type(value) is not Tensor
+            or self.run.symbolic
+            or not sites
+            or sites[0][0] in new.by_place
+        ):
+            return False
+        if self._repeating >= len(sites):
+            self._repeating -= len(sites)
+        elif (
+            self._repeating >= 0
+            or self._redraw
+            or not self.idle.isdisjoint([s[0] for s in sites])
+            or type(dist) is not type(before)
+            or dist.key() != before.key()
+        ):
+            return False
+        else:
+            sites = [(*site[:SCORE_BEFORE], self.score) for site in sites]
+        new.sites += sites
+        new.by_place.update([(site[0], site) for site in sites])
+        return True
 
     def draw(self, dist: Scalar, kernel: Value, init: Value = None) -> Value:
         if init is not None and not self.old.sites:
@@ -169,6 +211,14 @@ class Tracing(Weighing):
         repeats = self._repeating >= 0 and len(results) < len(self.old.nested)
         results.append(self.old.nested[len(results)] if repeats else sampler())
         return results[-1]
+
+
+class WithoutKernels(Tracing):
+    """For gradient methods, to which every choice is a scalar with a coordinate."""
+
+    def sample(self, at: Any, dist: Any, options: Value, is_part: bool = False) -> Value:
+        init = options.get("init") if options and isinstance(dist, Scalar) else None
+        return super().sample(at, dist, None if init is None else {"init": init}, is_part)
 
 
 _TOP = id(None)

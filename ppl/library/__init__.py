@@ -1,4 +1,4 @@
-"""Every built-in name. Modules load, and prelude entries compile, when a program first uses them."""
+"""Every built-in name. Modules load, and prelude entries compile, on first use."""
 
 from __future__ import annotations
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from math import inf
+from operator import mul
 from typing import Any
 
 from ppl.distributions.base import Distribution, Outcomes, no_finite_support
@@ -116,7 +118,7 @@ def empirical(options: Value) -> Value:
 
 def _numbers_drawn(dist: SampledMarginal) -> Any:
     """The column of draws, if each is a number or a boolean."""
-    is_number = isinstance(dist.draws.first(), float | bool)
+    is_number = isinstance(dist.draws.at(0), float | bool)
     return dist.draws.columns.get("value") if is_number else None
 
 
@@ -141,8 +143,13 @@ def quick_mean(value: Value) -> Value:
 
 @builtin("$table", symbolic=True)
 def table(dist: Value, who: str) -> Value:
-    outcomes = [(v, s) for v, s in finite_outcomes(dist, who) if s != -inf]
-    return {"values": [v for v, _ in outcomes], "probs": [exp(s) for _, s in outcomes]}
+    """Kept with the distribution, since programs take many expectations under one."""
+    found = vars(require_distribution(dist, who)).get("table")
+    if found is None:
+        outcomes = [(v, s) for v, s in finite_outcomes(dist, who) if s != -inf]
+        found = {"values": [v for v, _ in outcomes], "probs": [exp(s) for _, s in outcomes]}
+    dist.table = found
+    return found
 
 
 @builtin("$weightedSum", symbolic=True)
@@ -150,6 +157,8 @@ def weighted_sum(weights: list[Real], values: list[Value]) -> Value:
     if all(isinstance(v, Tensor) and v.shape == values[0].shape for v in values):
         columns = zip(*[value.entries for value in values], strict=True)
         return Tensor([weighted_sum(weights, list(column)) for column in columns], values[0].shape)
+    if {*map(type, weights), *map(type, values)} <= {float, bool}:
+        return sum(map(mul, filter(None, weights), compress(values, weights)), 0.0)
     total: Real = 0.0
     for weight, value in zip(weights, values, strict=True):
         number = value if type(value) is float else _as_quantity(value)

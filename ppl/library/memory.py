@@ -79,7 +79,7 @@ _STORE = Step(lambda at, value, table, key: table.store(key, value))
 
 @control("cache", "dp.cache")
 def cache(at: Address, fn: Value = None, size: Value = None, *_: Value) -> Value:
-    """A deterministic function that keeps its results for all executions: the latest `size`, or all."""
+    """Keeps a deterministic function's results across executions: the latest `size`, or all."""
     function = require_function(fn, "cache")
     table = _Cache(None if size is None or size == float("inf") else require_count(size, "cache"))
 

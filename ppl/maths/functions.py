@@ -13,6 +13,8 @@ from ppl.maths.symbolic import DIVIDE, EQUAL, NOT, SELECT, Formula, Op, Real, Tr
 # Every operation by name, so that tests reach each derivative and each native form.
 OPS: dict[str, Op] = {}
 
+Unary = Callable[[Real], Real]
+
 TINY = sys.float_info.min
 BELOW_ONE = 1 - sys.float_info.epsilon / 2
 LOG_2 = math.log(2)
@@ -51,7 +53,9 @@ def _unary(
     *,
     compound: bool = False,
 ) -> Callable[[Real], Real]:
-    """A function whose derivative is `slope(result, x)`, and which gives `edge` if Python raises."""
+    """Its derivative is `slope(result, x)`, and it gives `edge(x)` where Python raises."""
+
+    quick: Callable[[float], float] = evaluate
 
     def function(x: Real) -> Real:
         if type(x) is not float and isinstance(x, Formula):
@@ -66,7 +70,8 @@ def _unary(
         quick = straightened(lambda _, x: evaluate(x), "x", ["x"], evaluate)
         return quick(x)
 
-    quick: Callable[[float], float] = write_out if compound else evaluate
+    if compound:
+        quick = write_out
     partials = None if slope is None else lambda y, x: (slope(y, x),)
     op = define(name, evaluate if compound else function, partials, compound=compound)
     return function
@@ -90,13 +95,13 @@ sqrt = _unary("sqrt", math.sqrt, lambda y, x: divide(0.5, y))
 cbrt = _unary("cbrt", math.cbrt, lambda y, x: divide(1 / 3, y * y))
 absolute = _unary("fabs", math.fabs, lambda y, x: sign(x))
 sin = _unary("sin", math.sin, lambda y, x: cos(x))
-cos = _unary("cos", math.cos, lambda y, x: -sin(x))
+cos: Unary = _unary("cos", math.cos, lambda y, x: -sin(x))
 tan = _unary("tan", math.tan, lambda y, x: 1.0 + y * y)
 asin = _unary("asin", math.asin, lambda y, x: divide(1.0, sqrt(1.0 - x * x)))
 acos = _unary("acos", math.acos, lambda y, x: divide(-1.0, sqrt(1.0 - x * x)))
 atan = _unary("atan", math.atan, lambda y, x: 1.0 / (1.0 + x * x))
 sinh = _unary("sinh", math.sinh, lambda y, x: cosh(x), lambda x: copysign(inf, x))
-cosh = _unary("cosh", math.cosh, lambda y, x: sinh(x), lambda x: inf)
+cosh: Unary = _unary("cosh", math.cosh, lambda y, x: sinh(x), lambda x: inf)
 tanh = _unary("tanh", math.tanh, lambda y, x: 1.0 - y * y)
 asinh = _unary("asinh", math.asinh, lambda y, x: 1.0 / sqrt(x * x + 1.0))
 acosh = _unary("acosh", math.acosh, lambda y, x: divide(1.0, sqrt(x * x - 1.0)))
@@ -129,7 +134,7 @@ def _remainder(x: float, y: float) -> float:
         return nan
 
 
-_POWER = define("pow", _power, lambda z, x, y: (times(y, _POWER(x, y - 1.0)), times(z, log(x))))
+_POWER: Op = define("pow", _power, lambda z, x, y: (times(y, _POWER(x, y - 1.0)), times(z, log(x))))
 remainder = define("fmod", _remainder, lambda _, x, y: (1.0, -trunc(divide(x, y))))
 atan2 = define("atan2", math.atan2, lambda _, y, x: (divide(x, r := x * x + y * y), divide(-y, r)))
 # A product in which a zero weight wins over infinity, as in 0 * log(0).
@@ -208,7 +213,7 @@ def _shares(total: Real, x: Real, y: Real) -> tuple[Real, Real]:
 
 
 square = _unary("square", lambda x: x * x, lambda y, x: 2.0 * x, compound=True)
-digamma = _unary("digamma", _digamma, compound=True)
+digamma: Unary = _unary("digamma", _digamma, compound=True)
 softplus = _unary("softplus", _softplus, lambda y, x: _sigmoid(x), compound=True)
 sigmoid = _unary("sigmoid", _sigmoid, lambda y, x: y * _sigmoid(-x), compound=True)
 log_add_exp = define("log_add_exp", _log_add_exp, _shares, compound=True)

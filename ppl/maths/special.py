@@ -77,9 +77,8 @@ def log_expm1(x: Real) -> Real:
 
 
 def log1p_square(x: Real) -> Real:
-    if type(x) is float and abs(x) > 1e150:
-        return 2.0 * log(abs(x))
-    return log1p(x * x)
+    huge = maths.absolute(x) > 1e150
+    return where(huge, 2.0, 1.0) * log1p(where(huge, maths.absolute(x), x * x))
 
 
 def _stirling_remainder(z: Real) -> Real:
@@ -108,10 +107,14 @@ log_rising = define(
 
 
 def log_choose(n: Real, k: Real) -> Real:
-    if type(n) is float and n > 1e5:
+    def without_cancelling() -> Real:
         fewer = maths.minimum(k, n - k)
         return log_rising(n - fewer + 1.0, fewer) - lgamma(fewer + 1.0)
-    return lgamma(n + 1.0) - lgamma(k + 1.0) - lgamma(n - k + 1.0)
+
+    def plainly() -> Real:
+        return lgamma(n + 1.0) - lgamma(k + 1.0) - lgamma(n - k + 1.0)
+
+    return either(n > 1e5, without_cancelling, plainly)
 
 
 def _continued(numerators: Sequence[Real], denominators: Sequence[Real]) -> Real:

@@ -92,7 +92,7 @@ def _divide(x: float, y: float) -> float:
 ADD = Op("add", operator.add, lambda _, x, y: (1.0, 1.0))
 SUBTRACT = Op("subtract", operator.sub, lambda _, x, y: (1.0, -1.0))
 MULTIPLY = Op("multiply", operator.mul, lambda _, x, y: (y, x))
-DIVIDE = Op("divide", _divide, lambda q, x, y: (r := DIVIDE(1.0, y), -q * r))
+DIVIDE: Op = Op("divide", _divide, lambda q, x, y: (r := DIVIDE(1.0, y), -q * r))
 NEGATE = Op("negate", operator.neg, lambda _, x: (-1.0,))
 LESS = Op("less", operator.lt, boolean=True)
 AT_MOST = Op("at_most", operator.le, boolean=True)
@@ -100,7 +100,7 @@ EQUAL = Op("equal", operator.eq, boolean=True)
 AND = Op("and", operator.and_, boolean=True)
 OR = Op("or", operator.or_, boolean=True)
 NOT = Op("not", operator.not_, boolean=True)
-SELECT = Op(
+SELECT: Op = Op(
     "select",
     lambda test, yes, no: yes if test else no,
     lambda _, test, yes, no: (None, SELECT(test, 1.0, 0.0), SELECT(test, 0.0, 1.0)),

@@ -25,7 +25,7 @@ CHUNK = 1_000_000
 
 
 def fault() -> GiveUp:
-    return GiveUp("an execution met an error, which the general tier can place")
+    return GiveUp("an execution met an error, or a number beyond what native code handles")
 
 
 class Readout:
@@ -165,7 +165,7 @@ class NativeDraws(Draws):
 
     def __init__(self, layout: Layout, table: np.ndarray, score: Callable[[], np.ndarray]) -> None:
         self.layout, self.table, self._score = layout, table, score
-        self.count, self.chains = table.shape[1], 1
+        self.count, self.chains, self._asked = table.shape[1], 1, 0
 
     @cached_property
     def values(self) -> list[Value]:  # type: ignore[override]
@@ -180,8 +180,12 @@ class NativeDraws(Draws):
         numbers = numbers_in(self.layout.value)
         return {name: self.layout.column(self.table, number) for name, number in numbers.items()}
 
-    def first(self) -> Value:
-        return self.layout.build(self.table[:, :1])[0]
+    def at(self, place: int) -> Value:
+        """The first few are built one by one, which spares building all for a single draw."""
+        self._asked += 1
+        if self._asked * 100 > self.count:
+            return self.values[place]
+        return self.layout.build(self.table[:, place : place + 1])[0]
 
     def field(self, name: str) -> Draws | None:
         whole = self.layout.value

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import repeat
-from math import inf
 from typing import Any
 
 from ppl.errors import Error
 from ppl.maths import linear
-from ppl.maths.functions import divide, exp, log_sum_exp, maximum
+from ppl.maths.functions import exp, log_sum_exp
 from ppl.maths.symbolic import Real
 from ppl.runtime.tensor import SMALL, Tensor
 from ppl.runtime.values import check_length
@@ -61,12 +60,10 @@ def softmax(tensor: Tensor) -> Tensor:
         # One shift for all the entries, so that the log of an entry stays accurate.
         shift = log_sum_exp(tensor.entries)
         return Tensor([exp(x - shift) for x in tensor.entries], tensor.shape)
-    top = -inf
-    for x in tensor.entries:
-        top = maximum(top, x)
+    top = max(tensor.entries, default=0.0)
     weights = [exp(x - top) for x in tensor.entries]
     whole = linear.total(weights)
-    return Tensor([divide(weight, whole) for weight in weights], tensor.shape)
+    return Tensor([weight / whole for weight in weights], tensor.shape)
 
 
 def transpose(matrix: Tensor) -> Tensor:

@@ -310,7 +310,6 @@ def test_a_misspelt_option_warns():
         ("viz(3)", "viz expects a distribution or an array, but got the number 3"),
         ("viz.hist([1], {numBins: 1e9})", "numBins to be a number from 1 to 10,000"),
         ("viz.density([1], {bounds: [1, 0]})", "finite and in order, but got [1,0]"),
-        ("viz.line([1, 2], [1])", "got 2 xs and 1 ys"),
         ("viz.bar([{a: 1, b: 'x'}])", "needs numbers for b"),
         ("viz.line([{a: 1, b: 2}], {groupBy: 'c'})", "no field named 'c'"),
         ("viz(mapN(i => ({i, x: 1}), 99), {facetBy: 'i'})", "at most 48 values, but i has 99"),
@@ -324,3 +323,10 @@ def test_a_misspelt_option_warns():
 )
 def test_mistakes(program, message):
     assert message in failure(program).message
+
+
+def test_extra_xs_are_left_out_with_a_warning():
+    console = Recorder()
+    evaluate("viz.line([1, 2, 3], [1, 4])", console=console)
+    assert len(console.charts) == 1
+    assert "3 xs and 2 ys" in console.warnings[0]

@@ -17,8 +17,7 @@ from ppl.native.graph.nodes import Node
 class Differentiated:
     """`statements` are those to consider, in order, and `active` is as given to the program.
 
-    Each evaluation reruns whatever depends on the active nodes, and whatever is random. Choices
-    stay as they are.
+    Each evaluation reruns whatever depends on the active nodes. Choices stay as they are.
     """
 
     def __init__(
@@ -28,9 +27,8 @@ class Differentiated:
         varying = {program.of[node] for node in active}
         self.following: list[Statement] = []
         for statement in statements:
-            if not statement.is_choice and (
-                statement.noisy or not varying.isdisjoint(statement.operands)
-            ):
+            drawn = statement.is_choice or statement.noisy
+            if not drawn and not varying.isdisjoint(statement.operands):
                 varying.add(statement)
                 self.following.append(statement)
         needed = {s for s in self.following if s.is_term}

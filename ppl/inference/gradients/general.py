@@ -11,30 +11,23 @@ from math import inf
 
 import numpy as np
 
-from ppl.distributions.base import Compound, Distribution, Scalar
+from ppl.distributions.base import Scalar
 from ppl.errors import Error
 from ppl.inference.gradients import tuning
 from ppl.inference.gradients.nuts import Nuts, transition
 from ppl.inference.gradients.tape import Taped, slopes
 from ppl.inference.mcmc.general import GeneralSampler, TraceChain
-from ppl.inference.trace import COORDINATE, DENSITY, DIST, PLACE, Trace, Tracing
+from ppl.inference.trace import COORDINATE, DENSITY, DIST, PLACE, Trace, WithoutKernels
 from ppl.runtime.run import Impossible
 from ppl.runtime.values import Value
-from ppl.source import Address
 
 USUAL_LENGTH = 300
-
-
-class _WithoutKernels(Tracing):
-    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
-        init = options.get("init") if options and not isinstance(dist, Compound) else None
-        return super().sample(at, dist, None if init is None else {"init": init})
 
 
 class GradientChain(TraceChain):
     def __init__(self, sampler: GeneralSampler) -> None:
         super().__init__(sampler)
-        self.handler = self.kernel.handler = _WithoutKernels(sampler.run)
+        self.handler = self.kernel.handler = WithoutKernels(sampler.run)
         self.settings = sampler.settings
         burn = self.settings.burn
         self.warm_up_length = USUAL_LENGTH if burn is None else burn
@@ -104,7 +97,7 @@ class GradientChain(TraceChain):
         self.begin()
         self.kernel.tuning = True
         for length, remaining in tuning.windows(self.nuts, self.settings, self.warm_up_length):
-            self._seen = seen = {}
+            self._seen = seen = dict[int, list[tuple[float, float]]]()
             for _ in range(length):
                 self.iterate(1)
                 yield 1

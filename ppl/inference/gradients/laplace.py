@@ -11,7 +11,7 @@ from math import inf, nan
 
 import numpy as np
 
-from ppl.distributions.base import Compound, Distribution, Scalar
+from ppl.distributions.base import Compound, Distribution
 from ppl.distributions.continuous import Gaussian
 from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
@@ -21,7 +21,7 @@ from ppl.inference.gradients.tape import Taped, slopes
 from ppl.inference.metropolis import Metropolis
 from ppl.inference.options import Options
 from ppl.inference.tiers import WORTHWHILE, natively
-from ppl.inference.trace import AT, COORDINATE, DIST, Trace, Tracing
+from ppl.inference.trace import AT, COORDINATE, DIST, Trace, WithoutKernels
 from ppl.inference.weighing import Weighing
 from ppl.maths.modes import Summit, Surface, climb
 from ppl.maths.symbolic import Real
@@ -94,7 +94,7 @@ class _Approximation:
         self.starts = np.array([[0.0] * size, *drawn])
 
     def _some_traces(self) -> list[Trace]:
-        with self.run.inference(handler := _Scalars(self.run)) as start:
+        with self.run.inference(handler := WithoutKernels(self.run)) as start:
 
             def execute() -> Value:
                 self.run.enter(start)
@@ -173,14 +173,6 @@ class _Approximation:
         except Impossible as failure:
             message = "the normal approximation reaches values that the model rules out"
             raise Error(message, hint=_TRY_MCMC, at=failure.at) from None
-
-
-class _Scalars(Tracing):
-    def sample(
-        self, at: Address, dist: Distribution, options: Value, is_part: bool = False
-    ) -> Value:
-        init = options.get("init") if options and isinstance(dist, Scalar) else None
-        return super().sample(at, dist, {"init": init} if init is not None else None, is_part)
 
 
 def _weighed(trace: Trace) -> list[Value]:

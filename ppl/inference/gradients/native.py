@@ -54,7 +54,7 @@ class Posterior:
         coordinates = [choice.coordinates[0] for _, choice, *_ in formed]
         self.surveyed = program.slots([*active, *coordinates, *spreads[0], *spreads[1]])
         self.density = Differentiated(program, statements, active)
-        following = [s for s in self.density.following if not s.noisy]
+        following = self.density.following
         self.settle = program.runs([s.slot for s in following if discrete or not s.is_term])
         self.recompute = program.runs([s.slot for s in statements if not (s.noisy or s.is_choice)])
         held = {*program.slots(c.held[0] for c in discrete).tolist(), *self.moves.initial}
@@ -125,9 +125,7 @@ class NutsChain(NativeChain):
         posterior, values = self.posterior, self.tape.values
         positions = rows[:, : self.nuts.size].copy()
         if reform and len(posterior.formed):
-            forms = tuning.choose_forms(
-                *np.hsplit(rows[:, self.nuts.size :], 3), posterior.families
-            )
+            forms = tuning.choose_forms(rows[:, self.nuts.size :], posterior.families)
             values[posterior.shares], values[posterior.anchors], positions[:, posterior.formed] = (
                 forms
             )
@@ -164,6 +162,10 @@ class NutsChain(NativeChain):
     def sample(self, count: int) -> Iterator[int]:
         yield from super().sample(count)
         self.divergent.append(self._diverged[:count] > 0)
+
+    def cost(self) -> float:
+        steps = self.nuts.gradients / (self.warm_up_length + self.nuts.iterations)
+        return super().cost() + steps * self.posterior.density.cost
 
     def counts(self) -> dict[str, float]:
         return {

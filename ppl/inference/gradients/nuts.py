@@ -30,7 +30,7 @@ class Nuts(Struct):
     rank: int
     step_size: float
     max_depth: int
-    # A fixed number of steps makes it HMC, whose step size may vary by a share from one to the next.
+    # A fixed number of steps makes it HMC, whose step size varies by the share `jitter`.
     steps: int
     jitter: float
     # Whether leaving the support is expected, and so no sign of trouble.
@@ -166,7 +166,7 @@ def plant(tree: Floats, momentum: Floats, size: int) -> None:
 
 @kernel
 def join(left: Floats, right: Floats, size: int) -> bool:
-    """Make `left` the whole. Returns whether it has not turned back, nor either half plus a step."""
+    """Make `left` the whole. False if that has turned back, or a half plus one step has."""
     whole_a, whole_b, left_a, left_b, right_a, right_b = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
     for i in range(size):
         first, inner, left_sum = left[i], left[size + i], left[2 * size + i]
@@ -184,7 +184,7 @@ def join(left: Floats, right: Floats, size: int) -> bool:
 
 @kernel
 def grow(nuts: Nuts, tree: Floats, depth: int, edge: Floats, step: float) -> bool:
-    """Take 2^depth steps, leaving as the candidate one of them, drawn in proportion to its weight."""
+    """Take 2^depth steps, and make one of them the candidate, in proportion to its weight."""
     size = nuts.size
     if depth > 0:
         right = nuts.trees[3 * size * (depth + 1) :]

@@ -1,4 +1,4 @@
-"""Gradients on the general tier: numbers that know their values, and remember how they were made."""
+"""Gradients on the general tier: numbers that know their values, and how they were made."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _clock = count()
 
 
 class Taped(Formula):
-    """Tests on it give plain booleans, so a program takes just the branches that it would anyway."""
+    """Tests on it give plain booleans, so a program takes the branches that it would anyway."""
 
     __slots__ = ("args", "made", "op", "value")
     boolean = False

@@ -99,14 +99,15 @@ def _roots(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (vectors * roots) @ vectors.T, (vectors / roots) @ vectors.T
 
 
-def choose_forms(
-    coordinates: np.ndarray, locations: np.ndarray, scales: np.ndarray, families: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each column: the share of non-centring and the anchor, and the draws in that form.
+def choose_forms(rows: np.ndarray, families: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each choice: the share of non-centring and the anchor, and the draws in that form.
+
+    A row has the choices' coordinates, then their locations, then their scales.
 
     The best form is the one whose draws look most independent of the rest, which is the one with
     the least log sd(held) + mean log(stretch). See `choices.standardised`.
     """
+    coordinates, locations, scales = np.hsplit(rows, 3)
     anchors, log_scales = coordinates.mean(axis=0), np.log(scales)
 
     def held(share: float | np.ndarray) -> np.ndarray:

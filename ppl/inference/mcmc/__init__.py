@@ -29,8 +29,7 @@ KERNELS = {
 }
 EVENTS = ("setup", "initialize", "iteration", "sample", "finish")
 # When the length is left to us: the first and the greatest number of draws in a chain.
-FIRST_LENGTH = 1_000
-LONGEST = {("MH", True): 256_000, ("MH", False): 64_000, ("NUTS", True): 8_000}
+FIRST_LENGTH, LONGEST = 1_000, 64_000
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
@@ -100,14 +99,14 @@ def run_chains(
     from ppl.inference.mcmc.health import complaints, examine
 
     warn = warn or run.depth == 0
-    longest = settings.samples or LONGEST.get((settings.kernel, sampler.threaded), FIRST_LENGTH)
     length, more, seconds = 0, settings.samples or FIRST_LENGTH, 0.0
     while True:
         seconds += _extend(run, sampler, settings, more, warm_up=length == 0)
         length, more = length + more, length + more
         draws = sampler.draws()
-        findings = examine(sampler, draws) if warn or length < longest else []
-        if length >= longest or all(finding.settled for finding in findings):
+        longest = settings.samples or min(LONGEST, sampler.affordable() / (settings.lag + 1))
+        findings = examine(sampler, draws) if warn or not settings.samples else []
+        if 2 * length > longest or all(finding.settled for finding in findings):
             break
     totals = [chain.counts() for chain in sampler.chains]
     proposed, accepted, divergences, gradients = (

@@ -46,9 +46,12 @@ class Sampler(Protocol):
     # Whether the chains spend their time outside Python, and so can run at once.
     threaded: bool
 
+    def affordable(self) -> float:
+        """How many iterations of each chain come to a few seconds, by a count of their work."""
+
     def draws(self) -> Draws: ...
     def watched(self) -> list[tuple[Address, np.ndarray]]:
-        """Some of the chains' own choices, as (chains, draws): fresh draws can hide a stuck chain."""
+        """Some of the chains' own choices, as (chains, draws). Results can hide a stuck chain."""
 
 
 def drive(jobs: Sequence[Iterator[int]], threaded: bool, advance: Callable[[int], Value]) -> None:

@@ -11,7 +11,7 @@ from ppl.inference.executions import Executions
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.metropolis import Metropolis
 from ppl.inference.trace import AT, COORDINATE, KERNEL, PLACE, Trace, Tracing
-from ppl.runtime.run import Run, State
+from ppl.runtime.run import Handler, Run, State
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import numpy as np
 
 BATCH = 50
+# Choices and factors, for a run whose length is left to us.
+AFFORDABLE_STEPS = 1_000_000
 Hooks = dict[str, list[Function]]
 
 
@@ -33,7 +35,7 @@ class TraceChain:
         self.first_choice: list[float] = []
         settings = sampler.settings
         length = (settings.samples or 1000) * (settings.lag + 1)
-        usual = max(min(length, 1000), min(length // 10, 50_000))
+        usual = max(min(length // 2, 1000), 100, min(length // 10, 50_000))
         self.warm_up_length = usual if settings.burn is None else settings.burn
 
     def execute(self) -> Value:
@@ -95,8 +97,14 @@ class TraceChain:
                 self._notify("iteration", {"value": self.trace.value, "score": self.trace.score})
 
     def _notify(self, event: str, argument: Value = None) -> None:
-        for hook in self.sampler.hooks.get(event, ()):
-            hook(self.sampler.at, argument)
+        """A callback is no part of the execution, so what it changes stays changed."""
+        run = self.sampler.run
+        depth, run.depth, run.handler = run.depth, 0, Handler(run)
+        try:
+            for hook in self.sampler.hooks.get(event, ()):
+                hook(self.sampler.at, argument)
+        finally:
+            run.depth, run.handler = depth, self.handler
 
 
 class GeneralSampler:
@@ -115,6 +123,12 @@ class GeneralSampler:
 
             kind = GradientChain
         self.chains = [kind(self) for _ in range(settings.chains)]
+
+    def affordable(self) -> float:
+        chain = self.chains[0]
+        gradients = chain.counts().get("gradients", 0) / len(chain.collector.values)
+        size = 5 + len(chain.trace.sites) + chain.handler.factors
+        return AFFORDABLE_STEPS / (size * (1 + 10 * gradients) * len(self.chains))
 
     def draws(self) -> Draws:
         collectors = [chain.collector for chain in self.chains]

@@ -21,6 +21,8 @@ from ppl.source import Address
 
 # An iteration may run this many statements, or more if the whole job then stays within the second.
 PER_ITERATION, PER_JOB = 1_200, 30_000_000
+# For a run whose length is left to us.
+AFFORDABLE_STATEMENTS = 100_000_000
 MAX_FUTILE_STATEMENTS = 30_000_000
 # Whole states are kept for at most this many draws of a chain, and this many numbers.
 MOST_STATES, MOST_NUMBERS = 8_000, 4_000_000
@@ -77,6 +79,11 @@ class NativeChain:
         self.rows.append(recorder.rows)
         self.states.append(recorder.states)
 
+    def cost(self) -> float:
+        """The statements that an iteration runs."""
+        moves = self.sampler.moves
+        return 1 + moves.cost * self.sweep.moves_per_iteration / max(1, len(moves.sites))
+
     def counts(self) -> dict[str, float]:
         return {"proposed": self.sweep.proposed, "accepted": self.sweep.accepted}
 
@@ -89,7 +96,6 @@ class SweepChain(NativeChain):
         allowance = max(PER_ITERATION, PER_JOB // (length + (settings.burn or 0)))
         sites = len(moves.sites)
         self.sweep.moves_per_iteration = each = min(sites, max(1, sites * allowance // moves.cost))
-        self._cost = 1 + moves.cost * each // max(1, sites)
         sweeps = min(2_000, max(100, PER_JOB // 2 // moves.cost))
         usual = max(sweeps * sites // max(1, each), length // 20)
         self.warm_up_length = usual if settings.burn is None else settings.burn
@@ -104,7 +110,7 @@ class SweepChain(NativeChain):
     def advance(self, iterations: int, recorder: Recorder, period: int) -> Iterator[int]:
         job = Walk(sweep=self.sweep, recorder=recorder, period=period)
         while iterations:
-            job.iterations = min(iterations, 1 + STATEMENTS_PER_CALL // self._cost)
+            job.iterations = min(iterations, 1 + int(STATEMENTS_PER_CALL / self.cost()))
             call(walk, job)
             if self.sweep.faulty:
                 raise fault()
@@ -130,6 +136,9 @@ class NativeSampler:
         self.state_slots = self.moves.program.slots(self.readout.state)
         self._seeds = [graph.tracer.run.rng.spawn() for _ in range(settings.chains)]
         self.chains: Sequence[NativeChain] = [self._kind(self, seed) for seed in self._seeds]
+
+    def affordable(self) -> float:
+        return AFFORDABLE_STATEMENTS / sum(chain.cost() for chain in self.chains)
 
     def draws(self) -> Draws:
         rows = np.vstack([piece for chain in self.chains for piece in chain.rows])

@@ -65,7 +65,10 @@ def _filter(
     with run.inference(stepper) as start:
         particles = [Particle(None, 0, starting(model, at), start)] * count
         stage = latest_choice = 0
-        while any(particle.stack for particle in particles):
+        if count == 1 and steps:
+            # A lone particle is a Markov chain, and needs only some possible execution to start.
+            particles = first_path(stepper, particles[0])[-1:]
+        while stage == 0 or any(particle.stack for particle in particles):
             particles, stage = advance_all(stepper, particles, weights), stage + 1
             fewest = min(fewest, weights.effective)
             ended = not any(particle.stack for particle in particles)
@@ -75,7 +78,6 @@ def _filter(
                 latest_choice = stage if any(p.sites for p in particles) else latest_choice
                 whole = ended or run.rng.uniform() * latest_choice < WINDOW
                 since = 0 if whole else latest_choice - WINDOW
-                # A lone particle is a Markov chain, and each of its final states is a draw.
                 for _ in range(steps - 1 if count == 1 and ended else 0):
                     particles = [stepper.rejuvenate(particles[0], 0, 1 << 62, 1)]
                     particles[0].collect(collector)
@@ -86,8 +88,22 @@ def _filter(
     return gather(run, at, model, start, [collector]), weights.log_evidence, fewest
 
 
+def first_path(stepper: Stepper, root: Particle) -> list[Particle]:
+    """The stages of one possible execution, from plain SMC with enough particles to find it."""
+    particles = [root] * FEW_PARTICLES
+    while any(particle.stack for particle in particles):
+        weights = Weights(len(particles), stepper.run.rng.generator)
+        advanced = advance_all(stepper, particles, weights)
+        particles = [advanced[parent] for parent in weights.resample().tolist()]
+    return particles[0].history()[1:]
+
+
 def advance_all(stepper: Stepper, particles: list[Particle], weights: Weights) -> list[Particle]:
-    advanced = [stepper.advance(particle) for particle in particles]
+    advanced = []
+    with stepper.run.console.progress("SMC stage", len(particles)) as report:
+        for start in range(0, len(particles), 1_000):
+            advanced += [stepper.advance(particle) for particle in particles[start : start + 1_000]]
+            report(len(advanced))
     if not weights.multiply(np.array([log_weight for _, log_weight in advanced])):
         hint = "if it is only very unlikely, use more particles, or method: 'MCMC'"
         raise stepper.failures.error("every particle has probability zero", hint)

@@ -7,7 +7,7 @@ import numpy as np
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.collect import Collector, gather, marginal_of
 from ppl.inference.options import Options
-from ppl.inference.smc import advance_all
+from ppl.inference.smc import first_path
 from ppl.inference.smc.particles import Particle, Stepper
 from ppl.inference.smc.weights import Weights
 from ppl.runtime.calls import starting
@@ -23,7 +23,7 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
     stepper, collector = Stepper(run), Collector()
     with run.inference(stepper) as start, run.console.progress("PMCMC", sweeps) as report:
         root = Particle(None, 0, starting(model, at), start)
-        kept = _first_path(stepper, root, count)
+        kept = first_path(stepper, root)
         for sweep in range(sweeps):
             particles = _sweep(stepper, root, count, kept)
             kept = particles[0].history()[1:]
@@ -31,16 +31,6 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
                 particle.collect(collector)
             report(sweep)
     return marginal_of(gather(run, at, model, start, [collector]), options)
-
-
-def _first_path(stepper: Stepper, root: Particle, count: int) -> list[Particle]:
-    """From plain SMC, with enough particles for one to survive."""
-    particles, count = [root] * max(count, 200), max(count, 200)
-    while any(particle.stack for particle in particles):
-        weights = Weights(count, stepper.run.rng.generator)
-        advanced = advance_all(stepper, particles, weights)
-        particles = [advanced[parent] for parent in weights.resample().tolist()]
-    return particles[0].history()[1:]
 
 
 def _sweep(stepper: Stepper, root: Particle, count: int, kept: list[Particle]) -> list[Particle]:

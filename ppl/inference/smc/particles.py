@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ppl.distributions.base import Distribution, Scalar
 from ppl.inference.collect import Chosen, Collector
@@ -135,7 +135,7 @@ class MovingStepper(Tracing, Stepper):
         self._may_guide = False
         self.kernel = Metropolis(self, self._rerun)
 
-    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+    def sample(self, at: Any, dist: Any, options: Value, is_part: bool = False) -> Value:
         guide = (
             self.guide_for(at, dist, options)
             if self._may_guide and isinstance(dist, Scalar)

@@ -42,7 +42,7 @@ def require_list(value: Value, who: str) -> list[Value]:
 def require_shape(dims: Value, who: str) -> tuple[int, ...]:
     if type(dims) is not list or not 0 < len(dims) <= MAX_RANK:
         raise mismatch(who, f"an array of 1 to {MAX_RANK} sizes, such as [3, 1]", dims)
-    shape = tuple(require_count(size, who) for size in dims)
+    shape = tuple([require_count(size, who) for size in dims])
     check_length(prod(shape))
     return shape
 

@@ -43,6 +43,8 @@ def read_options(who: str, given: Value) -> Options:
     # xs.map(viz) passes each position as well.
     if given is None or type(given) is float:
         return Options()
+    if type(given) is str:
+        given = {"title": given}
     if not isinstance(given, dict):
         raise mismatch(who, "an object of options", given)
     fields: dict[str, Value] = {}
@@ -117,7 +119,8 @@ def read_points(who: str, first: Value, second: Value, third: Value) -> tuple[Fr
         raise mismatch(who, "an array of xs", first)
     xs, ys = (list(entries_of(array)) for array in (first, second))
     if len(xs) != len(ys):
-        raise Error(f"{who} needs as many ys as xs, but got {len(xs)} xs and {len(ys)} ys")
+        current().warn(f"{who} got {len(xs)} xs and {len(ys)} ys, and leaves out the extra ones")
+        xs, ys = xs[: len(ys)], ys[: len(xs)]
     columns = [Column("x", xs, None, len(xs)), _with_numbers(Column("y", ys, None, len(ys)))]
     return Frame(columns if xs else []), read_options(who, third)
 

@@ -41,7 +41,7 @@ def _machine(level: int) -> llvm.TargetMachine:
 
 
 def assemble(text: str, *, optimise: bool) -> bytes:
-    """An object file. Text that is already tidy skips the optimiser, which would be most of the time."""
+    """An object file. Tidy text skips the optimiser, which would take most of the time."""
     with LOCK:
         machine = _machine(2 if optimise else 1)
         module = llvm.parse_assembly(text)

@@ -27,7 +27,8 @@ class Loop:
         template = self.template = Template(rows[0].shape)
         given = np.array([row.constants for row in rows]).T.tolist()
         known: dict[Expr, list[float]] = dict(zip(template.constants, given, strict=True))
-        result, seed = template.root, 1.0
+        result = template.root
+        seed: Real = 1.0
         if self.is_term and any(row.weight > 1 for row in rows):
             known[seed := template.leaf(NUMBER)] = [row.weight for row in rows]
             result = result * seed

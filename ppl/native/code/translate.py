@@ -206,8 +206,8 @@ class _Translator:
                 return self._emit(f"load {_llvm_type(place.kind)}, ptr {place.text}", place.kind)
             case ast.BinOp(a, op, b):
                 left, right = self._alike(a, b, isinstance(op, ast.Div))
-                name = _ARITHMETIC[type(op)][left.kind == "float"]
-                return self._emit(f"{name} {left}, {right.text}", left.kind)
+                instruction = _ARITHMETIC[type(op)][left.kind == "float"]
+                return self._emit(f"{instruction} {left}, {right.text}", left.kind)
             case ast.Compare(a, [comparison], [b]):
                 left, right = self._alike(a, b)
                 floats = left.kind == "float"

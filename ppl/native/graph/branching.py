@@ -136,7 +136,7 @@ class Branching(Handler):
             return NotImplemented
         store, reads = run.store, run.reads
         self.guard = guard = Guard(outer)
-        run.reads = touched = set()
+        run.reads = touched = set[Hashable]()
         try:
             value = compute()
         finally:

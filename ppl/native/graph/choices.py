@@ -147,10 +147,10 @@ def _counts(high: int) -> tuple[float, ...]:
     return tuple(map(float, range(high + 1)))
 
 
-def _call(dist: Scalar, function: Callable[..., Real], *args: Real, random: bool = False) -> Real:
+def _call(dist: Any, function: Callable[..., Real], *args: Real, random: bool = False) -> Real:
     """function(dist, *args), as a single node if the parameters are all numbers."""
     if dist.numeric:
-        return Node(_fused(type(dist), function, random), (*dist.contents(), *args))
+        return Node(_fused(dist.__class__, function, random), (*dist.contents(), *args))
     return function(dist, RNG) if random else function(dist, *args)
 
 

@@ -14,7 +14,7 @@ from ppl.native.graph.branching import Branching, Guard, holds
 from ppl.native.graph.choices import Choice, drifting_choice, scalar_choice
 from ppl.native.graph.layout import Layout
 from ppl.native.graph.nodes import FACTOR, Node
-from ppl.runtime.run import GiveUp, Impossible, Run
+from ppl.runtime.run import ACTIVE, GiveUp, Impossible, Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -43,7 +43,7 @@ class Tracer(Branching):
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        run = self.run
+        run, token = self.run, ACTIVE.set(self.run)
         remembered = run.extras.pop("remembered", None)
         outer = run.tracer, run.symbolic, run.reads, run.effects
         try:
@@ -59,6 +59,7 @@ class Tracer(Branching):
         except Exception as exception:
             raise GiveUp(f"an operation has no symbolic form ({exception})") from None
         finally:
+            ACTIVE.reset(token)
             run.tracer, run.symbolic, run.reads, run.effects = outer
             run.extras.pop("remembered", None)
             if remembered is not None:
@@ -133,7 +134,7 @@ class Graph:
         self.factors = guarded(FACTOR, tracer.weights)
 
     def is_smooth(self) -> bool:
-        """Whether gradients would help: it has continuous choices, and no steps or hard conditions."""
+        """Whether gradients would help: all choices are continuous, with no hard conditions."""
         tracer, kept = self.tracer, self.weighed_choices()
         guards = [guard for guard, _ in tracer.weights] + [choice.guard for choice in kept]
         stepped = tracer.has_conditions or any(guards)
