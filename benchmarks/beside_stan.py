@@ -125,9 +125,10 @@ class Comparison:
             return [self.stan.compile(name)[1], self.stan.four_chains(name, self.data(name))]
 
         compiling, running = remembered(self.options.peers, f"CmdStan, whole, {name}", stan)
-        source = f"""include({json.dumps(str(HERE / "nuts" / f"{name}.ppl"))})
+        source = f"""include('{name}.ppl')
             display(summary(Infer({{method: 'MCMC', kernel: 'NUTS', samples: 1000}}, model)))"""
-        ours = best(lambda: measure(PPL, "run", "-", "--seed", 1, stdin=source), repeats=3)
+        command = ("env", "--chdir", HERE / "nuts", PPL, "run", "-", "--seed", 1)
+        ours = best(lambda: measure(*command, stdin=source), repeats=3)
         ratio = (compiling + running) / ours.seconds
         return [name, compiling, running, ours.seconds, ratio, ours.megabytes]
 
