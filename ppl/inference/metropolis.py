@@ -130,8 +130,12 @@ class Metropolis:
         return range(len(trace.sites))
 
     def _independent(self, old: Trace) -> Trace:
+        # Nothing is reused from it, but having sites shows that the time for `init` is past.
+        spent = Trace()
+        spent.sites = old.sites
+        self.handler.begin(spent, -1, None)
         try:
-            new = self.fresh()
+            new = self.handler.finish(self.execute())
         except Impossible:
             return self._count(old, None)
         return self._count(old, new if -self.rng.exponential() < new.score - old.score else None)

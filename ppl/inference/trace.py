@@ -80,7 +80,7 @@ class Tracing(Weighing):
         return self.new
 
     def sample(self, at: Any, dist: Any, options: Value, is_part: bool = False) -> Value:
-        new, kernel = self.new, options and options.get("driftKernel")
+        new, kernel = self.new, options.get("driftKernel") if options else None
         if not kernel and isinstance(dist, Compound):
             return self._assemble(at, dist, options)
         if self._repeating >= 0:

@@ -180,6 +180,9 @@ def move(sweep: Sweep, i: int) -> float:
         accepted = decide(sweep, from_prior(sweep, i))
         if sweep.tunes and kind == CONTINUOUS:
             tuning[PRIOR_ODDS] = follow(tuning[PRIOR_ODDS], accepted, 0.03, 0.65)
+    elif (kind == FEW or kind == UNORDERED) and present >= site[SIZE]:  # noqa: SIM109
+        # Only in a branch not taken, under stand-in parameters. No step could lead back here.
+        accepted = 0.0
     elif kind == FEW:
         gibbs(sweep, i)
         accepted = 1.0

@@ -141,9 +141,12 @@ class MovingStepper(Tracing, Stepper):
             if self._may_guide and isinstance(dist, Scalar)
             else None
         )
+        value = None
         if guide is not None:
             value = guide.sample(self.run.rng)
             self.correct(at, dist, guide, value)
+        if options or guide is not None:
+            # A guide's draw goes in as `init`. The program's own would make all particles alike.
             options = {**(options or {}), "init": value}
         return Tracing.sample(self, at, dist, options)
 

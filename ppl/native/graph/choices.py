@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
-from math import nan
+from math import inf, nan
 from typing import Any
 
 from ppl.distributions.base import Compound, Counting, Distribution, Scalar
@@ -56,7 +56,8 @@ def scalar_choice(
     """`mode` is "draws" for independent ones, "MH" or "NUTS"."""
     direct = mode == "draws"
     draw = _call(dist, _draw if direct else _draw_coordinate, random=True)
-    spread = dist.spread() if mode == "NUTS" and dist.continuous and init is None else None
+    standardises = mode == "NUTS" and dist.continuous and init is None
+    spread = (dist if guard is None else _tamed(dist)).spread() if standardises else None
     if spread and any(isinstance(part, Formula) for part in spread):
         knobs = Node(INPUT, ()), Node(INPUT, ())
         shift, log_stretch = standardised(*spread, *knobs)
@@ -73,6 +74,8 @@ def scalar_choice(
     if not direct:
         density = _call(dist, _strict_density if guard is None else _lenient_density, u)
         choice.density = density if log_stretch is None else density + log_stretch
+        if init is not None and dist.score(init) == -inf:
+            raise GiveUp("init is impossible")
         choice.init = None if init is None else _known([dist.coordinate_of(init)])
     return choice, u if direct and dist.continuous else dist.value_at(u)
 

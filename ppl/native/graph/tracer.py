@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from math import inf
 
 from ppl.distributions.base import Compound, Distribution, Scalar
+from ppl.distributions.supports import REALS
 from ppl.errors import Error
 from ppl.maths.functions import negation, where
 from ppl.maths.symbolic import SELECT, Op, Real, Undecided
@@ -115,6 +116,9 @@ class Tracer(Branching):
 
     def observe(self, at: Address, dist: Distribution, value: Value) -> None:
         self._require_valid(dist)
+        if isinstance(dist, Scalar) and dist.continuous and dist.support is not REALS:
+            # The datum is a wall for any choice that moves an end of the support.
+            self.has_conditions |= Node in (type(dist.support.low), type(dist.support.high))
         self.observed.append((self.guard, dist, value, at))
         self.factor(at, dist.log_likelihood(value))
 

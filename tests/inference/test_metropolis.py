@@ -1,0 +1,93 @@
+"""Metropolis-Hastings on both tiers, against exact answers."""
+
+import numpy as np
+import pytest
+from helpers import TIERS, evaluate, failure
+from known_posteriors import AWKWARD, MIXED, POISSON_NUMBER_OF_TERMS, SMOOTH
+from monte_carlo import assert_means, infer
+from scipy import stats
+
+MODELS = SMOOTH | MIXED | AWKWARD
+LENGTHS = {"general": 10_000, "auto": 400_000}
+NORMAL_MEAN = SMOOTH["normal mean"][0]
+
+
+def column(marginal, name="x"):
+    return marginal.draws.columns[name]
+
+
+@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("name", MODELS)
+def test_known_posterior(name, engine):
+    body, truth = MODELS[name]
+    # On the general tier, only the rare move that redraws several choices gets past a hard sum.
+    length = LENGTHS[engine] * (5 if "hard sum" in name and engine == "general" else 1)
+    assert_means(infer(f"method: 'MCMC', samples: {length}", body, engine), truth)
+
+
+def test_a_poisson_number_of_terms():
+    body, truth = POISSON_NUMBER_OF_TERMS
+    assert_means(infer("method: 'MCMC', samples: 30000", body, "general"), truth)
+
+
+def test_remembered_executions_of_different_sizes():
+    """A discrete model's chain soon stops running it, and follows its record of executions."""
+    body = """var wide = flip(), k = binomial(wide ? 0.8 : 0.2, 2);
+        var more = wide ? sum(repeat(3, () => flip())) : 0;
+        factor(k === 1 ? -1 : 0); return {wide, k}"""
+    truth = {"wide": 0.5, "k": 1.0}
+    assert_means(infer("method: 'MCMC', samples: 60000", body, "general"), truth)
+
+
+@pytest.mark.parametrize("engine", TIERS)
+def test_an_unwarmed_chain_walks_in_from_its_init(engine):
+    body = """var driftKernel = x => Gaussian({mu: x, sigma: 0.5});
+        return {x: sample(Gaussian({mu: 0, sigma: 1}), {driftKernel, init: 40})}"""
+    options = "method: 'MCMC', samples: 1000, burn: "
+    path = column(infer(options + "0", body, engine))
+    assert path[0] > 38 and abs(path[-1]) < 5
+    assert np.abs(column(infer(options + "1000", body, engine))).max() < 5
+
+
+@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("dist", ["Gamma({shape: 2, scale: 1})", "Poisson({mu: 2})"])
+def test_an_impossible_init_is_refused(dist, engine):
+    text = (
+        f"Infer({{method: 'MCMC'}}, () => {{ var x = sample({dist}, {{init: -1}}); factor(-x) }})"
+    )
+    assert "init is" in failure(text, engine=engine).message
+
+
+@pytest.mark.parametrize("engine", TIERS)
+def test_lag_keeps_every_nth_state(engine):
+    every = infer("method: 'MCMC', samples: 300, burn: 50", NORMAL_MEAN, engine)
+    thinned = infer("method: 'MCMC', samples: 100, burn: 50, lag: 2", NORMAL_MEAN, engine)
+    assert column(thinned).tolist() == column(every)[2::3].tolist()
+
+
+@pytest.mark.parametrize("engine", TIERS)
+def test_chains_are_separate(engine):
+    marginal = infer("method: 'MCMC', samples: 2000, chains: 3", NORMAL_MEAN, engine)
+    correlations = np.corrcoef(column(marginal).reshape(3, 2000))
+    assert np.abs(correlations - np.eye(3)).max() < 0.2
+    assert_means(marginal, SMOOTH["normal mean"][1])
+
+
+@pytest.mark.parametrize("engine", TIERS)
+def test_only_map_gives_the_mode(engine):
+    marginal = infer("method: 'MCMC', samples: 3000, onlyMAP: true", NORMAL_MEAN, engine)
+    assert column(marginal).tolist() == [pytest.approx(2.6, abs=0.02)]
+
+
+def test_simulation_based_calibration():
+    """A truth drawn from the prior has a uniform rank among the draws that its data lead to."""
+    ranks = evaluate("""repeat(60, function() {
+      var draw = () => { var scale = gamma(2, 1); return [scale, gaussian(0, scale)] };
+      var [truth, centre] = draw(), y = gaussian(centre, 0.5);
+      var fit = Infer({method: 'MCMC', samples: 19, lag: 20, burn: 200}, function() {
+        var [scale, mu] = draw(); observe(Gaussian({mu, sigma: 0.5}), y); return [scale, mu];
+      });
+      return map(i => filter(s => s.value[i] < [truth, centre][i], fit.samples).length, [0, 1]);
+    })""")
+    for quantity in np.array(ranks, dtype=int).T:
+        assert stats.chisquare(np.bincount(quantity // 5, minlength=4)).pvalue > 1e-4
