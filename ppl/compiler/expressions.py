@@ -32,10 +32,18 @@ from ppl.syntax.mistakes import REASSIGNMENT, translation
 MAX_BLOCK_DEPTH = 5_000
 # The most dots in a built-in's name.
 _NAME_DOTS = 3
+# Every call saves the values that wait on it, so a long literal gathers its parts in batches.
+_PARTS_HELD = 64
 
 UNDEFINED = Const(None)
 _CONSTANTS = {"true": True, "false": False, "null": NULL}
+_ASSIGNERS = ("_.extend", "_.assign", "_.assignIn", "Object.assign")
 _LINKS = ("member", "index", "call", "optional")
+
+
+def _starts_with_object(links: list[Tree]) -> bool:
+    arguments = links[0].children[1].children if links and links[0].kind == "call" else ()
+    return bool(arguments) and arguments[0].kind == "object"
 
 
 class Builtin(Protocol):
@@ -241,6 +249,9 @@ class Expressions:
         if name == "globalStore" and links[0].kind in ("member", "index"):
             read = Primitive("read_store", (self._selector(links[0]),))
             return self._follow(self.bind(read, links[0].span), links[1:])
+        if name in _ASSIGNERS and _starts_with_object(links):
+            # Its target is new, so nothing that inference must track is changed.
+            name = "extend"
         builtin = self.environment.builtin(name) if name else None
         if name and builtin and not builtin.computed:
             result = self._follow(Const(builtin.value), links, builtin.pure)
@@ -333,7 +344,11 @@ class Expressions:
             return self.atom(tree)
         pieces: list[Expression] = []
         items: list[Expression] = []
+        first = len(self.lets)
         for part in tree.children:
+            if len(self.lets) - first > _PARTS_HELD:
+                pieces.append(self.bind(Primitive(tree.kind, tuple(items)), tree.span))
+                items, first = [], len(self.lets)
             match part:
                 case Tree("spread", [value]):
                     pieces += [Primitive(tree.kind, tuple(items)), self.atom(value)]

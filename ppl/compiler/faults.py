@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from itertools import islice
 from types import TracebackType
 
 from ppl.compiler.watchdog import MAX_RECURSION_BYTES, HeavyRecursion
 from ppl.errors import Error
 from ppl.runtime.late import used_too_early
 from ppl.runtime.values import COMPILED_FILE
-from ppl.source import Address
+from ppl.source import Address, Span, calls_at
 
 MAX_RECURSION = 2_200_000
 
@@ -30,6 +32,8 @@ _TYPE_NAMES = {
 def explain(exception: Exception) -> Error:
     at, namespace = _innermost(exception.__traceback__)
     error = exception if isinstance(exception, Error) else _translate(exception, namespace)
+    if isinstance(exception, RecursionError):
+        at = _recurring(at)
     if error.span is None or error.span.source.internal:
         error.place(at)
     exception.__traceback__ = None  # It may hold millions of frames.
@@ -48,6 +52,16 @@ def _innermost(traceback: TracebackType | None) -> tuple[Address, dict[str, dict
     frame = last.tb_frame
     span = frame.f_globals[frame.f_code.co_filename][(last.tb_lineno or 1) - 1]
     return (frame.f_locals.get("at"), span), frame.f_globals
+
+
+def _recurring(at: Address) -> Address:
+    """The innermost call that is part of the recursion, and not one that happened to come last."""
+    counts, outer = Counter(islice(calls_at(at), 200)), at
+    for _ in range(200):
+        if outer is None or (type(outer[1]) is Span and counts[outer[1]] > 1):
+            break
+        outer = outer[0]
+    return outer or at
 
 
 def _translate(exception: Exception, namespace: dict[str, dict[str, str]]) -> Error:

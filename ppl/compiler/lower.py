@@ -66,6 +66,8 @@ class Lowering(Expressions):
                 ):
                     included = self.environment.include(arguments.children[0])
                     flat += self._flatten(included.children, is_global)
+                case Tree("block", parts) if len(trees) > 1 and _shares_definitions(parts):
+                    flat += self._flatten(parts, is_global)
                 case _ if tree.kind != "empty":
                     flat.append(tree)
         return flat
@@ -227,6 +229,11 @@ class Lowering(Expressions):
         name = tree.children[0]
         declaration = Tree("function_declaration", tree.children, tree.span)
         return self.statements([declaration, Tree("return", [name], name.span)], None)
+
+
+def _shares_definitions(statements: Sequence[Tree]) -> bool:
+    """In WebPPL a `var` escapes a block that stands alone, though not the block of an `if`."""
+    return {s.text[:3] for s in statements if s.kind == "declaration"} == {"var"}
 
 
 def _uses_arguments(body: Tree) -> bool:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ppl.compiler.core import Var
 from ppl.syntax import Tree
 
+_DEFINITIONS = ("declarator", "function_declaration")
 _FUNCTIONS = ("function", "arrow", "method", "function_declaration")
 
 
@@ -26,8 +27,10 @@ class Pending(NamedTuple):
 
 class Scope:
     def __init__(self, parent: Scope | None, *, is_function: bool = False) -> None:
-        self.parent = parent
-        self.is_function = is_function
+        # Passing over a block that defines nothing keeps look-ups short in `else if` chains.
+        is_bare = parent and not (parent.is_function or parent.pending or parent.defined)
+        self.parent: Scope | None = parent.parent if parent and is_bare else parent
+        self.is_function: bool = is_function
         self.defined: dict[str, Var] = {}
         self.pending: dict[str, list[Pending]] = {}
         self.statement = 0
@@ -38,10 +41,12 @@ class Scope:
     def plan(self, statements: Sequence[Tree], *, is_global: bool) -> None:
         """Note every definition that the statements will make."""
         stretch, self.stretches = 0, []
+        defining = [n for n, statement in enumerate(statements) if statement.kind in _DEFINITIONS]
         for number, statement in enumerate(statements):
             self.stretches.append(stretch)
-            stretch += _calls(statement)
-            if statement.kind in ("declarator", "function_declaration"):
+            # Looking no further than matters keeps long `else if` chains linear.
+            stretch += bool(defining) and number <= defining[-1] and _calls(statement)
+            if statement.kind in _DEFINITIONS:
                 for name in bound_names(statement.children[0]):
                     var = Var(name, is_global=is_global)
                     self.pending.setdefault(name, []).append(Pending(var, number, stretch))

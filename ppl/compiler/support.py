@@ -26,13 +26,21 @@ def branch(test: Formula, at: Address, yes: Resumable, no: Resumable, *saved: Va
 def read_store(name: Value) -> Value:
     if isinstance(name, Symbolic):
         return name.split(read_store)
-    return current().read_store(to_string(name))
+    return current().read_store(_field(name))
 
 
 def write_store(name: Value, value: Value) -> Value:
     if isinstance(name, Symbolic):
         return name.split(lambda case: write_store(case, value))
-    return current().write_store(to_string(name), value)
+    return current().write_store(_field(name), value)
+
+
+def _field(name: Value) -> str:
+    """The library keeps its own entries in the store, under names that start with a surrogate."""
+    text = name if type(name) is str else to_string(name)
+    if text[:1] == "\ud800":
+        raise Error("a field of globalStore cannot start with half of a character")
+    return text
 
 
 def known_key(key: Value) -> str:

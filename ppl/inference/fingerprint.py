@@ -59,7 +59,7 @@ class Fingerprints:
                 return self._of_all(kind, value.contents(), depth)
         return self._held.setdefault(id(value), (value, ("id", id(value))))[1]
 
-    def _of_all(self, tag: Hashable, parts: Iterable[Value], depth: int) -> Hashable:
+    def _of_all(self, tag: object, parts: Iterable[Value], depth: int) -> Hashable:
         return (tag, *[x if type(x) is str else self.of(x, depth + 1) for x in parts])
 
     def _of_long(self, items: list[Value]) -> Hashable:

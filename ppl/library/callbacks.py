@@ -59,7 +59,7 @@ def _visit_then(finish: Finish, plan: Callable[[Value, Value, str], Visit], who:
             raise
         return conclude(at, results, collection)
 
-    step = Step(conclude)
+    step = Step(conclude, ignores_result=who == "forEach")
     return call
 
 

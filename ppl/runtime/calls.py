@@ -26,8 +26,9 @@ class Resumable(Protocol):
 class Step:
     """The rest of a built-in, after a call that it made."""
 
-    def __init__(self, run: Function) -> None:
+    def __init__(self, run: Function, *, ignores_result: bool = False) -> None:
         self.run = run
+        self.ignores_result = ignores_result
 
 
 # What is left to do: (resumable, address, saved values, the stack beneath), or None.

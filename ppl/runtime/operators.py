@@ -65,6 +65,8 @@ _NUMERIC = (float, bool, Formula)
 def add(a: Value, b: Value) -> Value:
     if isinstance(a, _NUMERIC) and isinstance(b, _NUMERIC):
         return a + b if type(b) is not bool else a + float(b)
+    if type(a) is str and (type(b) is float or (type(b) is str and len(a) + len(b) < 1000)):
+        return a + to_string(b)
     return _add_any(a, b)
 
 
@@ -141,6 +143,8 @@ def loose_equal(a: Value, b: Value) -> Truth:
     kind = type(a)
     if kind is type(b) and (kind is str or kind is bool or kind is float):
         return a == b
+    if b is None and not isinstance(a, Symbolic):
+        return a is None or a is NULL
     return _converting_equal(a, b)
 
 

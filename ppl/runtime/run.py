@@ -39,7 +39,7 @@ class Library(Protocol):
 
 
 class Handler:
-    """Gives meaning to `sample` and `factor`. Each algorithm has its own; this is the top level's."""
+    """Gives meaning to `sample` and `factor`. This one is the top level's."""
 
     # Whether choices depend on their addresses, which `mem` then makes from its arguments.
     addressed = False

@@ -56,7 +56,7 @@ class Tensor(Host):
     @property
     def bulky(self) -> bool:
         """Whether numpy can work on it, and would be the quicker way."""
-        return self.size > SMALL and self.known
+        return prod(self.shape) > SMALL and self.known
 
     def rows(self) -> list[list[Real]]:
         height, width = self.shape

@@ -29,9 +29,12 @@ PROGRAMS = {
     "var f = cache(function(n) { n < 2 ? n : f(n - 1) + f(n - 2) }); f(50)": "12586269025",
     "(() => { var f = mem(n => n ? f(n - 1) + 1 : 0); f(5) })()": "5",
     "var sum = function(x) { 'mine' }; [sum([1]), expectation(Delta({v: 2}))]": '["mine",2]',
-    "even(4); function even(n) { n === 0 || odd(n - 1) } function odd(n) { n > 0 && even(n - 1) }; even(2)": (
-        "true"
-    ),
+    "var is = even(4); function even(n) { n === 0 || odd(n - 1) }"
+    "function odd(n) { n > 0 && even(n - 1) }; is": "true",
+    "var x = 1, y = 1; { var x = 3 } { let y = 3 }; [x, y]": "[3,1]",
+    "var g = () => y; var y = 1; var y = 2; g()": "2",
+    "var f = n => 1; var f = n => n ? f(0) + 1 : 10; f(1)": "11",
+    "var f = function(x) { var g = () => x; var x = 5; g() }; f(0)": "5",
     "(function go(n) { n ? n + go(n - 1) : 0 })(4)": "10",
     "var größe = 3, $x = 1; größe + $x": "4",
     # Modern syntax

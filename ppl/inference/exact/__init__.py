@@ -6,8 +6,9 @@ from math import inf
 
 from ppl.distributions.marginal import Marginal
 from ppl.inference.exact.frontiers import FRONTIERS
-from ppl.inference.exact.search import Budget, Search
+from ppl.inference.exact.search import Budget, Search, Totals
 from ppl.inference.options import Options
+from ppl.inference.tiers import WORTHWHILE, natively
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -16,6 +17,8 @@ OPTIONS = ("maxExecutions", "strategy")
 
 # A search this small is not worth looking for equal states in.
 BRIEF = 500
+# Native code runs about this many statements while the general tier finishes one execution.
+STATEMENTS_PER_EXECUTION = 1_500
 GENEROUS = Budget(executions=1e10, check_after=200_000, deepenings=1_500, depth=300_000)
 
 
@@ -46,5 +49,20 @@ def exactly(run: Run, at: Address, model: Function, budget: Budget) -> Marginal:
             merges[model.__name__] = totals is not None
             if totals is not None:
                 return search.marginal(totals)
+        if not search.advance(4 * BRIEF) and run.effects == effects:
+            run.enter(search.state)
+            if totals := _in_native_code(search, at, model, budget):
+                return search.marginal(totals)
         search.advance(inf)
         return search.marginal()
+
+
+def _in_native_code(search: Search, at: Address, model: Function, budget: Budget) -> Totals | None:
+    def job() -> Totals:
+        from ppl.inference.exact.native import tabulate
+
+        executions = min(search.expected_executions(), budget.executions)
+        return tabulate(search.run, at, model, executions * STATEMENTS_PER_EXECUTION)
+
+    small = search.expected_executions() < WORTHWHILE / 2
+    return natively(search.run, "enumeration", job, "the job is small" if small else None)

@@ -18,7 +18,7 @@ class Frontier(Protocol):
 
 
 class Oldest(deque[Path]):
-    pop = deque.popleft  # type: ignore[assignment]
+    pop = deque.popleft
 
 
 class Likeliest:

@@ -182,6 +182,9 @@ class Search(Weighing):
         if self._deepenings > self.budget.deepenings and not self.bounded:
             raise endless(None)
 
+    def expected_executions(self) -> float:
+        return self.executions / self._covered if self._covered else inf
+
     def _check_size(self) -> None:
         if not self.bounded and self.executions > self._covered * self.budget.executions:
             raise Intractable(
@@ -211,6 +214,7 @@ class Search(Weighing):
         marginal = Marginal(weighted)
         marginal.observations = partial(_observe_by_sampling, self.run, *self._model)
         if self.run.tracer is not None:
+            assert marginal.log_evidence is not None
             self.run.tracer.fail_if(negation(marginal.log_evidence > -inf))
         return marginal
 
