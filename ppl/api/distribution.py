@@ -84,7 +84,7 @@ class Distribution(Handle):
         """The draws, chain after chain. Objects give a structured array, as in `draws['mu']`."""
         draws = self._draws("draws")
         with self._bridge.active():
-            first = self._bridge.to_python(draws.first())
+            first = self._bridge.to_python(draws.at(0))
             if isinstance(first, float | bool) and "value" in draws.columns:
                 return draws.columns["value"].copy()
             # Native code leaves columns, from which it would be slow to build every value.

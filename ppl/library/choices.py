@@ -48,7 +48,7 @@ def sample(at: Address, dist: Value = None, options: Value = None, *_: Value) ->
     """
     if not isinstance(dist, Distribution):
         if isinstance(dist, Symbolic) and not isinstance(dist, Formula):
-            return dist.split(lambda case: sample((at, case), case, options))
+            return dist.split(lambda case: sample(at, case, options))
         raise not_a_distribution("sample", dist)
     if options is not None:
         for name in require_object(options, "sample"):

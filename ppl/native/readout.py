@@ -198,20 +198,26 @@ class NativeDraws(Draws):
         return part
 
     def tally(self) -> list[tuple[Value, int]]:
-        codes = np.zeros(self.count, dtype=np.int64)
-        for row in self.table:
-            own = _dense(row)
-            codes = _dense(codes * (own.max() + 1) + own)
+        firsts, codes = distinct_columns(self.table)
         counts = np.bincount(codes)
-        firsts = np.zeros(len(counts), dtype=np.int64)
-        firsts[codes[::-1]] = np.arange(self.count)[::-1]
-        firsts = np.sort(firsts[counts > 0])
         # Different rows give one value if they differ only in an alternative that is not taken.
         found: dict[object, list[Value]] = {}
         values = self.layout.build(self.table[:, firsts])
         for value, count in zip(values, counts[codes[firsts]].tolist(), strict=True):
             found.setdefault(key_of(value), [value, 0])[1] += count
         return [(value, count) for value, count in found.values()]
+
+
+def distinct_columns(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each distinct column first stands, and for every column a small code of its own."""
+    count = table.shape[1]
+    codes = np.zeros(count, dtype=np.int64)
+    for row in table:
+        own = _dense(row)
+        codes = _dense(codes * (own.max() + 1) + own)
+    firsts = np.full(codes.max() + 1, -1)
+    firsts[codes[::-1]] = np.arange(count)[::-1]
+    return np.sort(firsts[firsts >= 0]), codes
 
 
 def _dense(column: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ def _columns(values: list[Value], weights: list[float] | None, depth: int) -> li
 def _columns_of_draws(draws: Draws, depth: int) -> list[Column]:
     """A subclass keeps its draws as columns, and making a value of each would be slow."""
     if type(draws) is not Draws:
-        names = [name or "value" for name, _ in _parts([draws.first()], "", depth)]
+        names = [name or "value" for name, _ in _parts([draws.at(0)], "", depth)]
         if names == list(draws.columns):
             return [Column(name, draws.columns[name], None, draws.count) for name in names]
     return _columns(draws.values, None, depth)

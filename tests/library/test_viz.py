@@ -177,8 +177,8 @@ class OnlyColumns(Draws):
     def __init__(self, columns, chains):
         self.columns, self.chains, self.count = columns, chains, len(columns["a"])
 
-    def first(self):
-        return {name: column[0].item() for name, column in self.columns.items()}
+    def at(self, place):
+        return {name: column[place].item() for name, column in self.columns.items()}
 
 
 @pytest.fixture(scope="module")

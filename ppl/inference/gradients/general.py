@@ -48,7 +48,7 @@ class GradientChain(TraceChain):
         changed.sites, changed.by_place = old.sites, dict(old.by_place)
         for place, coordinate in zip(self._places, coordinates, strict=True):
             site = old.by_place[place]
-            changed.by_place[place] = (*site[:COORDINATE], coordinate, *site[COORDINATE + 1 :])  # type: ignore[assignment]
+            changed.by_place[place] = (*site[:COORDINATE], coordinate, *site[COORDINATE + 1 :])
         self.handler.begin(changed, -1, None)
         try:
             new = self.handler.finish(self.execute())

@@ -174,7 +174,7 @@ class MovingStepper(Tracing, Stepper):
         self._until, self._may_guide = until, False
         trace = Trace()
         for past in later:
-            trace.sites += [(*site[:SCORE_BEFORE], trace.score) for site in past.sites]  # type: ignore[misc]
+            trace.sites += [(*site[:SCORE_BEFORE], trace.score) for site in past.sites]
             trace.score += past.score
         trace.by_place, trace.value = {site[0]: site for site in trace.sites}, particle
         for _ in range(steps if trace.sites else 0):

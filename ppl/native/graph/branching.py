@@ -9,7 +9,7 @@ from typing import Any
 from ppl.errors import Error
 from ppl.maths.functions import negation, where
 from ppl.maths.symbolic import Real, Truth
-from ppl.native.graph.nodes import Cases, any_of, merge
+from ppl.native.graph.nodes import Cases, Unbounded, any_of, merge
 from ppl.runtime.calls import Capture, Step
 from ppl.runtime.keys import find_symbolic
 from ppl.runtime.run import GiveUp, Handler, Impossible, Run
@@ -17,16 +17,20 @@ from ppl.runtime.values import Value
 
 # Unbounded structure shows as guards that nest without end, or as cases far outnumbering choices.
 MAX_GUARD_DEPTH = 100
-FREE_CASES, CASES_PER_EVENT = 20_000, 60
+FREE_CASES, CASES_PER_EVENT = 20_000, 200
+# A recursion that continues along one way is cut off here. One that forks is cut too often.
+TRUNCATED_DEPTH = 28
 
 
 class Guard:
     """When some part of an execution happens. None stands for always."""
 
-    __slots__ = ("_truth", "callers", "depth", "test")
+    __slots__ = ("_truth", "callers", "depth", "split", "test")
 
-    def __init__(self, outer: Guard | None, test: Truth = True) -> None:
+    def __init__(self, outer: Guard | None, test: Truth = True, split: int | None = None):
         self.test = test
+        # The same for all the ways of one branch.
+        self.split = split
         # An entry of `mem` exists if any caller runs, and later callers join this list.
         self.callers = [outer]
         self.depth: int = outer.depth + 1 if outer else 1
@@ -51,7 +55,9 @@ class Branching(Handler):
         self.checks: list[tuple[Guard | None, Real]] = []
         # Counts the choices and factors: all of them, and those that always happen.
         self.events = self.certain_events = 0
-        self._cases = 0
+        # Whether to cut off endless recursion and counts. An execution that gets there is a fault.
+        self.truncates = False
+        self._cases = self._cuts = 0
         self._conditional: dict[Hashable, tuple[Guard, Value]] = {}
         self._cached: dict[tuple[object, Hashable], Value] = {}
 
@@ -72,9 +78,17 @@ class Branching(Handler):
 
     def split(self, cases: Cases, then: Callable[[Value], Value]) -> Value:
         self._cases += len(cases)
-        too_deep = self.guard is not None and self.guard.depth > MAX_GUARD_DEPTH
-        if too_deep or self._cases > FREE_CASES + CASES_PER_EVENT * self.certain_events:
+        depth = self.guard.depth if self.guard else 0
+        if self._cases > FREE_CASES + CASES_PER_EVENT * self.certain_events:
             raise GiveUp("its structure has no small bound")
+        if depth > MAX_GUARD_DEPTH:
+            raise Unbounded("its structure has no small bound")
+        if self.truncates and depth >= TRUNCATED_DEPTH:
+            self._cuts += 1
+            if self._cuts > 2:
+                raise GiveUp("its structure has no small bound")
+            raise Error("beyond the truncated model")
+        self._cuts *= depth > TRUNCATED_DEPTH / 2
         run, handler = self.run, self.run.handler
         if handler is self:
             return self._take_all(cases, then)
@@ -96,10 +110,10 @@ class Branching(Handler):
     def _take_all(self, cases: Cases, then: Callable[[Value], Value]) -> Value:
         run, outer = self.run, self.guard
         handler, store = run.handler, run.store
-        before, failure = handler.score, Exception()
+        before, failure, split = handler.score, Exception(), self._cases
         values, stores, scores = Cases(), Cases(), Cases()
         for test, case in cases:
-            self.guard, handler.score = Guard(outer, test), before
+            self.guard, handler.score = Guard(outer, test, split), before
             run.replace_store(store)
             try:
                 values.append((test, then(case)))

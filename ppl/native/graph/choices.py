@@ -9,7 +9,7 @@ from typing import Any
 
 from ppl.distributions.base import Compound, Counting, Distribution, Scalar
 from ppl.maths.functions import exp, log, where
-from ppl.maths.symbolic import Formula, Op, Real
+from ppl.maths.symbolic import ADD, Formula, Op, Real, Truth
 from ppl.native.graph.branching import Guard
 from ppl.native.graph.nodes import CHOICE, INPUT, MAX_CASES, Node, SymbolicRng, possible_values
 from ppl.native.graph.rewrites import is_truth
@@ -19,6 +19,7 @@ from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
 from ppl.source import Address
 
+MOST_COUNTED = 32
 RNG = SymbolicRng(Node)
 
 
@@ -69,8 +70,7 @@ def scalar_choice(
     u = choice.coordinates[0]
     if isinstance(dist, Counting):
         u.possible = _counts_up_to(dist.support.high)
-    if dist.numeric and any(isinstance(part, Formula) for part in dist.contents()):
-        choice.check = _call(dist, _check)
+    choice.check = parameter_check(dist)
     if not direct:
         density = _call(dist, _strict_density if guard is None else _lenient_density, u)
         choice.density = density if log_stretch is None else density + log_stretch
@@ -78,6 +78,43 @@ def scalar_choice(
             raise GiveUp("init is impossible")
         choice.init = None if init is None else _known([dist.coordinate_of(init)])
     return choice, u if direct and dist.continuous else dist.value_at(u)
+
+
+def join(choice: Choice, dist: Scalar, test: Truth, mode: str) -> Value:
+    """Make `choice` a draw from `dist` where `test` holds, and give its value there."""
+    held, direct = choice.held[0], mode == "draws"
+    # A node of its own, because the values that it can take differ from one branch to the next.
+    u = Node(ADD, (held, 0.0))
+    if isinstance(dist, Counting):
+        u.possible = _counts_up_to(dist.support.high)
+        held.possible = held.possible and u.possible and max(held.possible, u.possible, key=len)
+    if not _same_parameters(dist, choice.dist):
+        draw = _call(dist, _draw if direct else _draw_coordinate, random=True)
+        held.args = (where(test, draw, held.args[0]),)
+        if not direct:
+            choice.density = where(test, _call(dist, _lenient_density, held), choice.density)
+    return u if direct and dist.continuous else dist.value_at(u)
+
+
+def _same_parameters(a: Scalar, b: Scalar) -> bool:
+    pairs = zip(a.contents(), b.contents(), strict=False)
+    return a is b or (a.numeric and all(x == y for x, y in pairs))
+
+
+def parameter_check(dist: Scalar) -> Real | None:
+    is_random = dist.numeric and any(isinstance(part, Formula) for part in dist.contents())
+    return _call(dist, _check) if is_random else None
+
+
+def truncated(count: Node, dist: Scalar) -> tuple[Node, Truth]:
+    """An unbounded count, capped where it is most unlikely to go, and whether it has got there."""
+    cap = float(MOST_COUNTED)
+    if all(type(part) is float for part in dist.contents()) and dist.numeric:
+        likely = [k for k in range(MOST_COUNTED) if dist.score(float(k)) > -18]
+        cap = max(likely, default=0) + 1.0
+    capped = Node(ADD, (where(count < cap, count, cap), 0.0))
+    capped.possible = _counts(int(cap))
+    return capped, count >= cap
 
 
 def standardised(location: Real, scale: Real, share: Real, anchor: Real) -> tuple[Real, Real]:

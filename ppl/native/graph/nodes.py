@@ -20,6 +20,10 @@ MAX_CASES = 1_024
 Cases = list[tuple[Truth, Value]]
 
 
+class Unbounded(GiveUp):
+    """The model may yet be traced, if its recursion and counts are cut off."""
+
+
 def _marker(name: str) -> Op:
     return Op(name, lambda x: x, lambda _, x: (1.0,), compound=True)
 
@@ -95,7 +99,7 @@ class Node(Operation, _Cased):
             return [(self, True), (negation(self), False)]
         values = possible_values(self)
         if values is None:
-            raise GiveUp("it needs the exact value of a random number that has too many")
+            raise Unbounded("it needs the exact value of a random number that has too many")
         return [(equal(self, value), value) for value in values]
 
     def pick(self, items: list[Value]) -> Value:

@@ -4,17 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from math import inf
 
-from ppl.distributions.base import Compound, Distribution, Scalar
+from ppl.distributions.base import Compound, Counting, Distribution, Scalar
 from ppl.distributions.supports import REALS
 from ppl.errors import Error
 from ppl.maths.functions import negation, where
 from ppl.maths.symbolic import SELECT, Op, Real, Undecided
 from ppl.native.graph.branching import Branching, Guard, holds
-from ppl.native.graph.choices import Choice, drifting_choice, scalar_choice
+from ppl.native.graph.choices import (
+    Choice,
+    drifting_choice,
+    join,
+    parameter_check,
+    scalar_choice,
+    truncated,
+)
 from ppl.native.graph.layout import Layout
-from ppl.native.graph.nodes import FACTOR, Node
+from ppl.native.graph.nodes import FACTOR, Node, Unbounded
+from ppl.native.graph.sharing import Alternatives, taken
 from ppl.runtime.run import ACTIVE, GiveUp, Impossible, Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
@@ -23,7 +32,7 @@ MAX_EVENTS = 3_000_000
 
 
 class Tracer(Branching):
-    """`mode` says what the graph is for: independent "draws", "MH" or "NUTS"."""
+    """`mode` says what the graph is for: independent "draws", "MH", "NUTS" or "enumerate"."""
 
     def __init__(self, run: Run, mode: str, refuse_guides: bool = False) -> None:
         super().__init__(run)
@@ -36,9 +45,22 @@ class Tracer(Branching):
         self.weights: list[tuple[Guard | None, Real]] = []
         # Whether a `condition` can rule an execution out.
         self.has_conditions = False
+        self._alternatives = Alternatives()
         self._validity: dict[Hashable, tuple[object, Real]] = {}
 
     def trace(self, at: Address, model: Function) -> Graph:
+        """An unbounded model is traced again, cut off where executions hardly ever go.
+
+        If one does go there, that is a fault, and the general tier runs the model.
+        """
+        try:
+            return self.trace_once(at, model)
+        except Unbounded:
+            cutting = Tracer(self.run, self.mode, self.refuse_guides)
+            cutting.truncates = True
+            return cutting.trace_once(at, model)
+
+    def trace_once(self, at: Address, model: Function) -> Graph:
         with self.active():
             return Graph(self, Layout(self.run.outliving(model(at))))
 
@@ -82,14 +104,27 @@ class Tracer(Branching):
             if init is not None and self.mode != "draws":
                 raise GiveUp("init is given for a whole vector")
             self._require_valid(dist)
-            value = dist.assemble(lambda part: self._scalar(at, part, None))
+            parts = count()
+            value = dist.assemble(lambda part: self._scalar((at, next(parts)), part, None))
         self.sampled.append((self.guard, dist, value))
         return value
 
     def _scalar(self, at: Address, dist: Scalar, init: Value) -> Value:
         self._require_valid(dist)
-        choice, value = scalar_choice(at, dist, self.guard, self.mode, init)
-        self._add(choice)
+        guard = self.guard
+        twin = guard and self._alternatives.twin(at, dist, guard)
+        if guard and twin:
+            value = join(twin, dist, taken(guard), self.mode)
+            if (check := parameter_check(dist)) is not None:
+                self.checks.append((guard, check))
+        else:
+            choice, value = scalar_choice(at, dist, guard, self.mode, init)
+            self._add(choice)
+            if guard and not (choice.knobs or choice.init):
+                self._alternatives.offer(choice, guard)
+        if self.truncates and isinstance(dist, Counting) and dist.support.high == inf:
+            value, beyond = truncated(value, dist)
+            self.fail_if(beyond)
         return value
 
     def _add(self, choice: Choice) -> None:

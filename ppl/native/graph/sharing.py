@@ -1,0 +1,64 @@
+"""Lets alternative branches share a choice that they make at the same address.
+
+In `repeat(k, f)` with a random k, the first call of f is then one choice whatever k is, as it is on
+the general tier. With a copy for each k, a chain could hardly ever change k.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+from ppl.distributions.base import Scalar
+from ppl.maths.symbolic import Truth
+from ppl.native.graph.branching import Guard
+from ppl.native.graph.choices import Choice
+
+# For each split that a guard lies inside, the guard of the way taken.
+Ways = dict[int, Guard]
+
+
+class Alternatives:
+    def __init__(self) -> None:
+        self._places: dict[tuple[int, Hashable], int] = {}
+        # Keeping each address keeps its id from being reused.
+        self._resolved: dict[int, tuple[int, Any]] = {id(None): (-1, None)}
+        self._made: dict[Hashable, tuple[Choice, list[Ways]]] = {}
+
+    def twin(self, at: Any, dist: Scalar, guard: Guard) -> Choice | None:
+        """A choice that was made here only in branches which cannot happen along with this one."""
+        found = self._made.get((self._place(at), type(dist)))
+        ways = _ways(guard)
+        if found is None or not all(_exclusive(ways, earlier) for earlier in found[1]):
+            return None
+        found[1].append(ways)
+        return found[0]
+
+    def offer(self, choice: Choice, guard: Guard) -> None:
+        self._made[self._place(choice.at), type(choice.dist)] = choice, [_ways(guard)]
+
+    def _place(self, at: Any) -> int:
+        if id(at) not in self._resolved:
+            key = self._place(at[0]), at[1]
+            self._resolved[id(at)] = self._places.setdefault(key, len(self._places)), at
+        return self._resolved[id(at)][0]
+
+
+def _ways(guard: Guard | None) -> Ways:
+    """They stop at an entry of `mem`, which other branches may also reach."""
+    ways: Ways = {}
+    while guard is not None and guard.split is not None:
+        ways[guard.split], guard = guard, guard.callers[0]
+    return ways
+
+
+def _exclusive(a: Ways, b: Ways) -> bool:
+    return any(b.get(split, way) is not way for split, way in a.items())
+
+
+def taken(guard: Guard) -> Truth:
+    """Whether a branch is the one taken, given that its entry of `mem`, if any, exists."""
+    test: Truth = True
+    for way in _ways(guard).values():
+        test = test & way.test
+    return test
