@@ -135,6 +135,23 @@ MIXED = {
         observe(Gaussian({mu: x, sigma: 0.5}), 1); return {above: s > 0}""",
         {"above": share(_ABOVE_ZERO, 0.5 * normal(1, 0, 0.5))},
     ),
+    "a truncation that is valid only in its branch": (
+        """var s = uniform(-1, 1);
+        var x = s > 0 ? sample(Truncated({dist: Exponential({a: s + 1}), lower: 0, upper: s})) : 0;
+        factor(x > 2 ? -1 : 0); return {above: s > 0}""",
+        {"above": 0.5},
+    ),
+    "weights that are valid only in their branch": (
+        """var p = uniform(-1, 1), k = p > 0 ? discrete([p, 1 - p]) : 0;
+        factor(k); return {above: p > 0}""",
+        {"above": share((1 + exp(1)) / 2, 1)},
+    ),
+    "a nested model that is possible only in its branch": (
+        """var k = randomInteger(3);
+        var inner = () => { var j = randomInteger(3); condition(j < k); return j };
+        factor(k > 0 ? sample(Infer(inner)) : 0); return {none: k === 0}""",
+        {"none": share(1, 1, (1 + exp(1)) / 2)},
+    ),
     "a probability that is valid only in its branch": (
         """var p = uniform(0, 2), k = p < 1 ? binomial(p, 1) : 0;
         factor(k); return {below: p < 1}""",

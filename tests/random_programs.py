@@ -47,6 +47,13 @@ class Writer:
             "(@B ? [1] : [@N, 2]).length",
             "sample(Infer({method: 'enumerate'}, (m => () => {"
             " var x = randomInteger(3); factor(-Math.abs(x - m)); return flip(@P) ? x : 0 })(@N)))",
+            # Each of these is an error outside its branch.
+            "(m => m > 0 ? randomInteger(m) : 2)(@N)",
+            "(m => m < 3 ? binomial(m / 2, 1) : 0)(@N)",
+            "(m => m > 0 ? discrete([m - 1, m % 2]) : 1)(@N)",
+            "(m => m > 0 ? T.get(multivariateBernoulli(Vector([1 / m, .5])), 0) : 3)(@N)",
+            "(m => m > 0 ? sample(Infer(() => { var x = randomInteger(3);"
+            " condition(x < m); return x })) : 0)(@N)",
             "(m => sample(Infer(() => { var x = randomInteger(3);"
             " if (m > 1) { condition(flip(.5) || x > 0) } return x })))(@N)",
             depth=depth,

@@ -105,6 +105,9 @@ class Tracing(Weighing):
             if before is not None and self.reuses(before, dist, kernel, self._redraw):
                 site = self._site(place, dist, before[2], kernel, at)
                 self.reused += site[3] - before[3]
+            elif self.old.by_place and not self._redraw and not getattr(dist, "proper", True):
+                hint = "it has no total, so the branch has no probability; use a wide proper prior"
+                raise Error("a flat prior cannot be in a random branch", hint=hint, at=at)
             elif place in self.drawn:
                 site = self._site(place, dist, self.drawn[place], None, at)
             elif options is None:

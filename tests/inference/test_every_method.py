@@ -55,6 +55,7 @@ def test_the_seed_decides_the_draws(method, engine):
         "var s = gaussian(1, 1); factor(-s * s); return gaussian(0, s)",
         "var s = gaussian(1, 1); factor(-Math.sqrt(s)); return s",
         "var k = randomInteger(3); factor(-k); return [{a: 1}, {a: 2}][k].a",
+        "var k = randomInteger(3); factor(-sample(Infer(() => { condition(k > 0); flip() + 0 })))",
     ],
 )
 def test_both_tiers_give_the_same_error(method, body):

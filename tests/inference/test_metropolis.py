@@ -59,6 +59,13 @@ def test_an_impossible_init_is_refused(dist, engine):
 
 
 @pytest.mark.parametrize("engine", TIERS)
+def test_a_flat_prior_in_a_branch_is_refused(engine):
+    body = "var x = flip() ? sample(ImproperUniform()) : 0; factor(-x * x)"
+    error = failure(f"Infer({{method: 'MCMC'}}, () => {{ {body} }})", engine=engine)
+    assert "flat prior" in error.message
+
+
+@pytest.mark.parametrize("engine", TIERS)
 def test_lag_keeps_every_nth_state(engine):
     every = infer("method: 'MCMC', samples: 300, burn: 50", NORMAL_MEAN, engine)
     thinned = infer("method: 'MCMC', samples: 100, burn: 50, lag: 2", NORMAL_MEAN, engine)

@@ -1,23 +1,22 @@
 """Every sampler, on both tiers, against exact enumeration of random programs.
 
-RANDOM_PROGRAMS=500 runs the long set.
+RANDOM_PROGRAMS=100:600 runs a long set, with the seeds in that range.
 """
 
 import os
 from collections import Counter
+from functools import cache
 from math import exp, sqrt
 
 import numpy as np
 import pytest
 from helpers import Recorder, evaluate
+from monte_carlo import GROUPS, LIMIT
 from random_programs import random_model
 
 from ppl.runtime.printing import to_json_text
 
-SEEDS = range(int(os.environ.get("RANDOM_PROGRAMS", "12")))
-GROUPS = 20
-# With 19 degrees of freedom, a right sampler passes this once in about 100,000 comparisons.
-LIMIT = 6.0
+SEEDS = range(*map(int, os.environ.get("RANDOM_PROGRAMS", "0:8").split(":")))
 
 # Each gives GROUPS independent, or nearly independent, sets of draws.
 SAMPLERS = {
@@ -39,6 +38,7 @@ def table(marginal):
     return {to_json_text(value): exp(score) for value, score in marginal.outcomes()}
 
 
+@cache
 def exact(model, options="{method: 'enumerate'}"):
     return table(evaluate(f"{model} Infer({options}, model)"))
 
@@ -73,5 +73,7 @@ def test_merging_and_every_strategy_agree(seed):
 def test_most_random_programs_reach_the_native_tier():
     console = Recorder()
     for seed in range(12):
-        evaluate(random_model(seed) + "Infer({method: 'MCMC', samples: 10}, model)", console=console)
+        evaluate(
+            random_model(seed) + "Infer({method: 'MCMC', samples: 10}, model)", console=console
+        )
     assert sum("ran on the native" in note for note in console.notes) >= 10, console.notes

@@ -8,6 +8,8 @@ from math import inf, nan
 from typing import Any
 
 from ppl.distributions.base import Compound, Counting, Distribution, Scalar
+from ppl.distributions.continuous import Gaussian
+from ppl.distributions.counts import Poisson, RandomInteger
 from ppl.maths.functions import exp, log, where
 from ppl.maths.symbolic import ADD, Formula, Op, Real, Truth
 from ppl.native.graph.branching import Guard
@@ -59,6 +61,10 @@ def scalar_choice(
     draw = _call(dist, _draw if direct else _draw_coordinate, random=True)
     standardises = mode == "NUTS" and dist.continuous and init is None
     spread = (dist if guard is None else _tamed(dist)).spread() if standardises else None
+    usable = True if direct else _usable(dist, guard)
+    if usable is not True:
+        draw = where(usable, draw, _call(_stand_in(dist), _draw_coordinate, random=True))
+        spread = spread and (where(usable, spread[0], 0.0), where(usable, spread[1], 1.0))
     if spread and any(isinstance(part, Formula) for part in spread):
         knobs = Node(INPUT, ()), Node(INPUT, ())
         shift, log_stretch = standardised(*spread, *knobs)
@@ -73,6 +79,8 @@ def scalar_choice(
     choice.check = parameter_check(dist)
     if not direct:
         density = _call(dist, _strict_density if guard is None else _lenient_density, u)
+        if usable is not True:
+            density = where(usable, density, _call(_stand_in(dist), _strict_density, u))
         choice.density = density if log_stretch is None else density + log_stretch
         if init is not None and dist.score(init) == -inf:
             raise GiveUp("init is impossible")
@@ -115,6 +123,25 @@ def truncated(count: Node, dist: Scalar) -> tuple[Node, Truth]:
     capped = Node(ADD, (where(count < cap, count, cap), 0.0))
     capped.possible = _counts(int(cap))
     return capped, count >= cap
+
+
+def _usable(dist: Scalar, guard: Guard | None) -> Truth:
+    """Whether a choice that `_tamed` cannot mend has a proper density. If not, it needs a stand-in.
+
+    Otherwise its term would rule out executions that never make the choice, or hide their error.
+    """
+    if guard is not None and not dist.proper:
+        raise GiveUp("it has a flat prior in a random branch")
+    if isinstance(evidence := getattr(dist, "log_evidence", None), Formula):
+        return evidence > -inf
+    return guard is None or dist.numeric or dist.valid()
+
+
+def _stand_in(dist: Scalar) -> Scalar:
+    if dist.continuous:
+        return Gaussian(0.0, 1.0)
+    high = dist.support.high
+    return RandomInteger(high + 1.0) if type(high) is float and high < inf else Poisson(1.0)
 
 
 def standardised(location: Real, scale: Real, share: Real, anchor: Real) -> tuple[Real, Real]:
