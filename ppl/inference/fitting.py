@@ -65,7 +65,7 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
         return draw_from(graph, wanted, 0.0, NATIVE_STATEMENTS)
 
     small = run.depth > 0 and pilot.affordable(wanted, GENERAL_STEPS / 20)
-    if not small and (draws := natively(run, "rejection", native)):
+    if not small and (draws := natively(run, "rejection", native, trial=True)):
         return draws
     if pilot.bounded and pilot.expected < 3:
         pilot.advance(wanted, 10 * PILOT_STEPS)
@@ -73,6 +73,7 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
         pilot.advance(wanted, GENERAL_STEPS)
         pilot.advance(count or NESTED_DRAWS, inf)
         if pilot.bounded:
+            announce(run, "rejection ran on the general tier")
             return pilot.gathered()
     announce(run, f"Infer turns to {kernel}")
     chains = 4 if kernel == "NUTS" and not (run.depth or count) else 1

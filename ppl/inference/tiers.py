@@ -13,8 +13,13 @@ T = TypeVar("T")
 WORTHWHILE = 30_000
 
 
-def natively(run: Run, method: str, job: Callable[[], T], obstacle: str | None = None) -> T | None:
-    """The result of a native job, or None if the general tier has to do it."""
+def natively(
+    run: Run, method: str, job: Callable[[], T], obstacle: str | None = None, trial: bool = False
+) -> T | None:
+    """The result of a native job, or None if the general tier has to do it.
+
+    After a `trial`, another method may run instead.
+    """
     if not run.native:
         obstacle = "the native tier is turned off"
     elif run.symbolic:
@@ -27,10 +32,12 @@ def natively(run: Run, method: str, job: Callable[[], T], obstacle: str | None =
         else:
             announce(run, f"{method} ran on the native tier")
             return result
-    announce(run, f"{method} runs on the general tier, because {obstacle}")
+    if not trial:
+        announce(run, f"{method} runs on the general tier, because {obstacle}")
     return None
 
 
 def announce(run: Run, message: str) -> None:
+    """Nested inference is too frequent to report."""
     if run.depth == 0:
         run.console.explain(message)

@@ -19,6 +19,7 @@ from ppl.runtime.values import (
     Host,
     Value,
     describe,
+    is_function,
     mismatch,
     require_array,
     require_object,
@@ -68,6 +69,10 @@ def observe(
     if not isinstance(dist, Distribution):
         if isinstance(dist, Symbolic) and not isinstance(dist, Formula):
             return dist.split(lambda case: observe(at, case, value, options))
+        if isinstance(value, Distribution):
+            raise mismatch(
+                "observe", "a distribution", dist, "it comes first: observe(dist, value)"
+            )
         raise not_a_distribution("observe", dist)
     run = current()
     if value is None:
@@ -132,8 +137,9 @@ def factor(at: Address, score: Value = None, *_: Value) -> None:
 @control("condition")
 def condition(at: Address, test: Value = None, *_: Value) -> None:
     """Rules out the execution unless `test` holds."""
-    if isinstance(test, Distribution):
-        raise mismatch("condition", "a test", test, "sample(d) draws from a distribution")
+    if type(test) is not bool and (isinstance(test, Distribution) or is_function(test)):
+        hint = "call the function" if is_function(test) else "sample(d) draws from a distribution"
+        raise mismatch("condition", "a test", test, hint)
     return current().handler.factor(at, 0.0 if test is True else where(truth(test), 0.0, -inf))
 
 

@@ -11,13 +11,16 @@ from ppl.distributions.base import Distribution, Outcomes, no_finite_support
 from ppl.distributions.draws import Draws
 from ppl.distributions.listed import Listed
 from ppl.distributions.marginal import SampledMarginal
+from ppl.distributions.ordered import Ordered
+from ppl.distributions.quadrature import points_and_weights
 from ppl.errors import Error
 from ppl.library.choices import not_a_distribution
 from ppl.library.registry import builtin, control
 from ppl.maths.functions import exp, times
-from ppl.maths.symbolic import Formula, Real, Symbolic
+from ppl.maths.symbolic import Formula, Real, Symbolic, Undecided
 from ppl.runtime.algebra import with_numpy
 from ppl.runtime.calls import each
+from ppl.runtime.keys import find_symbolic
 from ppl.runtime.printing import to_json_text
 from ppl.runtime.run import Handler, current
 from ppl.runtime.tensor import Tensor
@@ -26,7 +29,7 @@ from ppl.source import Address
 
 PROVIDES = """
     Distribution# MAP entropy Empirical dists
-    $mean $variance $table $asTable $weightedSum $project
+    $mean $variance $converges $table $asTable $weightedSum $project
 """
 
 
@@ -145,11 +148,26 @@ def quick_mean(value: Value) -> Value:
 def table(dist: Value, who: str) -> Value:
     """Kept with the distribution, since programs take many expectations under one."""
     found = vars(require_distribution(dist, who)).get("table")
+    if found is None and isinstance(dist, Ordered) and dist.has_tails and dist.outcomes() is None:
+        if (unknown := find_symbolic(dist.contents())) is not None:
+            raise Undecided(unknown)
+        grid = points_and_weights(dist)
+        found = grid and {"values": grid[0], "probs": grid[1], "unbounded": True}
     if found is None:
         outcomes = [(v, s) for v, s in finite_outcomes(dist, who) if s != -inf]
         found = {"values": [v for v, _ in outcomes], "probs": [exp(s) for _, s in outcomes]}
     dist.table = found
     return found
+
+
+@builtin("$converges")
+def converges(weights: list[float], values: list[Value]) -> None:
+    """An expectation by quadrature means nothing if its far tail still counts."""
+    sizes = [abs(w * _as_quantity(v)) for w, v in zip(weights, values, strict=True)]
+    # A count's lower end may be where its mass is.
+    ends = [size for size, w in ((sizes[0], weights[0]), (sizes[-1], weights[-1])) if w < 1e-14]
+    if not sum(ends) <= 1e-9 * sum(sizes) < inf:
+        raise Error("this expectation is infinite, or lies too far out in the tails to compute")
 
 
 @builtin("$weightedSum", symbolic=True)

@@ -135,3 +135,20 @@ def test_each_urn_learns_from_its_own_draws(urn, first):
 def test_kde_smooths_a_marginals_draws():
     found = evaluate("kde(Empirical({chains: [[0, 0, 3]]}), 2).score(1)")
     assert found == pytest.approx(math.log(stats.norm([0, 0, 3], 2).pdf(1).mean()))
+
+
+@pytest.mark.parametrize(
+    ("call", "truth", "tolerance"),
+    [
+        ("Gaussian({mu: 1, sigma: 2}), x => x * x", 5.0, 1e-9),
+        ("Gaussian({mu: 0, sigma: 1}), x => x > 1", 0.15865525393145707, 1e-3),
+        ("Exponential({a: 2}), x => x ** 3", 0.75, 1e-9),
+        ("Poisson({mu: 3}), k => k * k", 12.0, 1e-9),
+    ],
+)
+def test_expectation_of_a_function_without_a_finite_support(call, truth, tolerance):
+    assert evaluate(f"expectation({call})") == pytest.approx(truth, abs=tolerance)
+
+
+def test_an_infinite_expectation_is_an_error():
+    assert "infinite" in failure("expectation(Cauchy({location: 0, scale: 1}), x => x * x)").message

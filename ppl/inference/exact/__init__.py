@@ -34,27 +34,26 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
 
 
 def exactly(run: Run, at: Address, model: Function, budget: Budget) -> Marginal:
-    """Search depth first. If that is taking long, see whether paths meet in equal states."""
-    effects = run.effects
+    """Search depth first. If that is taking long, try merging equal states, then native code."""
+    search, effects = Search(run, at, model, FRONTIERS["depthFirst"](), budget), run.effects
     merges: dict[str, bool] = run.extras.setdefault("merges", {})
-    with Search(run, at, model, FRONTIERS["depthFirst"](), budget) as search:
-        if (
-            not search.advance(BRIEF)
-            and run.effects == effects
-            and merges.get(model.__name__, True)
-        ):
+    with search:
+        if search.advance(BRIEF):
+            return search.marginal()
+        if run.effects == effects and merges.get(model.__name__, True):
             from ppl.inference.exact.merging import merged
 
             totals = merged(search, budget)
             merges[model.__name__] = totals is not None
             if totals is not None:
                 return search.marginal(totals)
-        if not search.advance(4 * BRIEF) and run.effects == effects:
-            run.enter(search.state)
-            if totals := _in_native_code(search, at, model, budget):
-                return search.marginal(totals)
-        search.advance(inf)
-        return search.marginal()
+        if search.advance(4 * BRIEF):
+            return search.marginal()
+    totals = _in_native_code(search, at, model, budget) if run.effects == effects else None
+    with search:
+        if totals is None:
+            search.advance(inf)
+        return search.marginal(totals)
 
 
 def _in_native_code(search: Search, at: Address, model: Function, budget: Budget) -> Totals | None:

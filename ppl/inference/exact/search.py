@@ -83,7 +83,8 @@ class Search(Weighing):
 
     def __enter__(self) -> Self:
         self.state = self._exit.enter_context(self.run.inference(self))
-        self.frontier.append((0.0, None, self.start, self.state, 0, 1.0, 0))
+        if not self.executions:
+            self.frontier.append((0.0, None, self.start, self.state, 0, 1.0, 0))
         return self
 
     def __exit__(self, *_: object) -> None:

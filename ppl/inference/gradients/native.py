@@ -24,7 +24,7 @@ from ppl.source import calls_at
 if TYPE_CHECKING:
     from ppl.inference.mcmc.native import NativeSampler
 
-CANDIDATES = 10
+CANDIDATES = 25
 
 
 class Posterior:
@@ -104,6 +104,9 @@ class NutsChain(NativeChain):
             drawn = evaluate_rows(
                 tape, posterior.redraw, slots[:0], np.empty((CANDIDATES, 0)), slots
             )
+            # A parameter that is often out of range is a mistake, and not a far tail.
+            if np.isnan(drawn[1]).mean() > 0.2:
+                raise fault()
             near_zero = tape.rng.uniform(-2, 2, (CANDIDATES, size))
             candidates += drawn[0], np.where(posterior.free, near_zero, candidates[0])
         positions = np.vstack(candidates)

@@ -117,8 +117,9 @@ def choose_forms(rows: np.ndarray, families: np.ndarray) -> tuple[np.ndarray, ..
         losses = np.array(
             [np.log(held(s).std(axis=0)) + s * log_scales.mean(axis=0) for s in SHARES]
         )
-    # The draws cannot show a funnel's neck that they never entered, so near ties go non-centred.
-    losses[0] -= 0.02
+    # The draws cannot show a funnel's neck that they never entered, so near ties go non-centred,
+    # and all the more if the scale is so uncertain that it may be near zero.
+    losses[0] -= 0.02 + 0.8 * (log_scales.std(axis=0) - 0.45).clip(0)
     # One choice's draws are weak evidence, so it also leans on those made at the same call.
     losses = np.nan_to_num(losses, nan=1e9, posinf=1e9, neginf=1e9)
     pooled = np.array([np.bincount(families, row) for row in losses]) / np.bincount(families)

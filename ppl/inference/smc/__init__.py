@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from math import inf
+
 import numpy as np
 
 from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.collect import Collector, gather, marginal_of
+from ppl.inference.forward import Forward
 from ppl.inference.options import Options
 from ppl.inference.smc.particles import MovingStepper, Particle, Stepper
 from ppl.inference.smc.weights import Weights
@@ -24,6 +27,8 @@ OPTIONS = (
 # Rejuvenation usually moves only the choices of this many recent stages, which keeps the cost
 # linear. It moves them all just often enough to double that cost.
 WINDOW = 8
+EVEN_ENOUGH = 0.8
+MANY_STAGES = 2_000
 FEW_PARTICLES = 300
 # Fewer distinct histories than this cannot be trusted to show a posterior.
 FEW_SURVIVORS = 5
@@ -71,11 +76,16 @@ def _filter(
         while stage == 0 or any(particle.stack for particle in particles):
             particles, stage = advance_all(stepper, particles, weights), stage + 1
             fewest = min(fewest, weights.effective)
+            if stage == MANY_STAGES:
+                # One whole execution shows at once if the model recurses without end.
+                Forward(run, at, model).advance(1, inf)
             ended = not any(particle.stack for particle in particles)
-            if steps or ended or weights.uneven:
-                particles = [particles[parent] for parent in weights.resample().tolist()]
+            latest_choice = stage if steps and any(p.sites for p in particles) else latest_choice
+            # While the weights are nearly even, there is no need to resample, nor to move.
+            if not (ended or weights.effective < count * (EVEN_ENOUGH if steps else 0.5)):
+                continue
+            particles = [particles[parent] for parent in weights.resample().tolist()]
             if isinstance(stepper, MovingStepper):
-                latest_choice = stage if any(p.sites for p in particles) else latest_choice
                 whole = ended or run.rng.uniform() * latest_choice < WINDOW
                 since = 0 if whole else latest_choice - WINDOW
                 for _ in range(steps - 1 if count == 1 and ended else 0):

@@ -23,7 +23,7 @@ class Alternatives:
         self._places: dict[tuple[int, Hashable], int] = {}
         # Keeping each address keeps its id from being reused.
         self._resolved: dict[int, tuple[int, Any]] = {id(None): (-1, None)}
-        self._made: dict[Hashable, tuple[Choice, list[Ways]]] = {}
+        self._made: dict[object, tuple[Choice, list[Ways]]] = {}
 
     def twin(self, at: Any, dist: Scalar, guard: Guard) -> Choice | None:
         """A choice that was made here only in branches which cannot happen along with this one."""

@@ -73,7 +73,7 @@ class Tracer(Branching):
             with run.inference(self):
                 run.tracer, run.symbolic, run.reads = self, True, None
                 yield
-        except (GiveUp, KeyboardInterrupt):
+        except (GiveUp, RecursionError):
             raise
         except Undecided:
             raise GiveUp("it uses a random value where a known one is needed") from None
