@@ -42,6 +42,8 @@ class Interpreter:
 
     def reseed(self, seed: int | None) -> None:
         self._seed_given = seed is not None
+        # Earlier work decides which tier runs a small job, and the tiers draw differently.
+        self.run.extras.pop("ledger", None)
         self.run.rng = Rng(int.from_bytes(os.urandom(4)) if seed is None else seed)
 
     def execute(self, source: Source) -> Value:

@@ -74,6 +74,10 @@ class Bernoulli(_Trials):
     p: Probability
     support = Integers(1.0)
 
+    def log_failure(self) -> Real:
+        # As WebPPL rounds it, since a search that is cut off breaks ties on the last digit.
+        return log(1.0 - self.p)
+
     def draw(self, rng: Primitives) -> Real:
         return where(rng.uniform() < self.p, 1.0, 0.0)
 

@@ -56,6 +56,7 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
         who = "Infer" if method == "defaultInfer" else f"the method {method}"
         return module.infer(run, at, model, Options(who, own, module.OPTIONS, at))
 
+    run.handler.note_inference()
     if method not in _MAY_BE_EXACT and run.depth:
         return sampled(run, method, compute)
     if run.depth == 0:

@@ -10,7 +10,7 @@ from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
 from ppl.inference.collect import Chosen, Collector, gather, marginal_of
 from ppl.inference.options import Options
-from ppl.inference.tiers import WORTHWHILE, announce, natively
+from ppl.inference.tiers import announce, ledger_of, natively
 from ppl.inference.weighing import MAX_FUTILE_STEPS, Failures, Weighing
 from ppl.maths.symbolic import Real
 from ppl.runtime.run import Impossible, Run
@@ -20,6 +20,8 @@ from ppl.source import Address
 OPTIONS = ("samples", "maxScore", "incremental", "onlyMAP")
 # Rounding in a sum of scores must not count as passing the bound.
 SLACK = 1e-9
+# A nested inference costs at least as much as this many choices.
+STEPS_PER_INFERENCE = 15
 
 
 class Rejection(Weighing):
@@ -34,6 +36,9 @@ class Rejection(Weighing):
         self.steps = 0
         self._highest: tuple[Real, Address] = -inf, None
 
+    def note_inference(self) -> None:
+        self.steps += STEPS_PER_INFERENCE
+
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         value = dist.sample(self.run.rng)
         self.chosen.append((dist, value))
@@ -46,14 +51,19 @@ class Rejection(Weighing):
 
     def draws(self, wanted: int) -> Draws:
         """Start on the general tier, which is enough for a small job and sizes up a large one."""
-        self.advance(wanted, WORTHWHILE / 30)
+        ledger = ledger_of(self.run)
+        worthwhile = ledger.worthwhile(self.model)
+        self.advance(wanted, worthwhile / 30)
         kept = len(self.collector.values)
-        if kept < wanted and self.steps * wanted < WORTHWHILE * kept:
-            self.advance(wanted, 2 * WORTHWHILE)
+        if kept < wanted and self.steps * wanted < worthwhile * (kept + 0.5):
+            self.advance(wanted, 2 * worthwhile)
+        ledger.steps += self.steps
         if len(self.collector.values) == wanted:
             announce(self.run, f"{self.name} ran on the general tier, because the job is small")
         elif draws := natively(self.run, self.name, lambda: self._native(wanted)):
             return draws
+        else:
+            ledger.untraceable.add(self.model.__name__)
         self.advance(wanted, inf)
         return self.gathered()
 
@@ -95,7 +105,8 @@ class Rejection(Weighing):
                 hint="raise maxScore to the highest total that is possible, or use method: 'MCMC'",
                 at=self._highest[1],
             )
-        self.failures.add(Impossible(self._highest[1]), self.factors)
+        if not self.collector.values:
+            self.failures.add(Impossible(self._highest[1]), self.factors)
         return self.score == self.bound or -self.run.rng.exponential() < self.score - self.bound
 
     def _never_accepts(self) -> Error:

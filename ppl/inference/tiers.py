@@ -6,11 +6,30 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.values import Function
 
 T = TypeVar("T")
 
 # Native code pays for itself after about this many choices and factors on the general tier.
 WORTHWHILE = 30_000
+# Most of that is for loading LLVM, so a program that runs many jobs needs only this many for each.
+WORTHWHILE_AGAIN = 3_000
+
+
+class Ledger:
+    """What a session has spent on the general tier, and which models had to stay there."""
+
+    def __init__(self) -> None:
+        self.steps = 0
+        self.untraceable: set[str] = set()
+
+    def worthwhile(self, model: Function) -> int:
+        again = self.steps > WORTHWHILE and model.__name__ not in self.untraceable
+        return WORTHWHILE_AGAIN if again else WORTHWHILE
+
+
+def ledger_of(run: Run) -> Ledger:
+    return run.extras.get("ledger") or run.extras.setdefault("ledger", Ledger())
 
 
 def natively(

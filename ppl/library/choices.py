@@ -70,9 +70,7 @@ def observe(
         if isinstance(dist, Symbolic) and not isinstance(dist, Formula):
             return dist.split(lambda case: observe(at, case, value, options))
         if isinstance(value, Distribution):
-            raise mismatch(
-                "observe", "a distribution", dist, "it comes first: observe(dist, value)"
-            )
+            raise mismatch("observe", "a distribution", dist, "write observe(dist, value)")
         raise not_a_distribution("observe", dist)
     run = current()
     if value is None:

@@ -67,8 +67,8 @@ for _everyday in (
 
 @builtin("$newUrn")
 def new_urn() -> str:
-    """A fresh key in the store, which no program can spell."""
-    run, counter = current(), "\ud800urn"
+    """A fresh field of the store."""
+    run, counter = current(), "$urn"
     return counter + to_string(run.write_store(counter, (run.read_store(counter) or 0.0) + 1.0))
 
 

@@ -163,7 +163,10 @@ def table(dist: Value, who: str) -> Value:
 @builtin("$converges")
 def converges(weights: list[float], values: list[Value]) -> None:
     """An expectation by quadrature means nothing if its far tail still counts."""
-    sizes = [abs(w * _as_quantity(v)) for w, v in zip(weights, values, strict=True)]
+    sizes = [
+        abs(w * (v if type(v) is float else _as_quantity(v)))
+        for w, v in zip(weights, values, strict=True)
+    ]
     # A count's lower end may be where its mass is.
     ends = [size for size, w in ((sizes[0], weights[0]), (sizes[-1], weights[-1])) if w < 1e-14]
     if not sum(ends) <= 1e-9 * sum(sizes) < inf:

@@ -66,6 +66,9 @@ class Handler:
         """The result of sampling inference inside the execution, which a replay must not redo."""
         return sampler()
 
+    def note_inference(self) -> None:
+        """Called when the execution runs an inference of its own."""
+
     def map_data(self, at: Address, data: list[Value], batch: int | None, f: Function) -> Value:
         """Run mapData in the algorithm's own way, or return NotImplemented."""
         return NotImplemented

@@ -59,7 +59,7 @@ def test_an_unbounded_model_is_cut_off_only_where_it_never_goes(count, prior):
 
 def test_a_posterior_beyond_the_cut_goes_to_the_general_tier():
     posterior = evaluate("""Infer({method: 'MCMC', samples: 4000}, () => {
-      var n = repeat(poisson(3), flip).length;
+      var n = mapN(i => i, poisson(3)).length;
       observe(Gaussian({mu: n, sigma: .3}), 50);
       return n })""")
     assert 49 <= posterior.draws.columns["value"].mean() <= 50
