@@ -26,6 +26,12 @@ def _terms():
     return {"n": weights @ n, "total": weights @ (3 * n / (n + 0.25))}
 
 
+def _count_and_child():
+    a = np.arange(5)
+    weights = stats.binom.pmf(a, 4, 0.3) * stats.binom.pmf(4 - a, a + 3, 0.5) * np.exp(a)
+    return {"a": np.average(a, weights=weights)}
+
+
 def _bounded():
     def within(b):
         return (special.ndtr((b - 1) / 0.5) - special.ndtr(-2)) / b * exp(-b)
@@ -182,12 +188,22 @@ AWKWARD = {
     "a hard sum of a count and its child": (
         """var a = binomial(0.3, 4), b = binomial(0.5, a + 3); condition(a + b === 4); factor(a);
         return {a}""",
-        {
-            "a": np.average(
-                a := np.arange(5),
-                weights=stats.binom.pmf(a, 4, 0.3) * stats.binom.pmf(4 - a, a + 3, 0.5) * np.exp(a),
-            )
-        },
+        _count_and_child(),
+    ),
+    "a hard sum whose child is traced before its parent": (
+        """var [[a, b]] = map(function(x) {
+          var a = x > 1 ? binomial(0.3, 4) : 0; return [a, binomial(0.5, a + 3)] },
+          flip() ? [1] : [2]);
+        condition(a + b === 4); factor(a); return {a}""",
+        _count_and_child(),
+    ),
+    "a shared choice that is impossible outside its branch": (
+        """var k = randomInteger(3), other = flip();
+        var below = n => sample(Infer(() => { var i = randomInteger(3); condition(i < n); i }));
+        var entry = mem(() => map(x => below(x === 1 ? k + 1 : k), other ? [1] : [2])[0]);
+        factor(k > 0 ? 1e-9 * entry() : 0);
+        return {none: k === 0}""",
+        {"none": 1 / 3},
     ),
     "an asymmetric kernel": (
         """var mu = sample(Gamma({shape: 2, scale: 2}),
@@ -213,6 +229,11 @@ AWKWARD = {
         observe(Gaussian({mu: x, sigma: 1}), 2); return {drifts}""",
         {"drifts": share(normal(2, 0, sqrt(2)), normal(2, 0, 1))},
     ),
+    "a vector after a factor": (
+        """var x = gaussian(0, 1); factor(2 * x);
+        var y = T.get(diagCovGaussian(zeros([1, 1]), ones([1, 1])), 0); factor(y); return {x, y}""",
+        {"x": 2.0, "y": 1.0},
+    ),
     "empty options": (
         "var x = sample(Gaussian({mu: 0, sigma: 1}), {}); factor(x); return {x}",
         {"x": 1.0},
@@ -228,7 +249,6 @@ AWKWARD = {
     ),
 }
 
-# The native tier declines it.
 POISSON_NUMBER_OF_TERMS = (
     """var n = poisson(2), total = sum(repeat(n, () => gaussian(0, 1)));
     observe(Gaussian({mu: total, sigma: 0.5}), 3); return {n, total}""",

@@ -47,6 +47,9 @@ class Writer:
             "(@B ? [1] : [@N, 2]).length",
             "sample(Infer({method: 'enumerate'}, (m => () => {"
             " var x = randomInteger(3); factor(-Math.abs(x - m)); return flip(@P) ? x : 0 })(@N)))",
+            # Alternatives that make choices at the same addresses.
+            "(sum(map(x => binomial(@P, x > 1 ? randomInteger(3) : x), @B ? [1] : [2, 1])) % 4)",
+            "(sum(map(x => x > 1 ? trait(x) : discrete([x, 1]), @B ? [@N] : [2, @N])) % 4)",
             # Each of these is an error outside its branch.
             "(m => m > 0 ? randomInteger(m) : 2)(@N)",
             "(m => m < 3 ? binomial(m / 2, 1) : 0)(@N)",

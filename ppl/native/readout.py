@@ -22,6 +22,8 @@ from ppl.runtime.values import Value
 
 # Rows are taken this many numbers at a time, which bounds memory.
 CHUNK = 1_000_000
+# None of this many draws from the prior may reach the cut in an unbounded model.
+PRIOR_DRAWS = 20_000
 
 
 def fault() -> GiveUp:
@@ -57,6 +59,15 @@ class Readout:
         self.used = np.array(used, dtype=np.int64)
         self._inputs = self.program.slots(self.state)
         self._seed = graph.tracer.run.rng.spawn()
+        if self.factors and graph.tracer.cutoffs:
+            self._require_rare_cutoffs()
+
+    def _require_rare_cutoffs(self) -> None:
+        """Past a cut the factors are meaningless, so only the prior can tell what lies there."""
+        program, none = Program([guarded(CHECK, self.graph.tracer.cutoffs)]), self.used[:0]
+        tape, runs = program.tape(np.random.default_rng(0)), program.runs(program.section(0))
+        if np.isnan(evaluate_rows(tape, runs, none, np.empty((PRIOR_DRAWS, 0)), none)[1]).any():
+            raise GiveUp("its structure has no small bound")
 
     def draws(
         self,
@@ -79,6 +90,8 @@ class Readout:
             ).any():
                 raise fault()
         draws = NativeDraws(self.graph.result, table.T, lambda: self._scores(all_states()))
+        if draws.layout.has_calls:
+            draws.values = draws.layout.build(draws.table)  # So that an error shows here.
         draws.chains = len(some_states)
         draws.observations = lambda limit: self._observations(some_states, limit)
         return draws
@@ -177,6 +190,8 @@ class NativeDraws(Draws):
 
     @cached_property
     def columns(self) -> dict[str, np.ndarray]:
+        if self.layout.has_calls:
+            return super().columns
         numbers = numbers_in(self.layout.value)
         return {name: self.layout.column(self.table, number) for name, number in numbers.items()}
 

@@ -68,12 +68,28 @@ def test_both_tiers_give_the_same_error(method, body):
 
 @pytest.mark.parametrize("engine", TIERS)
 def test_rejection_under_a_bound(engine):
-    body = "var x = gaussian(0, 1); observe(Gaussian({mu: x, sigma: 0.2}), 1); return {x}"
+    body = """var x = gaussian(0, 1); observe(Gaussian({mu: x, sigma: 0.2}), 1); factor(3);
+        return {x, square: (x - 25 / 26) ** 2}"""
     size = 20_000 if engine == "auto" else 1_000
-    marginal = infer(f"method: 'rejection', maxScore: 0.7, samples: {size}", body, engine)
-    assert_means(marginal, {"x": 25 / 26})
-    too_low = f"Infer({{method: 'rejection', maxScore: 0.69, samples: {size}}}, () => {{{body}}})"
+    options = f"method: 'rejection', maxScore: 3.7, samples: {size}"
+    marginal = infer(options, body, engine)
+    assert_means(marginal, {"x": 25 / 26, "square": 1 / 26})
+    too_low = f"Infer({{method: 'rejection', maxScore: 3.69, samples: {size}}}, () => {{{body}}})"
     assert "above the bound" in failure(too_low, engine=engine).message
+
+
+@pytest.mark.parametrize("method", ["rejection", "SMC", "MH"])
+@pytest.mark.parametrize(
+    ("count", "parity", "mean"),
+    [("streak()", 0, 1.62 / 0.19), ("repeat(poisson(28), () => 0).length", 1, 28.0)],
+)
+def test_a_condition_cannot_hide_that_a_model_was_cut_off(count, parity, mean, method):
+    text = f"""var streak = () => flip(0.9) ? 1 + streak() : 0;
+        Infer({{{METHODS[method][0]}5000}}, function() {{
+          var n = {count}; condition(n % 2 === {parity}); return n }})"""
+    marginal = evaluate(text)
+    assert marginal.draws.columns["value"].max() > 35
+    assert_means(marginal, {"value": mean})
 
 
 DEFAULTS = {
@@ -92,7 +108,7 @@ DEFAULTS = {
         """var walk = x => x > 1 ? 0 : 1 + walk(x + uniform(0, 1));
         var n = walk(0); condition(n > 2); return {n}""",
         {"n": 2 * np.e - 2},
-        "rejection runs on the general",
+        "rejection",
     ),
     "an observation that bounds a choice": (
         """var top = uniform(0, 1000);

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import TIERS, evaluate, failure
-from known_posteriors import AWKWARD, MIXED, POISSON_NUMBER_OF_TERMS, SMOOTH
+from known_posteriors import AWKWARD, MIXED, POISSON_NUMBER_OF_TERMS, SMOOTH, share
 from monte_carlo import assert_means, infer
 from scipy import stats
 
@@ -21,7 +21,7 @@ def column(marginal, name="x"):
 def test_known_posterior(name, engine):
     body, truth = MODELS[name]
     # On the general tier, only the rare move that redraws several choices gets past a hard sum.
-    length = LENGTHS[engine] * (5 if "hard sum" in name and engine == "general" else 1)
+    length = LENGTHS[engine] * (12 if "hard sum" in name and engine == "general" else 1)
     assert_means(infer(f"method: 'MCMC', samples: {length}", body, engine), truth)
 
 
@@ -30,12 +30,20 @@ def test_a_poisson_number_of_terms():
     assert_means(infer("method: 'MCMC', samples: 30000", body, "general"), truth)
 
 
+def test_a_factor_too_rare_for_warm_up_to_meet():
+    body = "var rare = uniform(0, 1) < 0.001; if (rare) { factor(3) } return {rare}"
+    marginal = infer("method: 'MCMC', samples: 40000, burn: 100", body, "general")
+    assert marginal.diagnostics["acceptance"] > 0.96
+    assert_means(marginal, {"rare": share(0.001 * np.e**3, 0.999)})
+
+
 def test_remembered_executions_of_different_sizes():
     """A discrete model's chain soon stops running it, and follows its record of executions."""
     body = """var wide = flip(), k = binomial(wide ? 0.8 : 0.2, 2);
         var more = wide ? sum(repeat(3, () => flip())) : 0;
-        factor(k === 1 ? -1 : 0); return {wide, k}"""
-    truth = {"wide": 0.5, "k": 1.0}
+        factor(k === 1 ? -1 : 0); repeat(wide ? 0 : 2, () => flip());
+        return {wide, k, one: k === 1}"""
+    truth = {"wide": 0.5, "k": 1.0, "one": share(0.32 / np.e, 0.68)}
     assert_means(infer("method: 'MCMC', samples: 60000", body, "general"), truth)
 
 

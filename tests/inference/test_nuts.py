@@ -8,6 +8,7 @@ import pytest
 from helpers import Recorder, evaluate
 from known_posteriors import AWKWARD, MIXED, POISSON_NUMBER_OF_TERMS, SMOOTH, expected
 from monte_carlo import assert_means, infer
+from scipy.special import digamma
 
 HARD = {
     "correlated": (
@@ -76,12 +77,27 @@ def test_other_settings(name, kernel):
     assert_means(infer(options, body, "auto"), truth)
 
 
-def test_long_trajectories_with_large_errors():
-    """Ten scales under one untuned step size make deep trees whose leaves weigh differently."""
-    body = """var xs = mapN(i => gaussian(0, 0.2 * (1 + i)), 10); factor(0.001 * sum(xs));
-        return {narrow: xs[0] ** 2, wide: xs[9] ** 2}"""
-    marginal = infer(NUTS + "samples: 100000, burn: 0", body, "auto")
-    assert_means(marginal, {"narrow": 0.04, "wide": 4.0})
+@pytest.mark.parametrize("shape", [0.1, 1, 20])
+def test_a_skewed_target_with_untuned_steps(shape):
+    """Unlike a Gaussian, it shows a trajectory that is not reversible."""
+    body = f"var x = gamma({shape}, 1); factor(-x); return {{x, log: Math.log(x)}}"
+    marginal = infer(NUTS + "samples: 400000, burn: 0", body, "auto")
+    assert_means(marginal, {"x": shape / 2, "log": digamma(shape) - np.log(2)})
+
+
+def test_each_half_of_a_deep_tree_is_weighed_against_all_before_it():
+    """The narrow choice makes energies swing, and the wide one keeps the trajectory going."""
+    body = """var narrow = gaussian(0, 0.13), wide = gaussian(0, 1); factor(1e-9 * (narrow + wide));
+        return {narrow: narrow ** 2, wide: wide ** 2}"""
+    marginal = infer(NUTS + "samples: 400000, burn: 0", body, "auto")
+    assert_means(marginal, {"narrow": 0.13**2, "wide": 1.0})
+
+
+def test_a_trajectory_starts_from_the_density_that_a_discrete_move_left():
+    body = """var k = randomInteger(2), x = gaussian(0, 1); factor(k ? 2 * x - 2 : 0);
+        return {k, x, square: x * x}"""
+    options = "method: 'MCMC', kernel: {HMC: {steps: 2, stepSize: 0.7}}, samples: 100000"
+    assert_means(infer(options, body, "auto"), {"k": 0.5, "x": 1.0, "square": 3.0})
 
 
 TESTS = Path(__file__).parents[1]

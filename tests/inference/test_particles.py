@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import Recorder, evaluate
+from known_posteriors import SMOOTH
 from monte_carlo import GROUPS, LIMIT, assert_means, infer, mean_and_error
 from scipy import stats
 
@@ -79,8 +80,14 @@ def test_evidence_and_mean(name):
         assert error < 0.15
 
 
+def test_rejuvenating_a_lone_particle_is_a_markov_chain():
+    body, truth = SMOOTH["funnel"]
+    marginal = infer("method: 'SMC', particles: 1, rejuvSteps: 8000", body, "general")
+    assert_means(marginal, truth, sharpness=0.15)
+
+
 def test_particle_gibbs_is_exact_with_few_particles():
-    body = """var a = flip(); factor(a ? 0 : -2); var b = flip(a ? 0.2 : 0.7); factor(b ? 0 : -1);
+    body = """var a = flip(); factor(a ? 3 : 1); var b = flip(a ? 0.2 : 0.7); factor(b ? 3 : 2);
         return {a}"""
     yes, no = 0.2 + 0.8 / np.e, np.exp(-2) * (0.7 + 0.3 / np.e)
     marginal = infer("method: 'PMCMC', particles: 3, sweeps: 5000", body, "general")

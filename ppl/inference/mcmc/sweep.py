@@ -215,7 +215,9 @@ def move_pair(sweep: Sweep) -> None:
     first = int(rng.random() * count)
     reach = count - 1 if rng.random() < 0.5 else min(count - 1, 4)
     second = (first + 1 + int(rng.random() * reach)) % count
-    first, second = min(first, second), max(first, second)
+    # Slots are in order of dependence, and a parent must be drawn before its child.
+    if sweep.sites[first * SITE + HELD] > sweep.sites[second * SITE + HELD]:
+        first, second = second, first
     a, b = sweep.sites[first * SITE :], sweep.sites[second * SITE :]
     if sweep.tuning[first * TUNING + PRIOR_ODDS] * sweep.tuning[second * TUNING + PRIOR_ODDS] > 0.0:
         before = total_of_terms(sweep) - values[a[OWN]] - values[b[OWN]]

@@ -20,6 +20,8 @@ MAX_GUARD_DEPTH = 100
 FREE_CASES, CASES_PER_EVENT = 20_000, 200
 # A recursion that continues along one way is cut off here. One that forks is cut too often.
 TRUNCATED_DEPTH = 28
+# A draw this deep is already a fault, because a condition may hide the draws at the cut itself.
+NEAR_THE_CUT = 22
 
 
 class Guard:
@@ -57,6 +59,8 @@ class Branching(Handler):
         self.events = self.certain_events = 0
         # Whether to cut off endless recursion and counts. An execution that gets there is a fault.
         self.truncates = False
+        # Each is NaN where an execution reaches a cut, if its guard holds.
+        self.cutoffs: list[tuple[Guard | None, Real]] = []
         self._cases = self._cuts = 0
         self._conditional: dict[Hashable, tuple[Guard, Value]] = {}
         self._cached: dict[tuple[object, Hashable], Value] = {}
@@ -73,6 +77,9 @@ class Branching(Handler):
         if self.guard is not None:
             raise GiveUp(f"it {action} in a random branch")
 
+    def put_off(self, function: Callable[..., Value], args: list[Value]) -> Value | None:
+        return None
+
     def branch(self, test: Truth, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
         return self.split([(test, yes), (negation(test), no)], _take)
 
@@ -83,7 +90,9 @@ class Branching(Handler):
             raise GiveUp("its structure has no small bound")
         if depth > MAX_GUARD_DEPTH:
             raise Unbounded("its structure has no small bound")
+        self.fail_if(self.truncates and depth == NEAR_THE_CUT)
         if self.truncates and depth >= TRUNCATED_DEPTH:
+            self.cutoffs.append((self.guard, nan))
             self._cuts += 1
             if self._cuts > 2:
                 raise GiveUp("its structure has no small bound")

@@ -88,7 +88,7 @@ def scalar_choice(
     return choice, u if direct and dist.continuous else dist.value_at(u)
 
 
-def join(choice: Choice, dist: Scalar, test: Truth, mode: str) -> Value:
+def join(choice: Choice, dist: Scalar, guard: Guard, test: Truth, mode: str) -> Value:
     """Make `choice` a draw from `dist` where `test` holds, and give its value there."""
     held, direct = choice.held[0], mode == "draws"
     # A node of its own, because the values that it can take differ from one branch to the next.
@@ -97,6 +97,8 @@ def join(choice: Choice, dist: Scalar, test: Truth, mode: str) -> Value:
         u.possible = _counts_up_to(dist.support.high)
         held.possible = held.possible and u.possible and max(held.possible, u.possible, key=len)
     if not _same_parameters(dist, choice.dist):
+        # Where `dist` is not usable, the choice's earlier distribution stands in.
+        test = test if direct else test & _usable(dist, guard)
         draw = _call(dist, _draw if direct else _draw_coordinate, random=True)
         held.args = (where(test, draw, held.args[0]),)
         if not direct:
@@ -114,15 +116,15 @@ def parameter_check(dist: Scalar) -> Real | None:
     return _call(dist, _check) if is_random else None
 
 
-def truncated(count: Node, dist: Scalar) -> tuple[Node, Truth]:
-    """An unbounded count, capped where it is most unlikely to go, and whether it has got there."""
+def truncated(count: Node, dist: Scalar) -> tuple[Node, float]:
+    """An unbounded count, capped where it is most unlikely to go, and the cap."""
     cap = float(MOST_COUNTED)
     if all(type(part) is float for part in dist.contents()) and dist.numeric:
         likely = [k for k in range(MOST_COUNTED) if dist.score(float(k)) > -18]
         cap = max(likely, default=0) + 1.0
     capped = Node(ADD, (where(count < cap, count, cap), 0.0))
     capped.possible = _counts(int(cap))
-    return capped, count >= cap
+    return capped, cap
 
 
 def _usable(dist: Scalar, guard: Guard | None) -> Truth:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
-from math import inf
+from math import inf, nan
 
 from ppl.distributions.base import Compound, Counting, Distribution, Scalar
 from ppl.distributions.supports import REALS
@@ -21,6 +21,7 @@ from ppl.native.graph.choices import (
     scalar_choice,
     truncated,
 )
+from ppl.native.graph.deferred import Deferred, defer
 from ppl.native.graph.layout import Layout
 from ppl.native.graph.nodes import FACTOR, Node, Unbounded
 from ppl.native.graph.sharing import Alternatives, taken
@@ -45,6 +46,7 @@ class Tracer(Branching):
         self.weights: list[tuple[Guard | None, Real]] = []
         # Whether a `condition` can rule an execution out.
         self.has_conditions = False
+        self._deferred: list[Deferred] = []
         self._alternatives = Alternatives()
         self._validity: dict[Hashable, tuple[object, Real]] = {}
 
@@ -62,7 +64,22 @@ class Tracer(Branching):
 
     def trace_once(self, at: Address, model: Function) -> Graph:
         with self.active():
-            return Graph(self, Layout(self.run.outliving(model(at))))
+            result = Layout(self.run.outliving(model(at)))
+            if not all(call.is_read for call in self._deferred):
+                raise Unbounded("it uses a built-in that has no symbolic form")
+            return Graph(self, result)
+
+    def put_off(self, function: Function, args: list[Value]) -> Value | None:
+        if self.run.handler is not self or self.run.edited:
+            return None
+        # Under a guard, a function that changes its argument gives up.
+        outer, self.guard = self.guard, Guard(self.guard)
+        try:
+            call = defer(function, args)
+        finally:
+            self.guard = outer
+        self._deferred += [call] if call is not None else []
+        return call
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -114,7 +131,7 @@ class Tracer(Branching):
         guard = self.guard
         twin = guard and self._alternatives.twin(at, dist, guard)
         if guard and twin:
-            value = join(twin, dist, taken(guard), self.mode)
+            value = join(twin, dist, guard, taken(guard), self.mode)
             if (check := parameter_check(dist)) is not None:
                 self.checks.append((guard, check))
         else:
@@ -123,8 +140,10 @@ class Tracer(Branching):
             if guard and not (choice.knobs or choice.init):
                 self._alternatives.offer(choice, guard)
         if self.truncates and isinstance(dist, Counting) and dist.support.high == inf:
-            value, beyond = truncated(value, dist)
-            self.fail_if(beyond)
+            value, cap = truncated(value, dist)
+            self.cutoffs.append((guard, where(value < cap, 0.0, nan)))
+            # Counts just short of the cap, because a condition may hide the cap itself.
+            self.fail_if(value >= cap - 2.0)
         return value
 
     def _add(self, choice: Choice) -> None:
