@@ -113,6 +113,9 @@ def _adapt(function: Callable[..., Value], symbolic: bool) -> Function:
                 raise Undecided(found)
             return function(*args)
         except Undecided as undecided:
+            tracer = current().tracer
+            if tracer is not None and (later := tracer.put_off(function, list(args))) is not None:
+                return later
             return by_cases(at, call, list(args), undecided.value)
 
     return call

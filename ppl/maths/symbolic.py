@@ -62,6 +62,10 @@ class Symbolic:
         """Call `then` on each value that this could be, and merge the results."""
         raise NotImplementedError
 
+    def project(self, part: Callable[[Any], Any]) -> Any:
+        """`split`, for a function that only reads a part of the value."""
+        return self.split(part)
+
     def pick(self, items: list[Any]) -> Any:
         """items[self], if there is a quicker way than trying each position."""
         return NotImplemented

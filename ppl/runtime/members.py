@@ -59,7 +59,7 @@ def member(owner: Value, name: str) -> Value:
         if (value := owner.field(name)) is not None or owner.lacks(name):
             return value
     elif isinstance(owner, Symbolic):
-        return None if isinstance(owner, Formula) else owner.split(lambda case: member(case, name))
+        return None if isinstance(owner, Formula) else owner.project(lambda x: member(x, name))
     if name == "constructor" and kind in _KINDS:
         return current().library.value(_KINDS[kind])
     unbound = _find_method(owner, name)
@@ -94,6 +94,8 @@ def method(owner: Value, name: str) -> Function:
     """The function that `owner.name(...)` calls, with the owner as its first argument."""
     if (known := _METHODS.get((type(owner), name))) is not None:
         return known
+    if isinstance(owner, Formula) and not owner.boolean:
+        return method(0.0, name)
     if isinstance(owner, Symbolic):
         return lambda at, _, *args: owner.split(
             lambda case: apply(at, method(case, name), [case, *args])

@@ -85,3 +85,19 @@ def test_nuts_reports_a_parameter_that_is_often_out_of_range():
     error = failure("""Infer({method: 'MCMC', kernel: 'NUTS', samples: 50}, () => {
       observe(Gaussian({mu: 0, sigma: gaussian(0, 1)}), 1) })""")
     assert "sigma" in error.message
+
+
+def test_a_built_in_that_only_the_result_needs_is_put_off():
+    posterior = native("""Infer({method: 'MCMC', samples: 20000}, () => {
+      var z = repeat(8, () => randomInteger(5));
+      factor(z[0]);
+      return _.uniq(z).length })""")
+    assert_mean(posterior.draws, 5 * (1 - 0.8**8))
+
+
+def test_a_built_in_that_a_factor_needs_is_not_put_off():
+    posterior = evaluate("""Infer({method: 'MCMC', samples: 200}, () => {
+      var x = uniform(0, 1);
+      condition(x.toFixed(1) === '0.3');
+      return x })""")
+    assert 0.25 <= min(posterior.draws.values) < max(posterior.draws.values) <= 0.35

@@ -9,7 +9,8 @@ import numpy as np
 
 from ppl.distributions.base import Distribution
 from ppl.maths.functions import where
-from ppl.maths.symbolic import Formula
+from ppl.maths.symbolic import Symbolic
+from ppl.native.graph.deferred import Deferred
 from ppl.native.graph.nodes import Node, Union
 from ppl.runtime.keys import find_symbolic
 from ppl.runtime.members import index
@@ -26,6 +27,8 @@ class Layout:
 
     def __init__(self, value: Value) -> None:
         self.rows: dict[Node, int] = {}
+        # Whether some parts are computed by built-ins, and so are in no row.
+        self.has_calls = False
         self.value = _simplified(value, 0)
         self.build = self._builder(self.value)
 
@@ -45,9 +48,12 @@ class Layout:
             return lambda table: self.column(table, value).tolist()
         if isinstance(value, Union):
             return self._alternatives(value)
+        if isinstance(value, Deferred):
+            value.is_read = self.has_calls = True
+            return self._assembled(value.args, lambda args: value.function(*args))
         if isinstance(value, list | dict):
             parts = list(value.values()) if isinstance(value, dict) else value
-            if any(isinstance(part, Formula | Union | list | dict | Host) for part in parts):
+            if any(isinstance(part, Symbolic | list | dict | Host) for part in parts):
                 return self._assembled(parts, partial(_like, value))
         elif find_symbolic([value]) is not None:
             if isinstance(value, Tensor):

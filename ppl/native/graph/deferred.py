@@ -1,0 +1,74 @@
+"""Puts off a built-in that has no symbolic form, if only the model's result depends on it.
+
+A model may end with `_.uniq(clusters).length` or `x.toFixed(1)`. The graph gives the arguments,
+and Python calls the function for each draw.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import inf, prod
+
+from ppl.errors import Error
+from ppl.maths.symbolic import Symbolic
+from ppl.native.graph.nodes import Node, Unbounded, Union, possible_values
+from ppl.runtime.keys import find_symbolic
+from ppl.runtime.run import GiveUp
+from ppl.runtime.values import Value, check_depth
+
+# With more combinations of arguments than this, trying each is out of the question.
+MOST_COMBINATIONS = 2_000
+
+
+class Deferred(Symbolic):
+    __slots__ = ("args", "example", "function", "is_read")
+
+    def __init__(self, function: Callable[..., Value], args: list[Value], example: Value) -> None:
+        self.function = function
+        self.args = args
+        # The result for some arguments that it could have.
+        self.example = example
+        self.is_read = False
+
+    def split(self, then: Callable[[Value], Value]) -> Value:
+        raise Unbounded("it uses a built-in that has no symbolic form on many random values")
+
+    def weighted_cases(self) -> list[tuple[Value, Value]]:
+        return self.split(list)
+
+    def project(self, part: Callable[[Value], Value]) -> Value:
+        return Deferred(part, [self], part(self.example))
+
+
+def defer(function: Callable[..., Value], args: list[Value]) -> Deferred | None:
+    """None if the arguments have few enough combinations to try them all."""
+    counts: dict[Symbolic, float] = {}
+    examples = _example(args, counts, 0)
+    combinations = prod(counts.values())
+    if find_symbolic(examples) is not None:
+        return None
+    if combinations <= MOST_COMBINATIONS:
+        return None
+    try:
+        # One trial shows whether the function has effects, which could not be put off.
+        return Deferred(function, args, function(*examples))
+    except Error:
+        raise GiveUp("a built-in refuses some of its random arguments") from None
+
+
+def _example(value: Value, counts: dict[Symbolic, float], depth: int) -> Value:
+    """One value that this could be. `counts` gets how many each symbolic part has."""
+    check_depth(depth)
+    if isinstance(value, Deferred):
+        counts[value] = inf
+        return value.example
+    if isinstance(value, Union):
+        counts[value] = float(len(value.cases()))
+        return _example(value.cases()[0][1], counts, depth + 1)
+    if isinstance(value, Node):
+        values = possible_values(value)
+        counts[value] = float(len(values)) if values else inf
+        return values[0] if values else 0.5
+    if isinstance(value, dict):
+        return {key: _example(part, counts, depth + 1) for key, part in value.items()}
+    return [_example(part, counts, depth + 1) for part in value] if type(value) is list else value
