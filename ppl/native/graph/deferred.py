@@ -11,13 +11,17 @@ from math import inf, prod
 
 from ppl.errors import Error
 from ppl.maths.symbolic import Symbolic
-from ppl.native.graph.nodes import Node, Unbounded, Union, possible_values
+from ppl.native.graph.nodes import Node, Union, possible_values
 from ppl.runtime.keys import find_symbolic
 from ppl.runtime.run import GiveUp
 from ppl.runtime.values import Value, check_depth
 
 # With more combinations of arguments than this, trying each is out of the question.
 MOST_COMBINATIONS = 2_000
+
+
+class Needed(GiveUp):
+    """A call that was put off matters to more than the result."""
 
 
 class Deferred(Symbolic):
@@ -31,7 +35,7 @@ class Deferred(Symbolic):
         self.is_read = False
 
     def split(self, then: Callable[[Value], Value]) -> Value:
-        raise Unbounded("it uses a built-in that has no symbolic form on many random values")
+        raise Needed
 
     def weighted_cases(self) -> list[tuple[Value, Value]]:
         return self.split(list)
@@ -53,7 +57,7 @@ def defer(function: Callable[..., Value], args: list[Value]) -> Deferred | None:
         # One trial shows whether the function has effects, which could not be put off.
         return Deferred(function, args, function(*examples))
     except Error:
-        raise GiveUp("a built-in refuses some of its random arguments") from None
+        return None
 
 
 def _example(value: Value, counts: dict[Symbolic, float], depth: int) -> Value:

@@ -21,9 +21,9 @@ from ppl.native.graph.choices import (
     scalar_choice,
     truncated,
 )
-from ppl.native.graph.deferred import Deferred, defer
+from ppl.native.graph.deferred import Deferred, Needed, defer
 from ppl.native.graph.layout import Layout
-from ppl.native.graph.nodes import FACTOR, Node, Unbounded
+from ppl.native.graph.nodes import FACTOR, Node, Unbounded, Union, possible_values
 from ppl.native.graph.sharing import Alternatives, taken
 from ppl.runtime.run import ACTIVE, GiveUp, Impossible, Run
 from ppl.runtime.values import Function, Value
@@ -46,6 +46,7 @@ class Tracer(Branching):
         self.weights: list[tuple[Guard | None, Real]] = []
         # Whether a `condition` can rule an execution out.
         self.has_conditions = False
+        self.defers = mode != "enumerate"
         self._deferred: list[Deferred] = []
         self._alternatives = Alternatives()
         self._validity: dict[Hashable, tuple[object, Real]] = {}
@@ -55,22 +56,30 @@ class Tracer(Branching):
 
         If one does go there, that is a fault, and the general tier runs the model.
         """
+        truncates, defers = self.truncates, self.defers
         try:
             return self.trace_once(at, model)
+        except Needed:
+            defers = False
         except Unbounded:
-            cutting = Tracer(self.run, self.mode, self.refuse_guides)
-            cutting.truncates = True
-            return cutting.trace_once(at, model)
+            if truncates:
+                raise
+            truncates = True
+        again = Tracer(self.run, self.mode, self.refuse_guides)
+        again.truncates, again.defers = truncates, defers
+        return again.trace(at, model)
 
     def trace_once(self, at: Address, model: Function) -> Graph:
         with self.active():
             result = Layout(self.run.outliving(model(at)))
             if not all(call.is_read for call in self._deferred):
-                raise Unbounded("it uses a built-in that has no symbolic form")
+                raise Needed
             return Graph(self, result)
 
     def put_off(self, function: Function, args: list[Value]) -> Value | None:
-        if self.run.handler is not self or self.run.edited:
+        # A random argument with few cases is better split, which may leave nothing to put off.
+        splits = any(type(x) is Union or (type(x) is Node and possible_values(x)) for x in args)
+        if splits or not self.defers or self.run.handler is not self or self.run.edited:
             return None
         # Under a guard, a function that changes its argument gives up.
         outer, self.guard = self.guard, Guard(self.guard)
