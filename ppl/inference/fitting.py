@@ -55,9 +55,9 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
     def native() -> Draws:
         nonlocal kernel
         from ppl.inference.independent import draw_from
-        from ppl.native.graph.tracer import Tracer
+        from ppl.native.graph.tracer import trace
 
-        graph = Tracer(run, "draws" if pilot.bounded else "MH").trace(at, model)
+        graph = trace(run, at, model, "draws" if pilot.bounded else "MH")
         if graph.is_smooth():
             kernel = "NUTS"
         if not pilot.bounded or (kernel == "NUTS" and not pilot.affordable(1, pilot.steps)):

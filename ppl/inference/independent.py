@@ -7,7 +7,7 @@ import numpy as np
 from ppl.distributions.draws import Draws
 from ppl.native.code.program import STATEMENTS_PER_CALL, Program, evaluate_rows
 from ppl.native.graph.choices import Choice
-from ppl.native.graph.tracer import Graph, Tracer
+from ppl.native.graph.tracer import Graph, trace
 from ppl.native.readout import Readout, fault
 from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
@@ -22,7 +22,7 @@ class TooRare(GiveUp):
 
 def simulate(run: Run, at: Address, model: Function, count: int, bound: float | None) -> Draws:
     """With no `bound` on the score, factors are ignored."""
-    return draw_from(Tracer(run, "draws").trace(at, model), count, bound)
+    return draw_from(trace(run, at, model, "draws"), count, bound)
 
 
 def draw_from(graph: Graph, count: int, bound: float | None, patience: float = np.inf) -> Draws:

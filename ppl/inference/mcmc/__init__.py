@@ -69,9 +69,9 @@ def markov_draws(
 ) -> Draws:
     def native() -> Draws:
         from ppl.inference.mcmc.native import NativeSampler
-        from ppl.native.graph.tracer import Tracer
+        from ppl.native.graph.tracer import trace
 
-        graph = Tracer(run, settings.kernel).trace(at, model)
+        graph = trace(run, at, model, settings.kernel)
         return run_chains(run, at, NativeSampler(graph, settings), settings)
 
     iterations = (settings.samples or FIRST_LENGTH) * (settings.lag + 1) + (settings.burn or 0)

@@ -7,7 +7,7 @@ import numpy as np
 from ppl.distributions.draws import Draws
 from ppl.inference.smc.weights import Weights
 from ppl.native.code.program import Program, evaluate_rows
-from ppl.native.graph.tracer import Tracer
+from ppl.native.graph.tracer import trace
 from ppl.native.readout import Readout, fault
 from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
@@ -24,7 +24,7 @@ def filter_natively(
     A particle carries only what later stages read. Its other choices are looked up afterwards,
     through its ancestors, so the cost is linear in the number of stages.
     """
-    graph = Tracer(run, "draws", refuse_guides=guided).trace(at, model)
+    graph = trace(run, at, model, "draws", refuse_guides=guided)
     kept = graph.weighed_choices()
     if len(kept) * count > MOST_NUMBERS_KEPT:
         raise GiveUp("its particles would not fit in memory")

@@ -26,7 +26,7 @@ class GuidedForward(Guiding, Forward):
         from ppl.inference.independent import draw_from
         from ppl.inference.variational.traced import TracedGuide
 
-        return draw_from(TracedGuide(self.run).trace(self.at, self.model), wanted, None)
+        return draw_from(TracedGuide(self.run).trace_once(self.at, self.model), wanted, None)
 
 
 def guide_draws(run: Run, at: Address, model: Function, count: int) -> Draws:

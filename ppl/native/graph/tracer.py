@@ -46,28 +46,10 @@ class Tracer(Branching):
         self.weights: list[tuple[Guard | None, Real]] = []
         # Whether a `condition` can rule an execution out.
         self.has_conditions = False
-        self.defers = mode != "enumerate"
+        self.defers = False
         self._deferred: list[Deferred] = []
         self._alternatives = Alternatives()
         self._validity: dict[Hashable, tuple[object, Real]] = {}
-
-    def trace(self, at: Address, model: Function) -> Graph:
-        """An unbounded model is traced again, cut off where executions hardly ever go.
-
-        If one does go there, that is a fault, and the general tier runs the model.
-        """
-        truncates, defers = self.truncates, self.defers
-        try:
-            return self.trace_once(at, model)
-        except Needed:
-            defers = False
-        except Unbounded:
-            if truncates:
-                raise
-            truncates = True
-        again = Tracer(self.run, self.mode, self.refuse_guides)
-        again.truncates, again.defers = truncates, defers
-        return again.trace(at, model)
 
     def trace_once(self, at: Address, model: Function) -> Graph:
         with self.active():
@@ -184,6 +166,25 @@ class Tracer(Branching):
             self.has_conditions |= Node in (type(dist.support.low), type(dist.support.high))
         self.observed.append((self.guard, dist, value, at))
         self.factor(at, dist.log_likelihood(value))
+
+
+def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool = False) -> Graph:
+    """An unbounded model is traced again, cut off where executions hardly ever go.
+
+    If one does go there, that is a fault, and the general tier runs the model.
+    """
+    truncates, defers = False, True
+    while True:
+        tracer = Tracer(run, mode, refuse_guides)
+        tracer.truncates, tracer.defers = truncates, defers
+        try:
+            return tracer.trace_once(at, model)
+        except Needed:
+            defers = False
+        except Unbounded:
+            if truncates:
+                raise
+            truncates = True
 
 
 def guarded(kind: Op, terms: Iterable[tuple[Guard | None, Real]]) -> list[Node]:
