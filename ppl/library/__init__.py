@@ -13,10 +13,12 @@ from ppl.compiler.support import support
 from ppl.errors import Error
 from ppl.library.index import index
 from ppl.library.prelude import PreludeEntry, prelude
-from ppl.library.registry import REGISTRY, Builtin
+from ppl.library.registry import ITEM_ONLY, REGISTRY, Builtin
 from ppl.runtime.values import Value
 from ppl.source import Source
 from ppl.syntax import Tree, parse
+
+_JAVASCRIPT = re.compile(r"(_|Array|Math|Number|Object|String|JSON|console|parseInt)\b")
 
 
 def root_of(name: str) -> str:
@@ -43,6 +45,8 @@ class Library:
         if name in self._found:
             return self._found[name]
         found = self._load(name)
+        if found and callable(found.value) and not _JAVASCRIPT.match(name):
+            ITEM_ONLY.add(found.value)
         if found is not None or len(self._found) < 10_000:
             self._found[name] = found
         return found

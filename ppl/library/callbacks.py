@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ppl.library.registry import REGISTRY, Builtin, by_cases
+from ppl.library.registry import ITEM_ONLY, REGISTRY, Builtin, by_cases
 from ppl.maths.symbolic import Undecided
 from ppl.runtime.calls import Capture, Step, each
 from ppl.runtime.values import Function, Value, truth
@@ -52,6 +52,8 @@ def _visit_then(finish: Finish, plan: Callable[[Value, Value, str], Visit], who:
             collection, function, columns = plan(first, second, who)
         except Undecided as undecided:
             return by_cases(at, call, [first, second], undecided.value)
+        if len(columns) == 3 and function in ITEM_ONLY:
+            columns = columns[:1]
         try:
             results = each(at, function, len(columns[0]), columns)
         except Capture as capture:

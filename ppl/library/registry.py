@@ -37,6 +37,9 @@ class Builtin:
 
 
 REGISTRY: dict[str, Builtin] = {}
+# The built-ins, among those loaded, that are not JavaScript's or lodash's. As callbacks they get an
+# item alone: `lists.map(listVar)` must not take each position for a mean.
+ITEM_ONLY: set[Function] = set()
 
 
 def builtin(*names: str, symbolic: bool = False, doc: str | None = None) -> Callable[[F], F]:
