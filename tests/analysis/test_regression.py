@@ -231,7 +231,14 @@ def test_missing_values_and_new_levels_are_refused():
     assert "x is missing in rows[24]" in regress("y ~ x", rows=rows, run=failure).message
     text = f"var options = {{}}; predict(regress('y ~ f + (1 | g)', rows, {BRIEFLY}), [row])"
     assert "has not seen" in failure(text, rows=ROWS, row={"f": "d", "g": 0.0}).message
-    assert "the fit had the number" in failure(text, rows=ROWS, row={"f": "a", "g": "0"}).message
+    assert "the fit had the number" in failure(text, rows=ROWS, row={"f": "a", "g": True}).message
+
+
+def test_text_can_name_a_numbered_group_or_a_new_one():
+    text = f"""var options = {{}}, fit = regress('y ~ (1 | g)', rows, {BRIEFLY});
+    predict(fit, [1, '1', 'new', 'new'].map(g => ({{g}})), {{mean: true}}).map(expectation)"""
+    by_number, by_text, new, same_new = evaluate(text, rows=ROWS)
+    assert by_number == by_text != new == same_new
 
 
 def _combined(parts):

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from itertools import combinations
+from math import isfinite
 
 import numpy as np
 
 from ppl.analysis.regression.design import Design, Effects
 from ppl.analysis.regression.families import Family, given_values, parameters_of
+from ppl.analysis.regression.variables import Variable
 from ppl.analysis.summary import Summary, quantities
 from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
-from ppl.runtime.values import Function, Value, check_length, describe
+from ppl.runtime.values import Function, Value, check_length, describe, to_number
 
 
 class Fit(SampledMarginal):
@@ -66,11 +68,12 @@ class Fit(SampledMarginal):
         self, effects: Effects, rows: list[Value], rng: np.random.Generator
     ) -> list[np.ndarray]:
         """Each row's effects. Rows of one new level share a draw from the population."""
-        levels, seen = effects.levels(rows), effects.levels(self.design.rows)
-        for variable, new, old in zip(effects.by, levels[0], seen[0], strict=True):
-            if type(new) is not type(old):
-                message = f"{variable} is {describe(new)} here, but the fit had {describe(old)}"
-                raise Error(message, hint="a level must have the same type as in the data")
+        seen = effects.levels(self.design.rows)
+        columns = [
+            [_as_level(variable, new, old) for new in variable.values(rows, mixed=True)]
+            for variable, old in zip(effects.by, seen[0], strict=True)
+        ]
+        levels = list(zip(*columns, strict=True))
         known, found = set(seen), {}
         for level in dict.fromkeys(levels):
             names = [effects.effect_name(level, c) for c in effects.coefficients]
@@ -86,3 +89,13 @@ class Fit(SampledMarginal):
                 cor[:, i, j] = cor[:, j, i] = self.draws.columns[effects.cor_name(first, second)]
             standard = np.einsum("dij,jd->id", np.linalg.cholesky(cor), standard)
         return scales * standard
+
+
+def _as_level(variable: Variable, new: Value, old: Value) -> Value:
+    """Among numbered groups, '308' is the group 308, and 'new' is one that has not been seen."""
+    if type(old) is float and type(new) is str:
+        return number if isfinite(number := to_number(new)) and new.strip() else new
+    if type(new) is not type(old):
+        message = f"{variable} is {describe(new)} here, but the fit had {describe(old)}"
+        raise Error(message, hint="a level must have the same type as in the data")
+    return new

@@ -65,14 +65,14 @@ class Variable(NamedTuple):
             return first.code
         return OPERATIONS[self.kind][1].format(*[part.code for part in self.parts])
 
-    def values(self, rows: list[Value]) -> list[Value]:
-        """One for each row: all numbers, all booleans or all strings."""
+    def values(self, rows: list[Value], *, mixed: bool = False) -> list[Value]:
+        """One for each row: all numbers, all booleans or all strings, unless they may be mixed."""
         if self.kind == "column":
-            return _column(self.parts[0], rows)
+            return _column(self.parts[0], rows, mixed)
         if self.kind == "number":
             return [self.parts[0]] * len(rows)
         if self.kind in FACTORS:
-            return self.parts[0].values(rows)
+            return self.parts[0].values(rows, mixed=mixed)
         with np.errstate(all="ignore"):
             result = OPERATIONS[self.kind][2](*[part.numbers(rows) for part in self.parts])
         self.require(result, np.isfinite(result), "finite")
@@ -91,11 +91,11 @@ class Variable(NamedTuple):
             raise Error(f"{self} must be {wanted}, but in rows[{place}] it is {shown}")
 
 
-def _column(name: str, rows: list[Value]) -> list[Value]:
+def _column(name: str, rows: list[Value], mixed: bool) -> list[Value]:
     member(Row(rows[0]), name)  # A Row explains a misspelt column.
     values = [row.get(name) for row in rows]
-    kind = type(values[0])
     for place, value in enumerate(values):
+        kind = type(value if mixed else values[0])
         if value is None or value is NULL:
             code = Variable("column", (name,)).code
             hint = f"fill it in, or leave such rows out: rows.filter(row => {code} != null)"
