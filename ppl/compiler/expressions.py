@@ -18,7 +18,8 @@ from ppl.compiler.core import (
     Var,
     global_name,
 )
-from ppl.compiler.scope import Scope, mentions
+from ppl.compiler.scope import Scope
+from ppl.compiler.slips import Suspects, makes_suspect
 from ppl.errors import Error, suggestion
 from ppl.runtime.late import used_too_early
 from ppl.runtime.members import spread_call
@@ -70,9 +71,7 @@ class Expressions:
         self.scope = Scope(None)
         self.lets: list[Let] = []
         self.unknown: list[Error] = []
-        # Variables whose definitions show that they may hold a function or distribution. Testing
-        # one is a slip, whereas testing a parameter is how programs see whether it was given.
-        self.suspects: set[Var] = set()
+        self.suspects = Suspects(self.bind)
         self._depth = 0
         self._latest: Span | None = None
 
@@ -88,24 +87,8 @@ class Expressions:
         self.lets.append(Let(var := Var(), value, span))
         return var
 
-    def suspect(self, value: Atom) -> Atom:
-        if isinstance(value, Var):
-            self.suspects.add(value)
-        return value
-
-    def _is_suspect(self, value: Atom) -> bool:
-        return type(value) is Var and value in self.suspects
-
     def test(self, tree: Tree, *guarded: Tree) -> Atom:
-        """A value that is used for its truth. `f ? f(x) : x` is a fair use of a function."""
-        return self._tested(self.atom(tree), tree, guarded)
-
-    def _tested(self, value: Atom, tree: Tree, guarded: Sequence[Tree]) -> Atom:
-        if not self._is_suspect(value) or (
-            tree.kind == "NAME" and any(mentions(g, tree.name, in_functions=True) for g in guarded)
-        ):
-            return value
-        return self.bind(Primitive("tested", (value,)), tree.span)
+        return self.suspects.tested(self.atom(tree), tree, guarded)
 
     def block(self, build: Callable[[], Atom]) -> Block:
         if self._depth > MAX_BLOCK_DEPTH:
@@ -139,7 +122,7 @@ class Expressions:
             case Tree("logical", [left, sign, right]):
                 value = self.atom(left)
                 if sign.text != "??" and right.kind not in ("function", "arrow"):
-                    value = self._tested(value, left, [right])
+                    value = self.suspects.tested(value, left, [right])
                 same, other = Block([], value), self.block(lambda: self.atom(right))
                 if sign.text == "??":
                     value = self.bind(Primitive("is_missing", (value,)), span)
@@ -208,7 +191,7 @@ class Expressions:
         name, span = tree.name, tree.span
         if (atom := self.known(name, span)) is not None:
             is_coin = name == "flip" and isinstance(atom, Const)
-            return self.suspect(self.bind(atom, span)) if is_coin else atom
+            return self.suspects.add(self.bind(atom, span)) if is_coin else atom
         if self.scope.is_hoisted(name):
             return UNDEFINED
         if self._ahead_of_definition(name):
@@ -255,9 +238,8 @@ class Expressions:
         builtin = self.environment.builtin(name) if name else None
         if name and builtin and not builtin.computed:
             result = self._follow(Const(builtin.value), links, builtin.pure)
-            makes = name in ("mem", "cache") or (name[0].isupper() and "." not in name)
             is_call = [link.kind for link in links] == ["call"]
-            return self.suspect(result) if makes and is_call else result
+            return self.suspects.add(result) if is_call and makes_suspect(name) else result
         if name == "Math" and builtin and links[0].kind == "member":
             field = links[0].children[1].text
             if hint := suggestion(field, builtin.value(None)):
@@ -306,9 +288,7 @@ class Expressions:
 
     def _binary(self, sign: str, left: Atom, right: Atom, span: Span) -> Atom:
         if sign in ("==", "===", "!=", "!=="):
-            for side, other in ((left, right), (right, left)):
-                if self._is_suspect(side):
-                    self.bind(Primitive("compared", (side, other)), span)
+            self.suspects.compared(left, right, span)
         if sign not in ("!=", "!=="):
             return self.bind(Primitive(sign, (left, right)), span)
         same = self.bind(Primitive("=" + sign[1:], (left, right)), span)

@@ -160,7 +160,7 @@ class Lowering(Expressions):
         match pattern:
             case Tree("NAME"):
                 self.lets.append(Let(var := self.scope.define(pattern.name), value, span))
-                if type(value) is Var and value in self.suspects:
+                if value in self.suspects:
                     self.suspects.add(var)
             case Tree("assign", [target, sign, default]) if sign.text == "=":
                 self.destructure(target, self._or_default(value, default))
@@ -223,7 +223,7 @@ class Lowering(Expressions):
 
         block = self.block(lower_body)
         self.scope = outer
-        return self.suspect(self.bind(Lambda(given, rest, block), span))
+        return self.suspects.add(self.bind(Lambda(given, rest, block), span))
 
     def named_function(self, tree: Tree) -> Atom:
         name = tree.children[0]
