@@ -46,6 +46,10 @@ class Executions:
         self._latest: Trace | None = None
         self._forks: list[_Fork] = []
 
+    @property
+    def has_room(self) -> bool:
+        return self._room > 0
+
     def add(self, trace: Trace, score: float) -> Ending | None:
         """`score` is -inf if the execution ended at an impossible factor."""
         self.usable &= self.handler.run.effects == self._effects

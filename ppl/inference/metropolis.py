@@ -125,9 +125,11 @@ class Metropolis:
         return new
 
     def _movable(self, trace: Trace) -> range | list[int]:
-        if idle := self.handler.idle:
-            return [i for i, site in enumerate(trace.sites) if site[PLACE] not in idle]
-        return range(len(trace.sites))
+        if not (idle := self.handler.idle):
+            return range(len(trace.sites))
+        if trace.movable is None:
+            trace.movable = [i for i, site in enumerate(trace.sites) if site[PLACE] not in idle]
+        return trace.movable
 
     def _independent(self, old: Trace) -> Trace:
         # Nothing is reused from it, but having sites shows that the time for `init` is past.

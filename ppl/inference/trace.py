@@ -12,6 +12,7 @@ from ppl.errors import Error
 from ppl.inference.collect import Chosen
 from ppl.inference.weighing import Weighing, refuse_score
 from ppl.maths.symbolic import Real
+from ppl.runtime.calls import Capture
 from ppl.runtime.run import Impossible, Run
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, describe
@@ -37,9 +38,12 @@ class _Whole(NamedTuple):
 
 
 class Trace:
-    __slots__ = ("by_place", "chosen", "nested", "score", "sites", "value", "weighed", "wholes")
+    # The positions of the sites that a chain may move, once it has worked them out.
+    movable: list[int] | None = None
 
     def __init__(self) -> None:
+        # Continuations from some of its sites, by position.
+        self.bookmarks: dict[int, Any] = {}
         self.sites: list[Site] = []
         self.by_place: dict[int, Site] = {}
         self.wholes: dict[int, _Whole] = {}
@@ -66,8 +70,10 @@ class Tracing(Weighing):
     def begin(self, old: Trace, target: int, coordinate: Value, redraw: bool = False) -> None:
         """`redraw` draws the choices after the target afresh. A target of -1 changes none."""
         self.old, self.new = old, Trace()
-        self._repeating, self._coordinate, self._redraw = target, coordinate, redraw
+        self.repeating, self._coordinate, self._redraw = target, coordinate, redraw
         self.score, self.factors = 0.0, 0
+        # Whether to capture the continuation on reaching the target.
+        self.pauses = False
         # Fresh choices that have been drawn ahead, by place.
         self.drawn: dict[int, float] = {}
         # The change in log density of the choices that were reused.
@@ -83,13 +89,15 @@ class Tracing(Weighing):
         new, kernel = self.new, options.get("driftKernel") if options else None
         if not kernel and isinstance(dist, Compound):
             return self._assemble(at, dist, options)
-        if self._repeating >= 0:
+        if self.repeating >= 0:
+            if self.pauses and not self.repeating and not is_part:
+                raise Capture((at, dist, options))
             site = self.old.sites[len(new.sites)]
             # A random function under `cache` chooses only the first time, which puts a replay out.
             if site[6][1] != at[1]:
                 raise OffSupport(at)
-            self._repeating -= 1
-            if self._repeating < 0:
+            self.repeating -= 1
+            if self.repeating < 0:
                 self.score = site[7]
                 site = self._site(site[0], dist, self._coordinate, kernel, at)
             elif type(site[4]) is not float and type(site[4]) is not bool and not kernel:
@@ -142,6 +150,8 @@ class Tracing(Weighing):
             raise Error(f"init needs a driftKernel too, for a {dist.name}")
         new, place = self.new, self._resolve(at)[0]
         first, whole = len(new.sites), self.old.wholes.get(place)
+        if self.pauses and whole and 0 <= self.repeating < len(whole.sites):
+            raise Capture((at, dist, options))
         if whole is None or not self._carry_over(whole, dist):
             parts, choose = count(), Tracing.sample
             value = dist.assemble(lambda part: choose(self, (at, next(parts)), part, None, True))
@@ -161,10 +171,10 @@ class Tracing(Weighing):
             or sites[0][0] in new.by_place
         ):
             return False
-        if self._repeating >= len(sites):
-            self._repeating -= len(sites)
+        if self.repeating >= len(sites):
+            self.repeating -= len(sites)
         elif (
-            self._repeating >= 0
+            self.repeating >= 0
             or self._redraw
             or not self.idle.isdisjoint([s[0] for s in sites])
             or type(dist) is not type(before)
@@ -201,7 +211,7 @@ class Tracing(Weighing):
 
     def observe(self, at: Address, dist: Distribution, value: Value) -> None:
         # While repeating, the target site has the total so far.
-        if self._repeating < 0:
+        if self.repeating < 0:
             score = dist.log_likelihood(value)
             if not -inf < score < inf:
                 refuse_score(at, dist, value, score)
@@ -211,7 +221,7 @@ class Tracing(Weighing):
 
     def nested(self, sampler: Callable[[], Value]) -> Value:
         results = self.new.nested
-        repeats = self._repeating >= 0 and len(results) < len(self.old.nested)
+        repeats = self.repeating >= 0 and len(results) < len(self.old.nested)
         results.append(self.old.nested[len(results)] if repeats else sampler())
         return results[-1]
 

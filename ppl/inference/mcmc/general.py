@@ -10,6 +10,7 @@ from ppl.inference.collect import Collector, gather
 from ppl.inference.executions import Executions
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.metropolis import Metropolis
+from ppl.inference.resuming import execute
 from ppl.inference.trace import AT, COORDINATE, KERNEL, PLACE, Trace, Tracing
 from ppl.runtime.run import Handler, Run, State
 from ppl.runtime.values import Function, Value
@@ -39,9 +40,14 @@ class TraceChain:
         self.warm_up_length = usual if settings.burn is None else settings.burn
 
     def execute(self) -> Value:
-        run = self.sampler.run
-        run.enter(self.sampler.start)
-        return run.outliving(self.sampler.model(self.sampler.at))
+        sampler, known = self.sampler, self.kernel.executions
+        if known and known.usable and known.has_room:
+            # It keeps many traces, whose bookmarks would take more memory than they save time.
+            sampler.run.enter(sampler.start)
+            return sampler.run.outliving(sampler.model(sampler.at))
+        return sampler.run.outliving(
+            execute(self.handler, sampler.at, sampler.model, sampler.start)
+        )
 
     def step(self) -> None:
         self.trace = self.kernel.step(self.trace)
