@@ -148,9 +148,9 @@ MIXED = {
         {"above": 0.5},
     ),
     "weights that are valid only in their branch": (
-        """var p = uniform(-1, 1), k = p > 0 ? discrete([p, 1 - p]) : 0;
+        """var p = uniform(-1, 1), k = p > 0 ? discrete([p + 0.5, 0.5]) : 0;
         factor(k); return {above: p > 0}""",
-        {"above": share((1 + exp(1)) / 2, 1)},
+        {"above": share(1 + (exp(1) - 1) * np.log(2) / 2, 1)},
     ),
     "a nested model that is possible only in its branch": (
         """var k = randomInteger(3);
