@@ -10,7 +10,7 @@ from ppl.compiler.core import Block, global_name
 from ppl.compiler.emit import compile_program
 from ppl.compiler.faults import explain
 from ppl.compiler.lower import lower
-from ppl.compiler.room import room_to_recurse
+from ppl.compiler.room import room_to_recurse, with_deep_stack
 from ppl.compiler.support import support
 from ppl.errors import Error
 from ppl.library import LIBRARY
@@ -52,7 +52,7 @@ class Interpreter:
             self.run.forget_warnings()
             self.run.missed = None
             block, _ = self._lower(source)
-            return compile_program(block, self.namespace)(None)
+            return with_deep_stack(compile_program(block, self.namespace))
 
     def check(self, source: Source) -> list[Error]:
         """The syntax error or the unknown names in a program, found without running it."""

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Lock
+from typing import TypeVar
 
 from ppl.compiler.faults import MAX_RECURSION
 from ppl.compiler.watchdog import Watchdog
+
+T = TypeVar("T")
 
 
 class _Settings:
@@ -39,3 +42,16 @@ def room_to_recurse() -> Iterator[None]:
             if _Settings.runs == 0:
                 sys.setrecursionlimit(_Settings.before[0])
                 gc.set_threshold(*_Settings.before[1])
+
+
+def with_deep_stack(program: Callable[[None], T]) -> T:
+    """Run a program with megabytes of Python's frame stack already mapped.
+
+    Python maps that stack 16 KB at a time, and unmaps a piece as soon as it is left, so recursion
+    across an edge makes two system calls each time. A piece is the least power of two that holds
+    the frame that needs it: one oversized frame leaves room for tens of thousands more.
+    """
+    return program(None)
+
+
+with_deep_stack.__code__ = with_deep_stack.__code__.replace(co_stacksize=1 << 19)
