@@ -126,9 +126,10 @@ def test_a_damaged_file_is_refused_at_its_line(path, text, complaint):
     assert complaint in read(path, text, run=failure).message
 
 
-def test_a_misspelt_column_is_an_error(path):
+@pytest.mark.parametrize("use", ["{}[0].reaction", "_.filter({}, {{reaction: 1}})"])
+def test_a_misspelt_column_is_an_error(path, use):
     path.write_text("Reaction,Days\n1,2\n")
-    error = failure("readCSV(path)[0].reaction", path=str(path))
+    error = failure(use.format("readCSV(path)"), path=str(path))
     assert error.hint == "did you mean Reaction?"
 
 

@@ -15,7 +15,7 @@ from ppl.runtime.calls import positions
 from ppl.runtime.keys import same_value
 from ppl.runtime.members import index, member
 from ppl.runtime.tensor import Tensor
-from ppl.runtime.values import NULL, Function, Value, check_depth, to_string
+from ppl.runtime.values import NULL, Function, Row, Value, check_depth, to_string
 from ppl.source import Address
 
 _STEP = re.compile(r"""\[["']([^"']*)["']\]|([^.\[\]]+)""")
@@ -73,7 +73,8 @@ def resembles(value: Value, pattern: Value, depth: int = 0) -> Truth:
         return type(value) is list and all(
             any(resembles(item, part, depth + 1) for item in value) for part in pattern
         )
-    if not all(has_own(value, key) for key in pattern):
+    # A Row reports a misspelt column when it is read.
+    if type(value) is not Row and not all(has_own(value, key) for key in pattern):
         return False
     return _all([resembles(member(value, key), part, depth + 1) for key, part in pattern.items()])
 
