@@ -105,12 +105,13 @@ class Predictive(SampledMarginal):
 
 def observations_of(posterior: Value, limit: int, who: str) -> Observations:
     if not isinstance(posterior, Marginal):
-        hint = "fit the model first: Infer(model)" if callable(posterior) else None
-        raise mismatch(who, "a posterior that Infer or regress returned", posterior, hint)
+        hint = "fit the model with Infer(model); an approximation by laplace is not enough"
+        raise mismatch(who, "a sampled or enumerated posterior", posterior, hint)
     if posterior.observations is None:
         raise Error(
             f"{who} needs a posterior straight from Infer or regress, which remembers its model",
-            hint=f"call {who} before marginalize, and in the same parallelMap job as the fit",
+            hint=f"call {who} before marginalize, in the same parallelMap job as the fit, and "
+            "with a method other than laplace",
         )
     observations = posterior.observations(limit)
     require_observations(len(observations.values), who)

@@ -102,6 +102,8 @@ def _at_least(least: int) -> Callable[[str], int]:
 def _existing(path: str) -> str:
     if os.path.exists(path):
         return path
+    if path in _PURPOSES:
+        raise ArgumentTypeError(f"the command comes before any option: ppl {path} ...")
     folder, name = os.path.split(path)
     neighbours = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
     hint = suggestion(name, [*neighbours, *([] if folder else _PURPOSES)])

@@ -179,7 +179,7 @@ def test_the_uniformity_test_keeps_its_level_and_has_power():
         ),
         ("priorPredictive(model, {samples: 1e7})", "too large"),
         ("priorPredictive(model, {statistics: {a: ys => ys}})", "a must give a number"),
-        ("posteriorPredictive(model)", "a posterior that Infer"),
+        ("posteriorPredictive(model)", "a sampled or enumerated posterior"),
         ("loo(Infer({method: 'MCMC', samples: 20}, model))", "needs 100 draws"),
         ("calibrate(function() { model(); return 'a'; })", "returns the numbers to check"),
         ("calibrate(model, {simulation: 5})", "no option simulation"),

@@ -60,6 +60,7 @@ def test_verbose_explains_on_standard_error(ppl, write):
         (["run"], "required: FILE"),
         (["run", "modle.ppl"], "no such file: modle.ppl; did you mean model.ppl?"),
         (["chek", "model.ppl"], "did you mean check?"),
+        (["--seed", "1", "run", "model.ppl"], "the command comes before any option"),
         (["model.ppl", "--seed", "1.5"], "whole number"),
         (["model.ppl", "--jobs", "0"], "1 or more"),
         (["model.ppl", "--engine", "fast"], "invalid choice"),
