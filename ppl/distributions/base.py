@@ -102,6 +102,10 @@ class Distribution(Host):
         """Each value with its log probability, in WebPPL's order, if there are finitely many."""
         return None
 
+    def peak(self) -> tuple[Value, Real] | None:
+        """The mode and its score, where that is known without a table of outcomes."""
+        return None
+
     def mean(self) -> Value:
         """The expectation. By default, a sum over a finite support of numbers."""
         return sum(times(p, x) for x, p in self._weighted_numbers("mean"))

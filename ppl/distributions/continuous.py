@@ -47,6 +47,9 @@ class Gaussian(Symmetric):
     def spread(self) -> tuple[Real, Real]:
         return self.mu, self.sigma
 
+    def peak(self) -> tuple[Real, Real]:
+        return self.mu, self.log_density(self.mu)
+
     def lower_log_cdf(self, z: Real) -> Real:
         return special.log_normal_cdf(z)
 

@@ -40,7 +40,7 @@ class Draws:
         self.count = len(values)
         self.chains = chains
 
-    # Figures that the sampler reports, such as acceptance. Empty unless it ran a Markov chain.
+    # Figures that the sampler reports, such as acceptance.
     statistics: dict[str, Value] = {}  # noqa: RUF012
     # For each draw, whether its trajectory diverged.
     divergent: np.ndarray | None = None

@@ -97,6 +97,9 @@ class MultivariateGaussian(OverTensors):
     def shape(self) -> tuple[int, ...]:
         return self.mu.size, 1
 
+    def peak(self) -> tuple[Value, Real]:
+        return self.mu, self.score(self.mu)
+
     def assemble(self, choose: Choose) -> Tensor:
         """Each entry, given those before it."""
         factors, entries, surprises = _factored(self.cov), [], list[Real]()

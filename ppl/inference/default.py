@@ -5,6 +5,8 @@ Every decision rests on counts, never on the clock, so a seed gives the same ans
 
 from __future__ import annotations
 
+from time import perf_counter
+
 from ppl.distributions.marginal import Marginal, SampledMarginal
 from ppl.inference import exact
 from ppl.inference.collect import sampled
@@ -35,4 +37,9 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
 def by_sampling(run: Run, at: Address, model: Function, count: int | None) -> SampledMarginal:
     from ppl.inference.fitting import fitting_draws
 
-    return SampledMarginal(fitting_draws(run, at, model, count))
+    started = perf_counter()
+    draws = fitting_draws(run, at, model, count)
+    # A caller cannot know which sampler will run, so independent draws report these too.
+    figures = {"divergences": 0.0, "gradients": 0.0, "seconds": perf_counter() - started}
+    draws.statistics = figures | draws.statistics
+    return SampledMarginal(draws)

@@ -66,7 +66,8 @@ def support(dist: Distribution) -> Value:
 @builtin("MAP", "Distribution#MAP")
 def most_probable(dist: Value) -> Value:
     """The most probable value and its log probability, as {val, score}."""
-    value, best = max(finite_outcomes(dist, "MAP"), key=lambda outcome: outcome[1])
+    peak = require_distribution(dist, "MAP").peak()
+    value, best = peak or max(finite_outcomes(dist, "MAP"), key=lambda outcome: outcome[1])
     return {"val": value, "score": best}
 
 

@@ -152,3 +152,20 @@ def test_expectation_of_a_function_without_a_finite_support(call, truth, toleran
 
 def test_an_infinite_expectation_is_an_error():
     assert "infinite" in failure("expectation(Cauchy({location: 0, scale: 1}), x => x * x)").message
+
+
+def test_independent_draws_from_infer_have_a_chains_figures():
+    found = evaluate("Infer(() => gaussian(0, 1)).diagnostics")
+    assert found["divergences"] == found["gradients"] == 0 < found["seconds"]
+
+
+@pytest.mark.parametrize(("result", "read"), [("x", "val"), ("[x, y]", "val.data[0]")])
+def test_the_most_probable_value_of_a_gaussian_fit_is_the_mode(result, read):
+    model = f"() => {{ var x = gamma(5, 2), y = gaussian(x, 1); return {result}; }}"
+    assert evaluate(f"Infer({{method: 'laplace'}}, {model}).MAP().{read}") == pytest.approx(8)
+
+
+def test_optimize_fits_its_guide_when_no_steps_are_given():
+    model = "() => { var x = gaussian(0, 10); observe(Gaussian({mu: x, sigma: 1}), 30); return x; }"
+    row = evaluate(f"summary(Infer({{method: 'optimize', samples: 2000}}, {model})).value")
+    assert (row["mean"], row["sd"]) == pytest.approx((30 / 1.01, 1.01**-0.5), abs=6 / 2000**0.5)
