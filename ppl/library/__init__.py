@@ -18,7 +18,8 @@ from ppl.runtime.values import Value
 from ppl.source import Source
 from ppl.syntax import Tree, parse
 
-_JAVASCRIPT = re.compile(r"(_|Array|Math|Number|Object|String|JSON|console|parseInt)\b")
+# Of the other dotted names, many are aliases: `ad.scalar.pow` is `Math.pow`.
+_NOT_JAVASCRIPT = re.compile(r"(?!parseInt$|Array$)(T\.|viz\.)?\w+")
 
 
 def root_of(name: str) -> str:
@@ -45,7 +46,7 @@ class Library:
         if name in self._found:
             return self._found[name]
         found = self._load(name)
-        if found and callable(found.value) and not _JAVASCRIPT.match(name):
+        if found and callable(found.value) and _NOT_JAVASCRIPT.fullmatch(name):
             ITEM_ONLY.add(found.value)
         if found is not None or len(self._found) < 10_000:
             self._found[name] = found

@@ -33,7 +33,7 @@ CASES = lines("""
     [2, 'ab', [1, 2, 5]]
 [[[1, 2], [3, 5]].map(listVar), _.map([[2, 1]], sort), [Delta({v: 4})].map(expectation)]
     [[0.25, 1], [[1, 2]], [4]]
-[[Delta({v: 4})].map(sample), [2, 3].map(Math.pow), mapObject(append, {a: 'b'})]
+[[Delta({v: 4})].map(sample), [2, ad.scalar.pow(3, 1)].map(Math.pow), mapObject(append, {a: 'b'})]
     [[4], [1, 3], {a: 'ab'}]
 sortOn(['a', 'b', 'c', 'd', 'e'], x => 0)
     ['d', 'b', 'c', 'e', 'a']
