@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from ppl.distributions.constraints import entries_of
@@ -60,6 +61,17 @@ class Draws:
             previous = value
         shared = [name for name in rows[0] if all(name in row for row in rows)]
         return {name: np.array([row[name] for row in rows]) for name in shared}
+
+    def signals(self) -> dict[str, np.ndarray]:
+        """Numbers to judge mixing by: the columns, or else whether each value is the first."""
+        import numpy as np
+
+        if self.columns:
+            return self.columns
+        first = key_of(self.values[0])
+        same = [key_of(next(run)) == first for _, run in groupby(self.values, id)]
+        lengths = [len(list(run)) for _, run in groupby(self.values, id)]
+        return {"value": np.repeat(same, lengths)}
 
     def at(self, place: int) -> Value:
         return self.values[place]

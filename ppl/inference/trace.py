@@ -13,6 +13,7 @@ from ppl.inference.collect import Chosen
 from ppl.inference.weighing import Weighing, refuse_score
 from ppl.maths.symbolic import Real
 from ppl.runtime.calls import Capture
+from ppl.runtime.places import Places
 from ppl.runtime.run import Impossible, Run
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, describe
@@ -62,7 +63,7 @@ class Tracing(Weighing):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._places: dict[tuple[int, object], int] = {}
+        self._places = Places()
         # Places whose choices are drawn afresh in every execution.
         self.idle: set[int] = set()
         self.begin(Trace(), -1, None)
@@ -78,8 +79,7 @@ class Tracing(Weighing):
         self.drawn: dict[int, float] = {}
         # The change in log density of the choices that were reused.
         self.reused: Real = 0.0
-        # Keeping each address keeps its id from being reused.
-        self._resolved: dict[int, tuple[int, Address]] = {_TOP: (-1, None)}
+        self._places.forget_addresses()
 
     def finish(self, value: Value) -> Trace:
         self.new.value, self.new.score = value, self.score
@@ -104,11 +104,9 @@ class Tracing(Weighing):
                 # The value may be an object or function of the earlier execution.
                 site = self._site(site[0], dist, site[2], kernel, at)[:7] + site[7:]
         else:
-            places = self._places
-            key = (self._resolved.get(id(at[0])) or self._resolve(at[0]))[0], at[1]
-            place = places.get(key) or places.setdefault(key, len(places) + 1)
+            place = self._places.of(at)
             while place in new.by_place:
-                place = places.setdefault((place, None), len(places) + 1)
+                place = self._places.again(place)
             before = self.old.by_place.get(place)
             if before is not None and self.reuses(before, dist, kernel, self._redraw):
                 site = self._site(place, dist, before[2], kernel, at)
@@ -148,7 +146,7 @@ class Tracing(Weighing):
     def _assemble(self, at: Address, dist: Compound, options: Value) -> Value:
         if options is not None and options.get("init") is not None:
             raise Error(f"init needs a driftKernel too, for a {dist.name}")
-        new, place = self.new, self._resolve(at)[0]
+        new, place = self.new, self._places.of(at)
         first, whole = len(new.sites), self.old.wholes.get(place)
         if self.pauses and whole and 0 <= self.repeating < len(whole.sites):
             raise Capture((at, dist, options))
@@ -198,13 +196,6 @@ class Tracing(Weighing):
         flat = isinstance(dist, Scalar) and not dist.proper
         return dist.value_at(dist.draw_coordinate(rng)) if flat else dist.sample(rng)
 
-    def _resolve(self, at: Any) -> tuple[int, Address]:
-        places = self._places
-        key = (self._resolved.get(id(at[0])) or self._resolve(at[0]))[0], at[1]
-        place = places.get(key) or places.setdefault(key, len(places) + 1)
-        resolved = self._resolved[id(at)] = place, at
-        return resolved
-
     def factor(self, at: Address, score: Real) -> None:
         super().factor(at, score)
         self.new.weighed = len(self.new.sites)
@@ -232,9 +223,6 @@ class WithoutKernels(Tracing):
     def sample(self, at: Any, dist: Any, options: Value, is_part: bool = False) -> Value:
         init = options.get("init") if options and isinstance(dist, Scalar) else None
         return super().sample(at, dist, None if init is None else {"init": init}, is_part)
-
-
-_TOP = id(None)
 
 
 def _same_kernel_site(before: Site, dist: Distribution, kernel: Value) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -31,12 +31,22 @@ def fault() -> GiveUp:
 
 
 class Readout:
-    """A state is a row of the coordinates of the `kept` choices. Other choices are drawn here."""
+    """A state is a row of the coordinates of the `kept` choices. Other choices are drawn here.
 
-    def __init__(self, graph: Graph, kept: Sequence[Choice], weighs: bool = True) -> None:
+    The row ends with any `computed` nodes, which the sampler has anyway, that the result reads.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        kept: Sequence[Choice],
+        weighs: bool = True,
+        computed: Container[Node] = (),
+    ) -> None:
         self.graph = graph
         self.factors = graph.factors if weighs else []
         self.state = [node for choice in kept for node in choice.coordinates]
+        self.state = [*dict.fromkeys([*self.state, *_first_among(computed, graph.result.nodes)])]
         held = set(kept)
         fresh = [choice for choice in graph.choices if choice not in held]
         self.fresh = [node for choice in fresh for node in choice.coordinates]
@@ -158,6 +168,17 @@ class Readout:
         )
 
 
+def _first_among(wanted: Container[Node], roots: list[Node]) -> list[Node]:
+    """The wanted nodes that are met first on the way up from the roots."""
+    seen, waiting = dict.fromkeys(roots), list(roots)
+    while waiting:
+        node = waiting.pop()
+        new = [x for x in node.args if type(x) is Node and x not in seen and node not in wanted]
+        seen.update(dict.fromkeys(new))
+        waiting += new
+    return [node for node in seen if node in wanted]
+
+
 def _ancestors(statements: Iterable[Statement]) -> set[Statement]:
     found = set(waiting := list(statements))
     while waiting:
@@ -194,6 +215,9 @@ class NativeDraws(Draws):
             return super().columns
         numbers = numbers_in(self.layout.value)
         return {name: self.layout.column(self.table, number) for name, number in numbers.items()}
+
+    def signals(self) -> dict[str, np.ndarray]:
+        return self.columns or ({"value": self.table[0]} if len(self.table) else {})
 
     def at(self, place: int) -> Value:
         """The first few are built one by one, which spares building all for a single draw."""

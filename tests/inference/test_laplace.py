@@ -83,3 +83,16 @@ def test_a_record_is_sampled_and_predictions_leave_the_mode_alone(engine, more):
 )
 def test_refusals(body, message):
     assert message in failure(f"Infer({{method: 'laplace'}}, () => {{ {body} }})").message
+
+
+@pytest.mark.parametrize(
+    ("result", "read"), [("x", "val"), ("[x, y]", "val.data[0]"), ("{x, y}", "val.x")]
+)
+def test_the_most_probable_value_is_the_mode(result, read):
+    model = f"() => {{ var x = gamma(5, 2), y = gaussian(x, 1); return {result}; }}"
+    assert evaluate(f"Infer({{method: 'laplace'}}, {model}).MAP().{read}") == pytest.approx(8)
+
+
+def test_a_record_has_no_monte_carlo_error_in_its_moments():
+    x = laplace("return {x: gamma(5, 2), y: gaussian(0, 1)};").draws.columns["x"]
+    assert (x.mean(), x.std(ddof=1)) == pytest.approx((8, 4), rel=1e-5)

@@ -210,7 +210,7 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Distribut
     result = None if predicts else fit.execute(inputs)[0]
 
     def noise() -> np.ndarray:
-        return run.rng.generator.standard_normal((count, len(inputs)))
+        return _standardised(run.rng.generator.standard_normal((count, len(inputs))))
 
     if not _is_smooth(result):
         return SampledMarginal(Draws(fit.simulated(summit, noise())))
@@ -230,7 +230,28 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Distribut
     if entries == numbers and np.linalg.matrix_rank(root / sizes[:, None], 1e-7) == len(mean):
         return MultivariateGaussian(Tensor(mean.tolist()), Tensor.of(root @ root.T))
     rows = map(iter, (mean + noise() @ root.T).tolist())
-    return SampledMarginal(Draws([_filled(result, row) for row in rows]))
+    mode = _filled(result, iter(mean.tolist())), float(summit.height)
+    return _AroundMode(Draws([_filled(result, row) for row in rows]), mode)
+
+
+class _AroundMode(SampledMarginal):
+    """Its draws are all equally frequent, so they could not say where the mode is."""
+
+    def __init__(self, draws: Draws, mode: tuple[Value, Real]) -> None:
+        super().__init__(draws)
+        self._mode = mode
+
+    def peak(self) -> tuple[Value, Real]:
+        return self._mode
+
+
+def _standardised(noise: np.ndarray) -> np.ndarray:
+    """Given enough rows, their mean is made exactly 0 and their covariance the identity."""
+    if len(noise) < 4 * noise.shape[1]:
+        return noise
+    centred = noise - noise.mean(axis=0)
+    root = np.linalg.cholesky(centred.T @ centred / (len(noise) - 1))
+    return np.linalg.solve(root, centred.T).T
 
 
 def _filled(template: Value, numbers: Iterator[float]) -> Value:

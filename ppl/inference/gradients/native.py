@@ -33,7 +33,7 @@ class Posterior:
     def __init__(self, graph: Graph, kept: Sequence[Choice]) -> None:
         continuous = [choice for choice in kept if choice.dist.continuous]
         discrete = [choice for choice in kept if not choice.dist.continuous]
-        self.discrete_count, self.has_walls = len(discrete), graph.tracer.has_conditions
+        self.discrete_count, self.has_walls = len(discrete), graph.tracer.has_walls
         self.free = np.array([choice.init is None for choice in continuous])
         # The choices whose form is ours to choose, and their places in the position.
         formed = [
@@ -76,7 +76,6 @@ class NutsChain(NativeChain):
         self.tunes = bool(self.warm_up_length) and not self.settings.step_size
         self.divergent: list[np.ndarray] = []
         self._diverged = np.zeros(0, dtype=np.int64)
-        self._divergences = 0
 
     def warm_up(self) -> Iterator[int]:
         posterior, nuts, sweep = self.posterior, self.nuts, self.sweep

@@ -96,7 +96,7 @@ def run_chains(
     run: Run, at: Address, sampler: Sampler, settings: Settings, warn: bool = False
 ) -> Draws:
     """Where the length is left to us, it doubles until the chains settle or it is the longest."""
-    from ppl.inference.mcmc.health import complaints, examine
+    from ppl.inference.mcmc.health import complaints, examine, have_settled
 
     warn = warn or run.depth == 0
     length, more, seconds = 0, settings.samples or FIRST_LENGTH, 0.0
@@ -106,7 +106,7 @@ def run_chains(
         draws = sampler.draws()
         longest = settings.samples or min(LONGEST, sampler.affordable() / (settings.lag + 1))
         findings = examine(sampler, draws) if warn or not settings.samples else []
-        if 2 * length > longest or all(finding.settled for finding in findings):
+        if 2 * length > longest or have_settled(findings, length):
             break
     totals = [chain.counts() for chain in sampler.chains]
     proposed, accepted, divergences, gradients = (

@@ -15,6 +15,7 @@ from ppl.source import calls_at
 MOST_DRAWS, MOST_NUMBERS = 4_000, 24
 RHAT_ALARM, ESS_ALARM = 1.05, 100
 RHAT_GOAL, ESS_GOAL = 1.01, 1_000
+SURELY_CONSTANT = 32_000
 
 
 class Finding(NamedTuple):
@@ -38,10 +39,10 @@ class Finding(NamedTuple):
 
 
 def examine(sampler: Sampler, draws: Draws) -> list[Finding]:
-    names = list(draws.columns)
+    names = list(signals := draws.signals())
     findings = []
     for name in (names[i] for i in evenly(len(names), MOST_NUMBERS)):
-        table = _thinned(draws.columns[name].reshape(draws.chains, -1))
+        table = _thinned(signals[name].reshape(draws.chains, -1))
         label = "the result" if name == "value" else name
         findings.append(Finding(label, *worst_rhat_and_ess([table]), table.size, True))
     for at, table in sampler.watched():
@@ -51,6 +52,12 @@ def examine(sampler: Sampler, draws: Draws) -> list[Finding]:
         label = f"the choice at line {place.position[0]}" if place else "a choice"
         findings.append(Finding(label, 1.0, ess, table.size, False))
     return findings
+
+
+def have_settled(findings: list[Finding], length: int) -> bool:
+    """A result that has never changed may be one that the chain is slow to leave."""
+    changed = any(finding.returned and finding.ess > 0 for finding in findings)
+    return (changed or length >= SURELY_CONSTANT) and all(finding.settled for finding in findings)
 
 
 def complaints(findings: list[Finding], draws: Draws, settings: Settings) -> list[str]:

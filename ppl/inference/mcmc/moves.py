@@ -32,7 +32,7 @@ class Moves:
         also: Iterable[Node] = (),
         active: Sequence[Node] = (),
     ) -> None:
-        self.sites, self.has_conditions = sites, graph.tracer.has_conditions
+        self.sites, self.has_walls = sites, graph.tracer.has_walls
         priors = [Node(PRIOR, (choice.density,)) for choice in kept]
         coordinates = [node for choice in kept for node in (*choice.held, *choice.coordinates)]
         self._proposals = {
@@ -166,7 +166,7 @@ class Moves:
             beginning=sweep.LISTS * len(self.sites) + 1,
             first_term=min(self.terms, default=0),
             end_of_terms=max(self.terms, default=-1) + 1,
-            has_conditions=int(self.has_conditions),
+            has_walls=int(self.has_walls),
             fresh_odds=0.25 * self._redraws_several,
             old_slots=np.empty(room, dtype=np.int64),
             old_values=np.empty(room),

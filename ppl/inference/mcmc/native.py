@@ -132,7 +132,11 @@ class NativeSampler:
             self.moves, self._kind = self.posterior.moves, NutsChain
         else:
             self.moves = Moves(graph, self.kept, self.kept)
-        self.readout = Readout(graph, self.kept)
+        nodes = self.moves.program.of.items()
+        computed = {
+            node for node, s in nodes if not (s.section or s.noisy or s.is_term or s.is_choice)
+        }
+        self.readout = Readout(graph, self.kept, computed=computed)
         self.state_slots = self.moves.program.slots(self.readout.state)
         self._seeds = [graph.tracer.run.rng.spawn() for _ in range(settings.chains)]
         self.chains: Sequence[NativeChain] = [self._kind(self, seed) for seed in self._seeds]

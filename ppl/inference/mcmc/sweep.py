@@ -36,7 +36,7 @@ class Sweep(Struct):
     beginning: int
     first_term: int
     end_of_terms: int
-    has_conditions: int
+    has_walls: int
     moves_per_iteration: int
     tunes: int
     next_site: int
@@ -240,7 +240,7 @@ def iterate(sweep: Sweep) -> None:
             accepted = decide(sweep, rerun(sweep, sweep.everything))
             if sweep.tunes:
                 sweep.fresh_odds = follow(sweep.fresh_odds, accepted, 0.05, 0.5)
-        if sweep.has_conditions and sweep.site_count > 1 and sweep.tape.rng.random() < 0.5:
+        if sweep.has_walls and sweep.site_count > 1 and sweep.tape.rng.random() < 0.5:
             move_pair(sweep)
 
 

@@ -6,13 +6,13 @@ the general tier. With a copy for each k, a chain could hardly ever change k.
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from typing import Any
 
 from ppl.distributions.base import Scalar
 from ppl.maths.symbolic import Truth
 from ppl.native.graph.branching import Guard
 from ppl.native.graph.choices import Choice
+from ppl.runtime.places import Places
 
 # For each split that a guard lies inside, the guard of the way taken.
 Ways = dict[int, Guard]
@@ -20,14 +20,12 @@ Ways = dict[int, Guard]
 
 class Alternatives:
     def __init__(self) -> None:
-        self._places: dict[tuple[int, Hashable], int] = {}
-        # Keeping each address keeps its id from being reused.
-        self._resolved: dict[int, tuple[int, Any]] = {id(None): (-1, None)}
+        self._places = Places()
         self._made: dict[object, tuple[Choice, list[Ways]]] = {}
 
     def twin(self, at: Any, dist: Scalar, guard: Guard) -> Choice | None:
         """A choice that was made here only in branches which cannot happen along with this one."""
-        found = self._made.get((self._place(at), type(dist)))
+        found = self._made.get((self._places.of(at), type(dist)))
         ways = _ways(guard)
         if found is None or not all(_exclusive(ways, earlier) for earlier in found[1]):
             return None
@@ -35,13 +33,7 @@ class Alternatives:
         return found[0]
 
     def offer(self, choice: Choice, guard: Guard) -> None:
-        self._made[self._place(choice.at), type(choice.dist)] = choice, [_ways(guard)]
-
-    def _place(self, at: Any) -> int:
-        if id(at) not in self._resolved:
-            key = self._place(at[0]), at[1]
-            self._resolved[id(at)] = self._places.setdefault(key, len(self._places)), at
-        return self._resolved[id(at)][0]
+        self._made[self._places.of(choice.at), type(choice.dist)] = choice, [_ways(guard)]
 
 
 def _ways(guard: Guard | None) -> Ways:

@@ -30,6 +30,7 @@ from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
 MAX_EVENTS = 3_000_000
+FEW_CHOICES = 10
 
 
 class Tracer(Branching):
@@ -44,10 +45,11 @@ class Tracer(Branching):
         self.sampled: list[tuple[Guard | None, Distribution, Value]] = []
         self.observed: list[tuple[Guard | None, Distribution, Value, Address]] = []
         self.weights: list[tuple[Guard | None, Real]] = []
-        # Whether a `condition` can rule an execution out.
-        self.has_conditions = False
+        # Whether a `condition`, or the edge of a support, can rule an execution out.
+        self.has_walls = False
         self.defers = False
         self._deferred: list[Deferred] = []
+        self.branched_before_factor = False
         self._alternatives = Alternatives()
         self._validity: dict[Hashable, tuple[object, Real]] = {}
 
@@ -154,8 +156,9 @@ class Tracer(Branching):
 
     def factor(self, at: Address, score: Real) -> None:
         self.note_event()
+        self.branched_before_factor = self._cases > 0
         selects = isinstance(score, Node) and score.op is SELECT
-        self.has_conditions |= score == -inf or (selects and score.args[1:] == (0.0, -inf))
+        self.has_walls |= score == -inf or (selects and score.args[1:] == (0.0, -inf))
         if score != 0.0:
             self.weights.append((self.guard, score))
 
@@ -163,7 +166,7 @@ class Tracer(Branching):
         self._require_valid(dist)
         if isinstance(dist, Scalar) and dist.continuous and dist.support is not REALS:
             # The datum is a wall for any choice that moves an end of the support.
-            self.has_conditions |= Node in (type(dist.support.low), type(dist.support.high))
+            self.has_walls |= Node in (type(dist.support.low), type(dist.support.high))
         self.observed.append((self.guard, dist, value, at))
         self.factor(at, dist.log_likelihood(value))
 
@@ -205,7 +208,9 @@ class Graph:
         """Whether gradients would help: all choices are continuous, with no hard conditions."""
         tracer, kept = self.tracer, self.weighed_choices()
         guards = [guard for guard, _ in tracer.weights] + [choice.guard for choice in kept]
-        stepped = tracer.has_conditions or any(guards)
+        # In many dimensions, NUTS is still the better way across an occasional step.
+        branches = tracer.branched_before_factor and len(kept) <= FEW_CHOICES
+        stepped = tracer.has_walls or branches or any(guards)
         return not stepped and bool(kept) and all(choice.dist.continuous for choice in kept)
 
     def weighed_choices(self) -> list[Choice]:
