@@ -56,13 +56,7 @@ class Readout:
         checks = guarded(CHECK, [*graph.tracer.checks, *own])
         self.program = Program([[*graph.result.nodes, *self.fresh], checks], self.state)
         self.outputs = self.program.slots(graph.result.nodes)
-        # Checks on the kept choices alone may be many, and need not be made for every draw.
-        fresh_statements = {self.program.of[node] for node in self.fresh}
-        for statement in self.program.statements:
-            if not fresh_statements.isdisjoint(statement.operands):
-                fresh_statements.add(statement)
-        wanted = [*fresh_statements, *(self.program.of[node] for node in graph.result.nodes)]
-        needed = _ancestors(wanted)
+        needed = _with_free_checks(self.program, graph.result.nodes, self.fresh)
         self._runs = self.program.runs(sorted(s.slot for s in needed if not s.is_given))
         # The columns of a state that the result depends on.
         used = [i for i, node in enumerate(self.state) if self.program.of[node] in needed]
@@ -101,7 +95,11 @@ class Readout:
                 raise fault()
         draws = NativeDraws(self.graph.result, table.T, lambda: self._scores(all_states()))
         if draws.layout.has_calls:
-            draws.values = draws.layout.build(draws.table)  # So that an error shows here.
+            # Now, so that an error shows here, and once for each distinct draw.
+            firsts, codes = distinct_columns(draws.table)
+            built = draws.layout.build(draws.table[:, firsts])
+            by_code = dict(zip(codes[firsts].tolist(), built, strict=True))
+            draws.values = [by_code[code] for code in codes.tolist()]
         draws.chains = len(some_states)
         draws.observations = lambda limit: self._observations(some_states, limit)
         return draws
@@ -177,6 +175,23 @@ def _first_among(wanted: Container[Node], roots: list[Node]) -> list[Node]:
         seen.update(dict.fromkeys(new))
         waiting += new
     return [node for node in seen if node in wanted]
+
+
+def _with_free_checks(program: Program, results: list[Node], fresh: list[Node]) -> set[Statement]:
+    """What every draw runs, with any checks on its fresh choices that need no more of the state.
+
+    Other checks may be many, and are made on a spread of the states.
+    """
+    drawn = {program.of[node] for node in fresh}
+    free = _ancestors([*drawn, *(program.of[node] for node in results)])
+    wanted = list(free)
+    for statement in program.statements:
+        if not statement.is_given and free.issuperset(statement.operands):
+            free.add(statement)
+            if not drawn.isdisjoint(statement.operands):
+                drawn.add(statement)
+                wanted.append(statement)
+    return _ancestors(wanted)
 
 
 def _ancestors(statements: Iterable[Statement]) -> set[Statement]:
