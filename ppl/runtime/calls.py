@@ -121,7 +121,7 @@ def each(
     """
     results: list[Value] = []
     add, width = results.append, len(columns)
-    first, second, third = (*columns, (), (), ())[:3]
+    first, second = (columns[0], columns[width > 1]) if width else ((), ())
     try:
         for i in range(start, count):
             if width == 1:
@@ -131,25 +131,40 @@ def each(
             elif width == 0:
                 add(function((at, i)))
             else:
-                add(function((at, i), first[i], second[i], third[i]))
+                add(function((at, i), first[i], second[i], columns[2][i]))
     except Capture as capture:
         done = Results(earlier, results) if results else earlier
         capture.frames.append((REST_OF_LOOP, at, (function, count, columns, i + 1, done)))
         raise
-    if earlier is None:
-        return results
-    parts = [results]
+    return results if earlier is None else _all_results(earlier, results)
+
+
+def _all_results(earlier: Results | None, latest: list[Value]) -> list[Value]:
+    parts = [latest]
     while earlier is not None:
         parts.append(earlier.items)
         earlier = earlier.earlier
-    return [item for part in reversed(parts) for item in part]
+    results: list[Value] = []
+    while parts:
+        results += parts.pop()
+    return results
 
 
-REST_OF_LOOP = Step(
-    lambda at, result, function, count, columns, start, earlier: each(
-        at, function, count, columns, start, Results(earlier, [result])
-    )
-)
+def _rest_of_loop(
+    at: Address,
+    result: Value,
+    function: Function,
+    count: int,
+    columns: Any,
+    start: int,
+    earlier: Any,
+) -> list[Value]:
+    if start == count:
+        return [result] if earlier is None else _all_results(earlier, [result])
+    return each(at, function, count, columns, start, Results(earlier, [result]))
+
+
+REST_OF_LOOP = Step(_rest_of_loop)
 
 
 def positions(count: int) -> list[float]:

@@ -74,7 +74,7 @@ class Moves:
             rows.append(self._row(choice, held[0]))
             prior_odds = {sweep.CONTINUOUS: 0.3, sweep.ORDERED: 0.4}.get(rows[-1][0], 0.1)
             width = 1.0 if choice.proposal or choice.knobs else first_width(choice.dist)
-            tuning.append((width, prior_odds * choice.redrawable, 0.2 * bool(block), 0.0))
+            tuning.append((width, prior_odds * choice.redrawable, 0.2 * bool(block), 0.0, 2.0))
             if (entries := entries + len(follow) + len(block)) > MOST_ENTRIES:
                 raise GiveUp("too many of its statements depend on each choice")
         # The number of statements that one pass over the sites runs.

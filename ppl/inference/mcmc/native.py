@@ -20,7 +20,7 @@ from ppl.runtime.run import GiveUp
 from ppl.source import Address
 
 # An iteration may run this many statements, or more if the whole job then stays within the second.
-PER_ITERATION, PER_JOB = 1_200, 30_000_000
+PER_ITERATION, PER_JOB = 400, 30_000_000
 # For a run whose length is left to us.
 AFFORDABLE_STATEMENTS = 100_000_000
 MAX_FUTILE_STATEMENTS = 30_000_000

@@ -17,9 +17,10 @@ CONTINUOUS, ORDERED, FEW, UNORDERED, BY_KERNEL = range(5)
 # Each site has three lists of runs: to draw it, to follow a change, and to redraw all below it.
 DRAW, FOLLOW, BLOCK = range(3)
 LISTS = 3
-# A site's tuning: its drift's width, the odds of a prior and of a block move, and a count.
-WIDTH, PRIOR_ODDS, BLOCK_ODDS, TUNED = range(4)
-TUNING = 4
+# A site's tuning: its drift's width, the odds of a prior and of a block move, a count,
+# and the odds of being visited at all.
+WIDTH, PRIOR_ODDS, BLOCK_ODDS, TUNED, VISIT_ODDS = range(5)
+TUNING = 5
 MOST_FOR_GIBBS = 12
 
 
@@ -201,6 +202,20 @@ def move(sweep: Sweep, i: int) -> float:
 
 
 @kernel
+def visit(sweep: Sweep, i: int) -> None:
+    """A discrete choice that hardly ever changed in warm-up is passed over most of the time."""
+    site, tuning, values = sweep.sites[i * SITE :], sweep.tuning[i * TUNING :], sweep.tape.values
+    if tuning[VISIT_ODDS] < 1.0 and sweep.tape.rng.random() > max(tuning[VISIT_ODDS], 0.15):
+        return
+    learns = sweep.tunes and site[KIND] != CONTINUOUS and site[KIND] != BY_KERNEL
+    before = values[site[HELD]] if learns else 0.0
+    sweep.accepted += int(move(sweep, i))
+    sweep.proposed += 1
+    if learns:
+        tuning[VISIT_ODDS] += 0.02 * (8.0 * (values[site[HELD]] != before) - tuning[VISIT_ODDS])
+
+
+@kernel
 def total_of_terms(sweep: Sweep) -> float:
     values, total = sweep.tape.values, 0.0
     for slot in range(sweep.first_term, sweep.end_of_terms):
@@ -230,8 +245,7 @@ def move_pair(sweep: Sweep) -> None:
 def iterate(sweep: Sweep) -> None:
     """Move sites in turn. After the last come the moves that can cross a gap in the support."""
     for _ in range(sweep.moves_per_iteration):
-        sweep.accepted += int(move(sweep, sweep.next_site))
-        sweep.proposed += 1
+        visit(sweep, sweep.next_site)
         sweep.next_site += 1
         if sweep.next_site < sweep.site_count:
             continue

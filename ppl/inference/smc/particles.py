@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import inf
 from typing import Any, NamedTuple
 
 from ppl.distributions.base import Distribution, Scalar
@@ -82,7 +83,7 @@ class Stepper(Weighing):
 
     def correct(self, at: Address, dist: Distribution, guide: Distribution, value: Value) -> None:
         self.correction += dist.score(value) - guide.score(value)
-        if not self.correction > float("-inf"):
+        if not self.correction > -inf:
             raise Impossible(at, (dist, value))
 
     def factor(self, at: Address, score: Real) -> None:
@@ -98,7 +99,7 @@ class Stepper(Weighing):
             after = self._resume(particle)
         except Impossible as failure:
             self.failures.add(failure, particle.stage)
-            return particle._replace(stack=None), float("-inf")
+            return particle._replace(stack=None), -inf
         return after, after.score + self.correction
 
     def _resume(self, particle: Particle) -> Particle:
@@ -133,6 +134,7 @@ class MovingStepper(Tracing, Stepper):
         Tracing.__init__(self, run)
         self.guided = guided
         self._may_guide = False
+        self._stage = self._until = self._first_site = 0
         self.kernel = Metropolis(self, self._rerun)
 
     def sample(self, at: Any, dist: Any, options: Value, is_part: bool = False) -> Value:
@@ -151,22 +153,33 @@ class MovingStepper(Tracing, Stepper):
         return Tracing.sample(self, at, dist, options)
 
     def factor(self, at: Address, score: Real) -> None:
-        Stepper.factor(self, at, score)
+        """A stage with no choices in it needs no particle of its own, and joins the next."""
+        self.score += score
+        if score == -inf:
+            raise Impossible(at)
+        self._stage += 1
+        if self._stage >= self._until or len(self.new.sites) > self._first_site:
+            raise Capture(None)
 
     def observe(self, at: Address, dist: Distribution, value: Value) -> None:
         Weighing.observe(self, at, dist, value)
 
     def _resume(self, particle: Particle) -> Particle:
         self.begin(Trace(), -1, None)
-        self._may_guide = True
+        self._may_guide, self._until = True, particle.stage + 1
         return self._segment(particle)
 
     def _segment(self, particle: Particle) -> Particle:
         new, before = self.new, self.score
-        first_choice, first_site = len(new.chosen), len(new.sites)
+        first_choice, self._first_site, self._stage = (
+            len(new.chosen),
+            len(new.sites),
+            particle.stage,
+        )
         result = self._run_on(particle)
-        parts = new.chosen[first_choice:], new.sites[first_site:]
-        return Particle(particle, particle.stage + 1, *result, self.score - before, *parts)
+        stage, score = self._stage + (result[0] is None), self.score - before
+        sites = _shifted(new.sites[self._first_site :], -before)
+        return Particle(particle, stage, *result, score, new.chosen[first_choice:], sites)
 
     def rejuvenate(self, particle: Particle, since: int, until: int, steps: int) -> Particle:
         """Move the choices made after stage `since`, keeping the posterior at stage `until`."""
@@ -174,7 +187,7 @@ class MovingStepper(Tracing, Stepper):
         self._until, self._may_guide = until, False
         trace = Trace()
         for past in later:
-            trace.sites += [(*site[:SCORE_BEFORE], trace.score) for site in past.sites]
+            trace.sites += _shifted(past.sites, trace.score)
             trace.score += past.score
         trace.by_place, trace.value = {site[0]: site for site in trace.sites}, particle
         for _ in range(steps if trace.sites else 0):
@@ -186,3 +199,8 @@ class MovingStepper(Tracing, Stepper):
         while particle.stack is not None and particle.stage < self._until:
             particle = self._segment(particle)
         return particle
+
+
+def _shifted(sites: list[Site], score: Real) -> list[Site]:
+    """A particle's sites count the score from its own start, and a trace's from the trace's."""
+    return [(*site[:SCORE_BEFORE], site[SCORE_BEFORE] + score) for site in sites]
