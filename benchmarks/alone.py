@@ -76,7 +76,7 @@ def into_numpy(scratch: Path) -> Rows:
 def mh_step(scratch: Path) -> Rows:
     source = """
         var points = mapN(i => (i %% 2 ? 2 : -2) + Math.sin(i * 12.9), %d);
-        var fit = Infer({method: 'MCMC', samples: 100, burn: 0, lag: %d}, function() {
+        var fit = Infer({method: 'MCMC', samples: 100, burn: 0, lag: 750}, function() {
           var weight = beta(2, 2);
           var centres = repeat(2, () => gaussianDrift({mu: 0, sigma: 3, width: .3}));
           mapData({data: points}, function(y) {
@@ -86,13 +86,12 @@ def mh_step(scratch: Path) -> Rows:
         });
         display(JSON.stringify([fit.diagnostics.seconds, fit.diagnostics.proposals]))"""
     for points in (100, 1_000, 10_000, 100_000):
-        short, long = (run(source % (points, lag), "--verbose") for lag in (250, 750))
-        if "ran on the native tier" not in long.errors:
-            raise Failure(long.errors)
+        done = run(source % points, "--verbose")
+        if "ran on the native tier" not in done.errors:
+            raise Failure(done.errors)
         # One iteration makes many proposals, and a step is one of those.
-        (before, few), (after, many) = (json.loads(done.last_line) for done in (short, long))
-        step = (after - before) / (many - few)
-        yield [f"{points:,}", 1e9 * step, long.seconds - after, long.megabytes]
+        seconds, proposals = json.loads(done.last_line)
+        yield [f"{points:,}", 1e9 * seconds / proposals, done.seconds - seconds, done.megabytes]
 
 
 def large_regression(scratch: Path) -> Rows:
