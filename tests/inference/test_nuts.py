@@ -172,3 +172,14 @@ def test_reference_model(name):
         columns["spread"] = (columns[key] - answer["mean"]) ** 2
         assert_means(marginal, {key: answer["mean"], "spread": answer["sd"] ** 2}, sharpness=0.07)
     assert console.warnings == []
+
+
+@pytest.mark.parametrize("width", [1, 100])
+def test_a_given_step_size_is_in_the_units_of_the_value(width):
+    posterior = evaluate(f"""
+      Infer({{method: 'MCMC', samples: 200, kernel: {{HMC: {{steps: 1, stepSize: .01}}}}}}, () => {{
+        var x = sample(Uniform({{a: -{width}, b: {width}}}), {{init: 0}});
+        observe(Gaussian({{mu: x, sigma: .1}}), 0);
+        return x }})""")
+    moves = np.diff(posterior.draws.columns["value"])
+    assert moves.std() == pytest.approx(0.01, rel=0.25)

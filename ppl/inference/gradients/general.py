@@ -81,6 +81,9 @@ class GradientChain(TraceChain):
         if not sites:
             return
         nuts.resize(len(sites), self.settings.max_depth)
+        for site in sites if self.settings.step_size else ():
+            if site[PLACE] not in self._scales:
+                self._scales[site[PLACE]] = tuning.value_scale(site[DIST])
         nuts.scale[:] = [self._scales.get(place, 1.0) for place in self._places]
         nuts.point[: len(sites)] = [site[COORDINATE] for site in sites]
         with np.errstate(all="ignore"):

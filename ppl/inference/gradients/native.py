@@ -34,6 +34,7 @@ class Posterior:
         continuous = [choice for choice in kept if choice.dist.continuous]
         discrete = [choice for choice in kept if not choice.dist.continuous]
         self.discrete_count, self.has_walls = len(discrete), graph.tracer.has_walls
+        self.continuous = continuous
         self.free = np.array([choice.init is None for choice in continuous])
         # The choices whose form is ours to choose, and their places in the position.
         formed = [
@@ -71,6 +72,8 @@ class NutsChain(NativeChain):
         self.nuts.resize(self.target.size, self.settings.max_depth)
         self.nuts.has_walls = int(posterior.has_walls)
         tuning.configure(self.nuts, self.settings)
+        if self.settings.step_size:
+            self.nuts.scale[:] = [tuning.value_scale(c.dist) for c in posterior.continuous]
         burn = self.settings.burn
         self.warm_up_length = tuning.USUAL_LENGTH if burn is None else burn
         self.tunes = bool(self.warm_up_length) and not self.settings.step_size

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ppl.distributions.base import Scalar
 from ppl.inference.gradients.nuts import Nuts
 from ppl.inference.mcmc.chain import Settings
 
@@ -22,6 +23,12 @@ SHARES = np.array([1.0, 0.75, 0.5, 0.25, 0.0])
 def configure(nuts: Nuts, settings: Settings) -> None:
     nuts.steps, nuts.max_depth = settings.steps or 0, settings.max_depth
     nuts.step_size, nuts.jitter = settings.step_size or 0.25, 0.0 if settings.step_size else 0.5
+
+
+def value_scale(dist: Scalar) -> float:
+    """A given step size is in the units of the value, as in WebPPL, at an interval's middle."""
+    log_slope = dist.support.log_jacobian(0.0)
+    return float(np.exp(-log_slope)) if type(log_slope) is float else 1.0
 
 
 def windows(nuts: Nuts, settings: Settings, length: int) -> Iterator[tuple[int, int]]:
