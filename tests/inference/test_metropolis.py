@@ -106,3 +106,13 @@ def test_simulation_based_calibration():
     })""")
     for quantity in np.array(ranks, dtype=int).T:
         assert stats.chisquare(np.bincount(quantity // 5, minlength=4)).pvalue > 1e-4
+
+
+@pytest.mark.parametrize(("options", "iterations"), [("lag: 1", 6), ("burn: 2", 5)])
+def test_callbacks_see_the_iterations_that_they_were_told_of(options, iterations):
+    told, seen = evaluate(f"""
+      var told = [], seen = [];
+      var callbacks = [{{setup: n => told.push(n), iteration: x => seen.push(x)}}];
+      Infer({{method: 'MCMC', samples: 3, {options}, callbacks}}, flip);
+      [told[0], seen.length]""")
+    assert told == seen == iterations

@@ -99,7 +99,9 @@ class TraceChain:
     def iterate(self, times: int) -> None:
         for _ in range(times):
             self.step()
-            if self.sampler.hooks:
+            # Callbacks were told how many iterations to expect, which left out our own warm-up.
+            announced = not self.kernel.tuning or self.sampler.settings.burn is not None
+            if self.sampler.hooks and announced:
                 self._notify("iteration", {"value": self.trace.value, "score": self.trace.score})
 
     def _notify(self, event: str, argument: Value = None) -> None:
