@@ -12,7 +12,7 @@ from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
-OPTIONS = ("samples", "guide", "params", "onlyMAP", "callbacks", "verbose")
+OPTIONS = ("samples", "guide", "params", "onlyMAP", "verbose")
 
 
 class Forward(Rejection):

@@ -7,6 +7,7 @@ from importlib import import_module
 from types import ModuleType
 
 from ppl.errors import Error
+from ppl.inference.callbacks import read_hooks, report_draws
 from ppl.inference.collect import sampled
 from ppl.inference.options import Options
 from ppl.inference.reuse import Remembered
@@ -54,7 +55,11 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
         module = _module(method)
         own = {name: value for name, value in given.items() if name not in ("method", "model")}
         who = "Infer" if method == "defaultInfer" else f"the method {method}"
-        return module.infer(run, at, model, Options(who, own, module.OPTIONS, at))
+        hooks = read_hooks(own.pop("callbacks", None)) if method != "MCMC" else {}
+        result = module.infer(run, at, model, Options(who, own, module.OPTIONS, at))
+        if hooks:
+            report_draws(at, hooks, result)
+        return result
 
     run.handler.note_inference()
     if method not in _MAY_BE_EXACT and run.depth:

@@ -116,3 +116,16 @@ def test_callbacks_see_the_iterations_that_they_were_told_of(options, iterations
       Infer({{method: 'MCMC', samples: 3, {options}, callbacks}}, flip);
       [told[0], seen.length]""")
     assert told == seen == iterations
+
+
+@pytest.mark.parametrize(
+    ("options", "count"),
+    [("method: 'rejection', samples: 3", 3), ("method: 'SMC', particles: 3, rejuvSteps: 2", 6)],
+)
+def test_other_methods_call_back_with_each_draw(options, count):
+    seen = evaluate(f"""
+      var seen = [];
+      var callbacks = [{{sample: x => seen.push(x.value), finish: () => seen.push('end')}}];
+      Infer({{{options}, callbacks}}, () => 1);
+      seen""")
+    assert seen == [1.0] * count + ["end"]

@@ -8,13 +8,14 @@ from time import perf_counter
 
 from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
+from ppl.inference.callbacks import Hooks, read_hooks
 from ppl.inference.collect import marginal_of
 from ppl.inference.mcmc.chain import Chain, Sampler, Settings, drive
-from ppl.inference.mcmc.general import GeneralSampler, Hooks
+from ppl.inference.mcmc.general import GeneralSampler
 from ppl.inference.options import Options
 from ppl.inference.tiers import WORTHWHILE, natively
 from ppl.runtime.run import Handler, Run
-from ppl.runtime.values import Function, check_length, require_array, require_object
+from ppl.runtime.values import Function, check_length
 from ppl.source import Address
 
 OPTIONS = (
@@ -27,14 +28,14 @@ KERNELS = {
     "HMConly": ("steps", "stepSize"),
     "NUTS": ("targetAccept", "maxDepth"),
 }
-EVENTS = ("setup", "initialize", "iteration", "sample", "finish")
 # When the length is left to us: the first and the greatest number of draws in a chain.
 FIRST_LENGTH, LONGEST = 1_000, 64_000
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
     settings = read_settings(options, nested=run.depth > 0)
-    return marginal_of(markov_draws(run, at, model, settings, _read_hooks(options)), options)
+    hooks = read_hooks(options.get("callbacks"))
+    return marginal_of(markov_draws(run, at, model, settings, hooks), options)
 
 
 def read_settings(options: Options, *, nested: bool) -> Settings:
@@ -53,15 +54,6 @@ def read_settings(options: Options, *, nested: bool) -> Settings:
     )
     check_length(settings.chains * (settings.samples or 1))
     return settings
-
-
-def _read_hooks(options: Options) -> Hooks:
-    hooks: Hooks = {}
-    for callback in require_array(options.get("callbacks") or [], "callbacks"):
-        for event in EVENTS:
-            if callable(hook := require_object(callback, "callbacks").get(event)):
-                hooks.setdefault(event, []).append(hook)
-    return hooks
 
 
 def markov_draws(

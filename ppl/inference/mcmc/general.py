@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ppl.distributions.draws import Draws
+from ppl.inference.callbacks import Hooks
 from ppl.inference.collect import Collector, gather
 from ppl.inference.executions import Executions
 from ppl.inference.mcmc.chain import Settings
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 BATCH = 50
 # Choices and factors, for a run whose length is left to us.
 AFFORDABLE_STEPS = 1_000_000
-Hooks = dict[str, list[Function]]
 
 
 class TraceChain:

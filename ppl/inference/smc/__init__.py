@@ -88,11 +88,13 @@ def _filter(
             if isinstance(stepper, MovingStepper):
                 whole = ended or run.rng.uniform() * latest_choice < WINDOW
                 since = 0 if whole else latest_choice - WINDOW
-                for _ in range(steps - 1 if count == 1 and ended else 0):
-                    particles = [stepper.rejuvenate(particles[0], 0, 1 << 62, 1)]
-                    particles[0].collect(collector)
-                until = 1 << 62 if ended else stage
-                particles = [stepper.rejuvenate(p, since, until, steps) for p in particles]
+                # At the end, every step gives a draw.
+                for _ in range(steps - 1 if ended else 0):
+                    particles = [stepper.rejuvenate(p, 0, 1 << 62, 1) for p in particles]
+                    for particle in particles:
+                        particle.collect(collector)
+                until, remaining = (1 << 62, 1) if ended else (stage, steps)
+                particles = [stepper.rejuvenate(p, since, until, remaining) for p in particles]
     for particle in particles:
         particle.collect(collector)
     return gather(run, at, model, start, [collector]), weights.log_evidence, fewest
