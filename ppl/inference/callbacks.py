@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ppl.distributions.marginal import SampledMarginal
 from ppl.runtime.values import Function, Value, require_array, require_object
 from ppl.source import Address
 
@@ -20,8 +21,9 @@ def read_hooks(callbacks: Value) -> Hooks:
 
 def report_draws(at: Address, hooks: Hooks, result: Value) -> None:
     """Methods other than MCMC have no iterations, and report their draws at the end."""
-    for hook in hooks.get("sample", ()):
-        for draw in result.field("samples") or ():
-            hook(at, draw)
+    if isinstance(result, SampledMarginal):
+        for hook in hooks.get("sample", ()):
+            for draw in require_array(result.field("samples") or [], "samples"):
+                hook(at, draw)
     for hook in hooks.get("finish", ()):
         hook(at)

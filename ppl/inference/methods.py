@@ -55,7 +55,7 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
         module = _module(method)
         own = {name: value for name, value in given.items() if name not in ("method", "model")}
         who = "Infer" if method == "defaultInfer" else f"the method {method}"
-        hooks = read_hooks(own.pop("callbacks", None)) if method != "MCMC" else {}
+        hooks = {} if "callbacks" in module.OPTIONS else read_hooks(own.pop("callbacks", None))
         result = module.infer(run, at, model, Options(who, own, module.OPTIONS, at))
         if hooks:
             report_draws(at, hooks, result)

@@ -120,7 +120,11 @@ def test_callbacks_see_the_iterations_that_they_were_told_of(options, iterations
 
 @pytest.mark.parametrize(
     ("options", "count"),
-    [("method: 'rejection', samples: 3", 3), ("method: 'SMC', particles: 3, rejuvSteps: 2", 6)],
+    [
+        ("method: 'rejection', samples: 3", 3),
+        ("method: 'SMC', particles: 3, rejuvSteps: 2", 6),
+        ("method: 'AIS', steps: 2", 0),
+    ],
 )
 def test_other_methods_call_back_with_each_draw(options, count):
     seen = evaluate(f"""
@@ -129,3 +133,12 @@ def test_other_methods_call_back_with_each_draw(options, count):
       Infer({{{options}, callbacks}}, () => 1);
       seen""")
     assert seen == [1.0] * count + ["end"]
+
+
+def test_incremental_mh_calls_back_with_each_iteration():
+    seen = evaluate("""
+      var seen = [];
+      var callbacks = [{iteration: () => seen.push(1)}];
+      Infer({method: 'incrementalMH', samples: 3, burn: 2, callbacks}, flip);
+      seen.length""")
+    assert seen == 5
