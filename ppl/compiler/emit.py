@@ -252,7 +252,7 @@ class Emitter:
                 rest = "".join(f", {self._value(arg)}" for arg in args)
                 return (
                     f"t({site}{rest}) if type({o}) is dict and (t := {o}.get({key})) is not None "
-                    f"else method({o}, {key})({site}, {o}{rest})"
+                    f"else (METHODS[{key}].get(type({o})) or method({o}, {key}))({site}, {o}{rest})"
                 )
             case Primitive(name, args):
                 return self._primitive(name, args)

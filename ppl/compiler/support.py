@@ -86,5 +86,5 @@ def support() -> dict[str, Any]:
         namespace |= {k: v for k, v in vars(module).items() if isinstance(v, FunctionType)}
     namespace |= {kind.__name__: kind for kind in (type, float, str, dict, list, len)}
     namespace |= {"Capture": Capture, "Late": Late, "UNSET": UNSET, "__builtins__": {}}
-    namespace["namespace"] = namespace
+    namespace |= {"namespace": namespace, "METHODS": members.METHODS}
     return namespace

@@ -40,6 +40,9 @@ class Distribution(Host):
     requirement: ClassVar[str] = ""
     has_optional: ClassVar[bool] = False
     continuous = True
+    is_compound = False
+    # False for a flat prior, whose `draw_coordinate` only offers a place for a chain to start.
+    proper = True
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
@@ -181,8 +184,8 @@ class Scalar(Distribution):
 
     # Whether the parameters are all numbers, so that each use can be one node of a graph.
     numeric: ClassVar[bool] = False
-    # False for a flat prior, whose `draw_coordinate` only offers a place for a chain to start.
-    proper = True
+    # Whether nearby coordinates mean similar values.
+    can_drift = True
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -296,6 +299,7 @@ class Counting(Scalar):
     """A scalar over the whole numbers from 0."""
 
     continuous = False
+    _few_outcomes: Outcomes | None = None
 
     @property
     def support(self) -> Integers:
@@ -311,6 +315,12 @@ class Counting(Scalar):
         return self.checked_density(u)
 
     def outcomes(self) -> Outcomes | None:
+        outcomes = self._few_outcomes or self.list_outcomes()
+        if outcomes and len(outcomes) <= 1_000:
+            self._few_outcomes = outcomes
+        return outcomes
+
+    def list_outcomes(self) -> Outcomes | None:
         high = self.support.high
         if isinstance(high, Symbolic):
             raise Undecided(high)
@@ -326,6 +336,8 @@ Choose = Callable[[Scalar], Value]
 
 class Compound(Distribution):
     """A subclass gives `assemble` and `score`."""
+
+    is_compound = True
 
     def assemble(self, choose: Choose) -> Value:
         """Build a value from scalar choices, made in an order that only the parameters decide."""

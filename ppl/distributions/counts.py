@@ -73,6 +73,7 @@ class Bernoulli(_Trials):
 
     p: Probability
     support = Integers(1.0)
+    can_drift = False
 
     def log_failure(self) -> Real:
         # As WebPPL rounds it, since a search that is cut off breaks ties on the last digit.
@@ -109,7 +110,7 @@ class Bernoulli(_Trials):
             )
         return super().log_likelihood(datum)
 
-    def outcomes(self) -> Outcomes:
+    def list_outcomes(self) -> Outcomes:
         return [(True, self.density_of_number(1.0)), (False, self.density_of_number(0.0))]
 
     def mean(self) -> Real:

@@ -30,6 +30,7 @@ from ppl.runtime.values import Value
 class Positions(Counting):
     """A position in a list, chosen by weight."""
 
+    can_drift = False
     ps: Any = None
     _cumulative: list[Real] | None = None
 
@@ -134,7 +135,7 @@ class Listed(Positions):
     def log_likelihood(self, datum: Value) -> Real:
         return self.score(datum)
 
-    def outcomes(self) -> Outcomes:
+    def list_outcomes(self) -> Outcomes:
         values = self.values()
         groups = self.places().values() or [[place] for place in range(len(values))]
         return integers_first([(values[group[0]], self._score_of(group)) for group in groups])

@@ -36,7 +36,7 @@ class _Components(Instance):
     def accept(self, value: Value) -> Value:
         if super().accept(value) is REFUSED or REFUSED in map(_COMPONENT.accept, value):
             return REFUSED
-        return value if all(getattr(dist, "proper", True) for dist in value) else REFUSED
+        return value if all(dist.proper for dist in value) else REFUSED
 
     def holds(self, value: Value) -> Truth:
         return all_of([dist.valid() for dist in value])

@@ -15,8 +15,8 @@ from ppl.runtime.run import GiveUp, Handler, Run, State
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
-# An execution's choices, in order.
-Chosen = list[tuple[Distribution, Value]]
+# An execution's choices, in order. Each starts with its distribution and its value.
+Chosen = list[tuple[Value, ...]]
 # How many executions, and choices in all, are kept for replaying.
 MOST_KEPT, MOST_CHOICES_KEPT = 8_000, 4_000_000
 
@@ -41,18 +41,24 @@ class Collector:
         self.scores: list[float] = []
         self.kept: list[list[Value]] = []
         self._stride = 1
-        self._latest: Chosen | None = None
-        self._prior = 0.0
+        # The latest execution's choices, and the score of each by its id.
+        self._latest: Chosen = []
+        self._scored: dict[int, float] = {}
 
-    def add(self, value: Value, chosen: Chosen, factors: float) -> None:
-        if chosen is not self._latest:
-            self._latest, self._prior = chosen, sum([dist.score(x) for dist, x in chosen], 0.0)
+    def prior_of(self, chosen: Chosen) -> float:
+        """The total score of some choices, many of which a chain's last execution also had."""
+        known = self._scored.get
+        scores = [known(id(choice)) or choice[0].score(choice[1]) for choice in chosen]
+        self._latest, self._scored = chosen, dict(zip(map(id, chosen), scores, strict=True))
+        return sum(scores, 0.0)
+
+    def add(self, value: Value, chosen: Chosen, score: float) -> None:
         if len(self.values) % self._stride == 0:
-            self.kept.append([x for _, x in chosen])
+            self.kept.append([choice[1] for choice in chosen])
             if len(self.kept) > min(MOST_KEPT, 1 + MOST_CHOICES_KEPT // (1 + len(chosen))):
                 self.kept, self._stride = self.kept[::2], 2 * self._stride
         self.values.append(value)
-        self.scores.append(self._prior + factors)
+        self.scores.append(score)
 
 
 def gather(

@@ -29,7 +29,7 @@ class _Pilot(Rejection):
     expected = 0.0
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
-        if not getattr(dist, "proper", True):
+        if not dist.proper:
             self.bounded = False
             raise Impossible(at)
         return super().sample(at, dist, options)

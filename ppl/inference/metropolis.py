@@ -6,10 +6,18 @@ from collections.abc import Callable
 from math import exp, inf, log, sqrt
 
 from ppl.distributions.base import Distribution, Scalar
-from ppl.distributions.counts import Bernoulli
-from ppl.distributions.listed import Positions
 from ppl.inference.executions import Executions
-from ppl.inference.trace import COORDINATE, DENSITY, KERNEL, PLACE, OffSupport, Site, Trace, Tracing
+from ppl.inference.trace import (
+    AT,
+    COORDINATE,
+    DENSITY,
+    DIST,
+    KERNEL,
+    OffSupport,
+    Site,
+    Trace,
+    Tracing,
+)
 from ppl.inference.weighing import MAX_FUTILE_STEPS, Failures
 from ppl.runtime.run import Handler, Impossible
 from ppl.runtime.values import Value, mismatch
@@ -17,11 +25,6 @@ from ppl.runtime.values import Value, mismatch
 BLOCK_ODDS = 0.15
 DRIFT_ODDS = {True: 0.6, False: 0.35}
 IDEAL_ACCEPTANCE = 0.44
-
-
-def can_drift(dist: Scalar) -> bool:
-    """Whether nearby coordinates mean similar values."""
-    return not isinstance(dist, Positions | Bernoulli)
 
 
 class Metropolis:
@@ -67,30 +70,29 @@ class Metropolis:
         w = p(new) q(old | new, site) / (p(old) q(new | old, site)). Choices that are drawn afresh,
         or dropped, cancel out of it.
         """
-        handler, uniform = self.handler, self.rng.uniform
+        rng, sites = self.rng, old.sites
         # Every trace starts at the same place, so this holds for all of them or for none.
-        if not old.sites or old.sites[0][PLACE] in handler.idle:
+        if not sites or sites[0][2] in self.handler.idle:
             return self._independent(old)
-        movable = self._movable(old)
-        target = movable[int(uniform() * len(movable))]
-        site = old.sites[target]
-        place, dist, present = site[:3]
-        move, width = uniform(), None
-        if site[KERNEL] is not None:
-            coordinate, log_w = self._by_kernel(site)
-        elif not dist.proper or (move < DRIFT_ODDS[dist.continuous] and can_drift(dist)):
+        movable = old.movable or self._movable(old)
+        target = movable[int(rng.uniform() * len(movable))]
+        dist, _, place, present, density, kernel, _ = sites[target]
+        move, width = rng.uniform(), None
+        if kernel:
+            coordinate, log_w = self._by_kernel(sites[target])
+        elif (dist.can_drift and move < DRIFT_ODDS[dist.continuous]) or not dist.proper:
             width = self.widths.get(place) or self.widths.setdefault(place, [first_width(dist), 0])
-            jump = width[0] * self.rng.normal()
+            jump = width[0] * rng.normal()
             coordinate = present + (jump if dist.continuous else round(jump + (0.5 - (jump < 0))))
-            log_w = dist.coordinate_density(coordinate) - site[DENSITY]
+            log_w = dist.coordinate_density(coordinate) - density
         else:
-            coordinate, log_w = dist.draw_coordinate(self.rng), 0.0
-        redraw = move > 1 - BLOCK_ODDS and site[KERNEL] is None
+            coordinate, log_w = dist.draw_coordinate(rng), 0.0
+        redraw = move > 1 - BLOCK_ODDS and not kernel
         if not redraw and type(present) is float and coordinate == present:
             new: Trace | None = old
         else:
             # log U, less all of the ratio that is known so far. NaN rejects.
-            hurdle = -self.rng.exponential() - log_w - log(len(movable))
+            hurdle = -rng.exponential() - log_w - log(len(movable))
             new = self._attempt(old, target, coordinate, redraw, hurdle) if hurdle < inf else None
         if width and self.tuning:
             width[1] += 1
@@ -100,7 +102,8 @@ class Metropolis:
     def _attempt(
         self, old: Trace, target: int, coordinate: Value, redraw: bool, hurdle: float
     ) -> Trace | None:
-        handler, drawn = self.handler, dict[int, float]()
+        handler = self.handler
+        drawn: dict[int, float] = {}
         known = self.executions if self.executions and self.executions.usable else None
         ending = None
         if known and (foreseen := known.foresee(old, target, coordinate, redraw, drawn)):
@@ -128,7 +131,7 @@ class Metropolis:
         if not (idle := self.handler.idle):
             return range(len(trace.sites))
         if trace.movable is None:
-            trace.movable = [i for i, site in enumerate(trace.sites) if site[PLACE] not in idle]
+            trace.movable = [i for i, site in enumerate(trace.sites) if site[2] not in idle]
         return trace.movable
 
     def _independent(self, old: Trace) -> Trace:
@@ -148,10 +151,10 @@ class Metropolis:
         return new or old
 
     def _from_prior(self, site: Site) -> Value:
-        return self.handler.draw(site[1], site[KERNEL])
+        return self.handler.draw(site[DIST], site[KERNEL])
 
     def _by_kernel(self, site: Site) -> tuple[Value, float]:
-        dist, present = site[1], site[COORDINATE]
+        dist, present = site[DIST], site[COORDINATE]
         forth = self._kernel_at(site, present)
         proposal = forth.sample(self.rng)
         gain = dist.score(proposal) - site[DENSITY]
@@ -164,7 +167,7 @@ class Metropolis:
         run = self.handler.run
         run.handler = Handler(run)
         try:
-            return drift_from(site[6], site[KERNEL], value)
+            return drift_from(site[AT], site[KERNEL], value)
         finally:
             run.handler = self.handler
 

@@ -88,7 +88,8 @@ class Rejection(Weighing):
                     self.failures.add(failure, self.factors)
                 else:
                     if self._accepts():
-                        self.collector.add(run.outliving(value), self.chosen, self.score)
+                        score = sum([dist.score(x) for dist, x in self.chosen], self.score)
+                        self.collector.add(run.outliving(value), self.chosen, score)
                         report(len(kept))
                 self.steps += 3 + len(self.chosen) + self.factors
                 if self.steps > MAX_FUTILE_STEPS and not kept:

@@ -25,7 +25,6 @@ class Bookmark(NamedTuple):
     request: tuple[Address, Any, Value]
     # What the execution had recorded until then.
     so_far: Trace
-    factors: int
 
 
 def execute(handler: Tracing, at: Address, model: Function, start: State) -> Value:
@@ -41,7 +40,8 @@ def execute(handler: Tracing, at: Address, model: Function, start: State) -> Val
     if nearest:
         mark = new.bookmarks[nearest]
         _copy_records(mark.so_far, new)
-        handler.repeating, handler.factors = target - nearest, mark.factors
+        handler.repeating, handler.score = target - nearest, mark.so_far.score
+        handler.factors = len(new.terms)
         run.enter(mark.state)
         pauses, handler.pauses = handler.pauses, False
         value, handler.pauses = handler.sample(*mark.request), pauses
@@ -52,8 +52,8 @@ def execute(handler: Tracing, at: Address, model: Function, start: State) -> Val
     if type(result) is not Capture:
         return result
     handler.pauses = False
-    so_far = _copy_records(new, Trace())
-    mark = Bookmark(result.stack, run.fork(), result.request, so_far, handler.factors)
+    mark = Bookmark(result.stack, run.fork(), result.request, _copy_records(new, Trace()))
+    mark.so_far.score = handler.score
     old.bookmarks[len(new.sites)] = new.bookmarks[len(new.sites)] = mark
     return resume(mark.stack, handler.sample(*mark.request))
 
@@ -61,5 +61,5 @@ def execute(handler: Tracing, at: Address, model: Function, start: State) -> Val
 def _copy_records(source: Trace, into: Trace) -> Trace:
     into.sites, into.chosen, into.nested = source.sites[:], source.chosen[:], source.nested[:]
     into.by_place, into.wholes = source.by_place.copy(), source.wholes.copy()
-    into.weighed = source.weighed
+    into.terms, into.weighed = source.terms[:], source.weighed
     return into

@@ -19,11 +19,14 @@ from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, describe
 from ppl.source import Address
 
-# One scalar choice: its interned address, distribution, coordinate, log density, value, drift
-# kernel, full address, and the total of the factors before it. A choice with a drift kernel may be
-# of any kind, and its coordinate is its value. It is a plain tuple because a chain makes millions.
+# One scalar choice: its distribution, value, interned address, coordinate, log density, drift
+# kernel and full address. A choice with a drift kernel may be of any kind, and its coordinate is
+# its value. It is a plain tuple because a chain makes millions.
 Site = tuple[Any, ...]
-PLACE, DIST, COORDINATE, DENSITY, VALUE, KERNEL, AT, SCORE_BEFORE = range(8)
+DIST, VALUE, PLACE, COORDINATE, DENSITY, KERNEL, AT = range(7)
+# Any other value may be an object or function of the execution that chose it.
+_LASTING = frozenset([float, bool, str])
+NEVER = -inf
 
 
 class OffSupport(Impossible):
@@ -35,12 +38,17 @@ class _Whole(NamedTuple):
 
     dist: Compound
     value: Value
-    sites: list[Site]
+    parts: dict[int, Site]
 
 
 class Trace:
-    # The positions of the sites that a chain may move, once it has worked them out.
+    value: Value = None
+    score: Real = 0.0
+    # How many of the sites come before the last factor.
+    weighed = 0
+    # Once a chain has worked them out: the sites that it may move, and the choices' total score.
     movable: list[int] | None = None
+    prior: float | None = None
 
     def __init__(self) -> None:
         # Continuations from some of its sites, by position.
@@ -49,11 +57,9 @@ class Trace:
         self.by_place: dict[int, Site] = {}
         self.wholes: dict[int, _Whole] = {}
         self.chosen: Chosen = []
+        # The score of each factor, and the result of each sampler that ran inside.
+        self.terms: list[Real] = []
         self.nested: list[Value] = []
-        self.value: Value = None
-        self.score: Real = 0.0
-        # How many of the sites come before the last factor.
-        self.weighed = 0
 
 
 class Tracing(Weighing):
@@ -87,7 +93,7 @@ class Tracing(Weighing):
 
     def sample(self, at: Any, dist: Any, options: Value, is_part: bool = False) -> Value:
         new, kernel = self.new, options.get("driftKernel") if options else None
-        if not kernel and isinstance(dist, Compound):
+        if dist.is_compound and not kernel:
             return self._assemble(at, dist, options)
         if self.repeating >= 0:
             if self.pauses and not self.repeating and not is_part:
@@ -97,92 +103,80 @@ class Tracing(Weighing):
             if site[6][1] != at[1]:
                 raise OffSupport(at)
             self.repeating -= 1
+            place = site[2]
             if self.repeating < 0:
-                self.score = site[7]
-                site = self._site(site[0], dist, self._coordinate, kernel, at)
-            elif type(site[4]) is not float and type(site[4]) is not bool and not kernel:
-                # The value may be an object or function of the earlier execution.
-                site = self._site(site[0], dist, site[2], kernel, at)[:7] + site[7:]
+                site = _site(place, dist, self._coordinate, kernel, at)
+            elif type(site[1]) not in _LASTING and not kernel:
+                site = _site(place, dist, site[3], kernel, at)
         else:
             place = self._places.of(at)
             while place in new.by_place:
                 place = self._places.again(place)
             before = self.old.by_place.get(place)
-            if before is not None and self.reuses(before, dist, kernel, self._redraw):
-                site = self._site(place, dist, before[2], kernel, at)
-                self.reused += site[3] - before[3]
-            elif self.old.by_place and not self._redraw and not getattr(dist, "proper", True):
-                hint = "it has no total, so the branch has no probability; use a wide proper prior"
-                raise Error("a flat prior cannot be in a random branch", hint=hint, at=at)
-            elif place in self.drawn:
-                site = self._site(place, dist, self.drawn[place], None, at)
-            elif options is None:
-                site = self._site(place, dist, dist.draw_coordinate(self.run.rng), None, at)
+            if before is None or not self.reuses(before, dist, kernel, self._redraw):
+                site = _site(place, dist, self._fresh(at, place, dist, options), kernel, at)
+            elif before[0] is dist and before[1] is not None and not kernel:
+                site = before
             else:
-                site = self._site(
-                    place, dist, self.draw(dist, kernel, options.get("init")), kernel, at
-                )
+                site = _site(place, dist, before[3], kernel, at)
+                self.reused += site[4] - before[4]
         new.sites.append(site)
-        new.by_place[site[0]] = site
+        new.by_place[place] = site
         if not is_part:
-            new.chosen.append((dist, site[4]))
-        return site[4]
+            new.chosen.append(site)
+        return site[1]
 
     def reuses(self, before: Site, dist: Scalar, kernel: Value, redraw: bool) -> bool:
         """It must give the same answer for the reverse move."""
-        if type(before[1]) is not type(dist):
+        if type(before[0]) is not type(dist):
             return False
         if kernel or before[5]:
             return _same_kernel_site(before, dist, kernel)
-        return not (redraw or before[0] in self.idle) or not dist.proper
+        return not (redraw or before[2] in self.idle) or not dist.proper
 
-    def _site(self, place: int, dist: Any, coordinate: Value, kernel: Value, at: Address) -> Site:
-        density = dist.score(coordinate) if kernel else dist.coordinate_density(coordinate)
-        if density == -inf:
-            raise OffSupport(at)
-        value = coordinate if kernel else dist.value_at(coordinate)
-        return place, dist, coordinate, density, value, kernel, at, self.score
+    def _fresh(self, at: Address, place: int, dist: Any, options: Value) -> Value:
+        if not dist.proper and self.old.by_place and not self._redraw:
+            hint = "it has no total, so the branch has no probability; use a wide proper prior"
+            raise Error("a flat prior cannot be in a random branch", hint=hint, at=at)
+        if place in self.drawn:
+            return self.drawn[place]
+        if options is None:
+            return dist.draw_coordinate(self.run.rng)
+        return self.draw(dist, options.get("driftKernel"), options.get("init"))
 
     def _assemble(self, at: Address, dist: Compound, options: Value) -> Value:
         if options is not None and options.get("init") is not None:
             raise Error(f"init needs a driftKernel too, for a {dist.name}")
         new, place = self.new, self._places.of(at)
         first, whole = len(new.sites), self.old.wholes.get(place)
-        if self.pauses and whole and 0 <= self.repeating < len(whole.sites):
+        if self.pauses and whole and 0 <= self.repeating < len(whole.parts):
             raise Capture((at, dist, options))
         if whole is None or not self._carry_over(whole, dist):
             parts, choose = count(), Tracing.sample
             value = dist.assemble(lambda part: choose(self, (at, next(parts)), part, None, True))
-        else:
-            dist, value = whole.dist, whole.value
-        new.wholes[place] = _Whole(dist, value, new.sites[first:])
-        new.chosen.append((dist, value))
-        return value
+            whole = _Whole(dist, value, {site[2]: site for site in new.sites[first:]})
+        new.wholes[place] = whole
+        new.chosen.append(whole)
+        return whole.value
 
     def _carry_over(self, whole: _Whole, dist: Compound) -> bool:
         """Keep all of a tensor's sites as they are, if nothing about it changes."""
-        (before, value, sites), new = whole, self.new
-        if (
-            type(value) is not Tensor
-            or self.run.symbolic
-            or not sites
-            or sites[0][0] in new.by_place
-        ):
+        (before, value, parts), new = whole, self.new
+        if type(value) is not Tensor or self.run.symbolic or not parts:
             return False
-        if self.repeating >= len(sites):
-            self.repeating -= len(sites)
+        if next(iter(parts)) in new.by_place:
+            return False
+        if self.repeating >= len(parts):
+            self.repeating -= len(parts)
         elif (
             self.repeating >= 0
             or self._redraw
-            or not self.idle.isdisjoint([s[0] for s in sites])
-            or type(dist) is not type(before)
-            or dist.key() != before.key()
+            or not self.idle.isdisjoint(parts)
+            or not (dist is before or (type(dist) is type(before) and dist.key() == before.key()))
         ):
             return False
-        else:
-            sites = [(*site[:SCORE_BEFORE], self.score) for site in sites]
-        new.sites += sites
-        new.by_place.update([(site[0], site) for site in sites])
+        new.sites += parts.values()
+        new.by_place |= parts
         return True
 
     def draw(self, dist: Scalar, kernel: Value, init: Value = None) -> Value:
@@ -191,24 +185,25 @@ class Tracing(Weighing):
                 raise Error(f"init is {describe(init)}, which is impossible under {dist}")
             return init if kernel else dist.coordinate_of(init)
         rng = self.run.rng
-        if kernel is None:
+        if not kernel:
             return dist.draw_coordinate(rng)
-        flat = isinstance(dist, Scalar) and not dist.proper
-        return dist.value_at(dist.draw_coordinate(rng)) if flat else dist.sample(rng)
+        return dist.sample(rng) if dist.proper else dist.value_at(dist.draw_coordinate(rng))
 
     def factor(self, at: Address, score: Real) -> None:
-        super().factor(at, score)
-        self.new.weighed = len(self.new.sites)
+        if score == NEVER:
+            raise Impossible(at)
+        self.score += score
+        self.factors += 1
+        new = self.new
+        new.terms.append(score)
+        new.weighed = len(new.sites)
 
     def observe(self, at: Address, dist: Distribution, value: Value) -> None:
-        # While repeating, the target site has the total so far.
-        if self.repeating < 0:
-            score = dist.log_likelihood(value)
-            if not -inf < score < inf:
-                refuse_score(at, dist, value, score)
-            self.score += score
-        self.factors += 1
-        self.new.weighed = len(self.new.sites)
+        if self.repeating >= 0 and len(self.new.terms) < len(self.old.terms):
+            score = self.old.terms[len(self.new.terms)]
+        elif not NEVER < (score := dist.log_likelihood(value)) < inf:
+            refuse_score(at, dist, value, score)
+        self.factor(at, score)
 
     def nested(self, sampler: Callable[[], Value]) -> Value:
         results = self.new.nested
@@ -225,10 +220,18 @@ class WithoutKernels(Tracing):
         return super().sample(at, dist, None if init is None else {"init": init}, is_part)
 
 
+def _site(place: int, dist: Any, coordinate: Value, kernel: Value, at: Address) -> Site:
+    density = dist.score(coordinate) if kernel else dist.coordinate_density(coordinate)
+    if density == NEVER:
+        raise OffSupport(at)
+    value = coordinate if kernel else dist.value_at(coordinate)
+    return dist, value, place, coordinate, density, kernel, at
+
+
 def _same_kernel_site(before: Site, dist: Distribution, kernel: Value) -> bool:
     def shapes(dist: Distribution) -> list[object]:
         return [len(x) if isinstance(x, list) else getattr(x, "shape", ()) for x in dist.contents()]
 
     both = bool(kernel) and bool(before[KERNEL])
-    plain = getattr(dist, "numeric", False) or not dist.continuous
+    plain = dist is before[DIST] or getattr(dist, "numeric", False) or not dist.continuous
     return both and (plain or shapes(before[DIST]) == shapes(dist))

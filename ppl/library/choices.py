@@ -8,7 +8,7 @@ from math import inf
 from ppl.distributions.base import Distribution
 from ppl.distributions.counts import Bernoulli, RandomInteger
 from ppl.errors import Error, suggestion
-from ppl.library.registry import by_cases, control
+from ppl.library.registry import REGISTRY, by_cases, control
 from ppl.maths.functions import where
 from ppl.maths.symbolic import Formula, Symbolic, Undecided
 from ppl.runtime.calls import Capture, Step
@@ -141,6 +141,10 @@ def condition(at: Address, test: Value = None, *_: Value) -> None:
     return current().handler.factor(at, 0.0 if test is True else where(truth(test), 0.0, -inf))
 
 
+def draw_from(at: Address, dist: Distribution) -> Value:
+    return current().handler.sample(at, dist, None)
+
+
 @control("flip")
 def flip(at: Address, p: Value = None, *_: Value) -> Value:
     """`true` with probability `p`, which is 0.5 if left out."""
@@ -149,6 +153,9 @@ def flip(at: Address, p: Value = None, *_: Value) -> Value:
     except Undecided as undecided:
         return by_cases(at, flip, [p], undecided.value)
     return current().handler.sample(at, coin, None)
+
+
+REGISTRY["flip"].shortcut = lambda p=0.5, *_: (draw_from, Bernoulli(p))
 
 
 @control("uniformDraw")
@@ -166,7 +173,7 @@ def uniform_draw(at: Address, items: Value = None, *_: Value) -> Value:
     except Capture as capture:
         capture.frames.append((_PICK, at, (items,)))
         raise
-    return index(items, position)
+    return items[int(position)] if type(position) is float else index(items, position)
 
 
 _positions = lru_cache(256)(lambda count: RandomInteger(float(count)))

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from ppl.distributions.base import Distribution
+from functools import partial
+
+from ppl.distributions.base import Distribution, Scalar
 from ppl.distributions.constraints import entries_of
 from ppl.distributions.continuous import Beta, Exponential, Gamma, Gaussian, Uniform
 from ppl.distributions.counts import Bernoulli, Binomial, Poisson, RandomInteger
 from ppl.distributions.listed import Categorical, Delta, Discrete
 from ppl.distributions.vectors import Dirichlet
+from ppl.library.choices import draw_from
 from ppl.library.registry import REGISTRY, Builtin, builtin, by_cases
 from ppl.maths.symbolic import Undecided
 from ppl.runtime.run import current
-from ppl.runtime.values import Value, mismatch, to_string
+from ppl.runtime.values import Function, Value, mismatch, to_string
 from ppl.source import Address
 
 PROVIDES = """
@@ -21,30 +24,59 @@ PROVIDES = """
 """
 
 
+# About how many weights the distributions kept by `_shared` may hold.
+MOST_SHARED = 100_000
+
+
+def _shared(cls: type[Distribution], *values: Value) -> Distribution:
+    """A model makes the same distribution from the same arrays again and again."""
+    derived, key = current().derived, (cls, *map(id, values))
+    if (known := derived.get(key)) is not None:
+        return known[0]
+    dist = cls(*values)
+    if len(derived) * (200 + len(entries_of(values[0] or values[-1]))) > MOST_SHARED:
+        derived.clear()
+    # Holding the values keeps their ids from being reused.
+    derived[key] = dist, values
+    return dist
+
+
 def expose(cls: type[Distribution], drawing_name: str | None = None, *, draws: bool = True) -> None:
     name, count = cls.name, len(cls.parameters)
     lower = drawing_name or name[0].lower() + name[1:]
     listed = ", ".join(order := tuple(cls.parameters))
     names, (first, last) = set(order), order if count == 2 else ("", "")
+    make: Function = partial(_shared, cls) if cls in (Discrete, Categorical, Dirichlet) else cls
+
+    def from_record(record: dict[str, Value]) -> Distribution:
+        if not names.issuperset(record):
+            return cls.from_record(record)
+        return make(*map(record.get, order))
 
     def construct(at: Address, record: Value = None, *_: Value) -> Value:
         try:
-            if type(record) is dict and record.keys() == names:
-                return (
-                    cls(record[first], record[last]) if count == 2 else cls(*map(record.get, order))
-                )
+            if (
+                type(record) is dict
+                and len(record) == count == 2
+                and first in record
+                and last in record
+            ):
+                return make(record[first], record[last])
             if isinstance(record, dict) or (record is None and not count):
-                return cls.from_record(record or {})
+                return from_record(record or {})
             hint = f"write {name}({{{listed}}}) for the distribution"
             hint += f", or {lower}({listed}) for a draw" * draws
             raise mismatch(name, "an object of parameters", record, hint)
         except Undecided as undecided:
             return by_cases(at, construct, [record], undecided.value)
 
+    def from_arguments(*args: Value) -> Distribution:
+        return from_record(args[0]) if args and isinstance(args[0], dict) else make(*args[:count])
+
     def draw(at: Address, *args: Value) -> Value:
         try:
-            named = args and type(args[0]) is not float and isinstance(args[0], dict)
-            dist = cls.from_record(args[0]) if named else cls(*args[:count])
+            in_order = 0 < len(args) == count and type(args[0]) is float
+            dist = make(*args) if in_order else from_arguments(*args)
         except Undecided as undecided:
             return by_cases(at, draw, list(args), undecided.value)
         return current().handler.sample(at, dist, None)
@@ -56,6 +88,8 @@ def expose(cls: type[Distribution], drawing_name: str | None = None, *, draws: b
         return
     doc = f"Draws from `{name}`. The parameters may also come in one object."
     REGISTRY[lower] = Builtin(lower, draw, f"{lower}({listed})", doc, "distributions", pure=False)
+    if issubclass(cls, Scalar):
+        REGISTRY[lower].shortcut = lambda *args: (draw_from, from_arguments(*args))
 
 
 for _everyday in (

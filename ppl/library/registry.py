@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 from ppl.maths.symbolic import Symbolic, Undecided
@@ -16,6 +17,9 @@ _VARIADIC = 0x04
 
 
 class Builtin:
+    # For arguments that are all literals, it may give a quicker call: a function and its arguments.
+    shortcut: Callable[..., tuple[Value, ...]] | None = None
+
     def __init__(
         self,
         name: str,
@@ -104,24 +108,40 @@ def by_cases(at: Address, function: Function, args: list[Value], unknown: Symbol
 
 
 def _adapt(function: Callable[..., Value], symbolic: bool) -> Function:
-    count = function.__code__.co_argcount
-    variadic = bool(function.__code__.co_flags & _VARIADIC)
-    padding = (None,) * count
+    code = function.__code__
+    return _adapter(code.co_argcount, bool(code.co_flags & _VARIADIC), symbolic)(function)
 
-    def call(at: Address, *args: Value) -> Value:
-        if len(args) != count:
-            args = args if variadic and len(args) > count else (args + padding)[:count]
+
+@cache
+def _adapter(count: int, variadic: bool, symbolic: bool) -> Callable[[Function], Function]:
+    """Written out for each number of parameters, since `*args` would triple the cost of a call."""
+    names = [f"x{i}" for i in range(count)]
+    args = ", ".join(names + ["*rest"] * variadic)
+    text = f"""
+def adapt(function):
+    def call(at, {"".join(f"{name}=None, " for name in names)}*rest):
         try:
-            if not symbolic and current().symbolic and (found := find_symbolic(args)) is not None:
-                raise Undecided(found)
-            return function(*args)
+            if {not symbolic} and current().symbolic: _require_known([{args}])
+            return function({args})
         except Undecided as undecided:
-            tracer = current().tracer
-            if tracer is not None and (later := tracer.put_off(function, list(args))) is not None:
-                return later
-            return by_cases(at, call, list(args), undecided.value)
+            return _when_undecided(at, call, function, [{args}], undecided.value)
+    return call"""
+    exec(text, globals(), made := dict[str, Any]())
+    return made["adapt"]
 
-    return call
+
+def _require_known(args: list[Value]) -> None:
+    if (found := find_symbolic(args)) is not None:
+        raise Undecided(found)
+
+
+def _when_undecided(
+    at: Address, call: Function, function: Function, args: list[Value], unknown: Symbolic
+) -> Value:
+    tracer = current().tracer
+    if tracer is not None and (later := tracer.put_off(function, args)) is not None:
+        return later
+    return by_cases(at, call, args, unknown)
 
 
 def _topic(function: Callable[..., Value]) -> str:

@@ -74,6 +74,7 @@ def _unary(
         quick = write_out
     partials = None if slope is None else lambda y, x: (slope(y, x),)
     op = define(name, evaluate if compound else function, partials, compound=compound)
+    op.unchecked = evaluate
     return function
 
 

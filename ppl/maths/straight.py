@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import isfinite
 from typing import Any
 
 from ppl.maths.symbolic import Formula, Op, Real
@@ -41,7 +42,8 @@ class _Text(Formula):
 class _Writer:
     concrete = False
 
-    def __init__(self) -> None:
+    def __init__(self, may_raise: bool) -> None:
+        self.may_raise = may_raise
         self.namespace: dict[str, Any] = {}
         self.draws: list[_Text] = []
         self._known: dict[tuple[object, ...], _Text] = {}
@@ -55,10 +57,10 @@ class _Writer:
         return self.draws[-1]
 
     def operation(self, op: Op, args: tuple[Real, ...]) -> _Text:
-        self.namespace[op.name] = op.evaluate
+        self.namespace[op.name] = op.unchecked if self.may_raise else op.evaluate
         call = f"{op.name}({', '.join(['{}'] * len(args))})"
-        by_constant = op.name == "divide" and type(args[1]) is float and args[1]
-        form = "({0} / {1})" if by_constant else _FORMS.get(op.name, call)
+        plain = op.name == "divide" and (self.may_raise or (type(args[1]) is float and args[1]))
+        form = "({0} / {1})" if plain else _FORMS.get(op.name, call)
         key = op, *[arg if isinstance(arg, _Text) else repr(arg) for arg in args]
         return self._known.setdefault(key, _Text(self, form, args, op.boolean))
 
@@ -74,6 +76,8 @@ class _Writer:
         lines, names = list[str](), dict[_Text, str]()
 
         def write(text: Real) -> str:
+            if type(text) is float and isfinite(text):
+                return f"({text!r})"
             if not isinstance(text, _Text):
                 self.namespace[name := f"k{len(self.namespace)}"] = text
                 return name
@@ -98,10 +102,17 @@ def straightened(
     """A function of `signature` that gives `function(rng, *numbers)`.
 
     `numbers` are expressions over the signature. If any is not a float, or `test` fails,
-    `otherwise` is called with the same arguments.
+    `otherwise` is called with the same arguments. So it is at an edge such as log(0), unless the
+    signature has an `rng`, whose draws must not be made twice.
     """
-    writer, names = _Writer(), [f"x{i}" for i in range(len(numbers))]
+    writer, names = _Writer("rng" not in signature), [f"x{i}" for i in range(len(numbers))]
     body = writer.lines(function(writer, *[_Text(writer, name, ()) for name in names]))
+    if writer.may_raise:
+        body = [
+            "try:",
+            *(f" {line}" for line in body),
+            "except (ValueError, ArithmeticError): pass",
+        ]
     known = " and ".join(f"type({x} := {n}) is float" for x, n in zip(names, numbers, strict=True))
     lines = [f"def straight({signature}):", f" if {known} and {test}:"]
     lines += [*(f"  {line}" for line in body), f" return otherwise({signature})"]

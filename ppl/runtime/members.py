@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from types import FunctionType
 
 from ppl.errors import Error, suggestion
@@ -31,8 +32,8 @@ _KINDS: dict[type, str] = {
     bool: "Boolean",
     FunctionType: "Function",
 }
-# The built-in methods found so far. Every session has the same library.
-_METHODS: dict[tuple[type, str], Function] = {}
+# The built-in methods found so far, by name and type. Every session has the same library.
+METHODS: defaultdict[str, dict[type, Function]] = defaultdict(dict)
 
 
 def member(owner: Value, name: str) -> Value:
@@ -80,7 +81,7 @@ def index(owner: Value, key: Value) -> Value:
     if type(key) is float and type(owner) is list:
         return owner[int(key)] if key.is_integer() and 0 <= key < len(owner) else None
     if type(key) is str:
-        return member(owner, key)
+        return owner[key] if type(owner) is dict and key in owner else member(owner, key)
     if isinstance(key, Symbolic):
         if type(owner) is list and (item := key.pick(owner)) is not NotImplemented:
             return item
@@ -92,8 +93,6 @@ def index(owner: Value, key: Value) -> Value:
 
 def method(owner: Value, name: str) -> Function:
     """The function that `owner.name(...)` calls, with the owner as its first argument."""
-    if (known := _METHODS.get((type(owner), name))) is not None:
-        return known
     if isinstance(owner, Formula) and not owner.boolean:
         return method(0.0, name)
     if isinstance(owner, Symbolic):
@@ -103,7 +102,7 @@ def method(owner: Value, name: str) -> Function:
     found = None if isinstance(owner, dict) and name in owner else _find_method(owner, name)
     if found is not None:
         if not isinstance(owner, dict):
-            _METHODS[type(owner), name] = found
+            METHODS[name][type(owner)] = found
         return found
     field = None if type(owner) is Row and name not in owner else member(owner, name)
     if not callable(field):

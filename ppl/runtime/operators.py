@@ -16,6 +16,7 @@ from ppl.runtime.values import (
     Value,
     array_index,
     check_length,
+    format_number,
     mismatch,
     to_number,
     to_string,
@@ -63,10 +64,13 @@ _NUMERIC = (float, bool, Formula)
 
 
 def add(a: Value, b: Value) -> Value:
-    if isinstance(a, _NUMERIC) and isinstance(b, _NUMERIC):
+    if type(a) is str:
+        if type(b) is str and len(a) + len(b) < 1000:
+            return a + b
+        if type(b) is float:
+            return a + format_number(b)
+    elif isinstance(a, _NUMERIC) and isinstance(b, _NUMERIC):
         return a + b if type(b) is not bool else a + float(b)
-    if type(a) is str and (type(b) is float or (type(b) is str and len(a) + len(b) < 1000)):
-        return a + to_string(b)
     return _add_any(a, b)
 
 

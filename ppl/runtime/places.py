@@ -8,22 +8,27 @@ from typing import Any
 
 class Places:
     def __init__(self) -> None:
-        self._numbers: dict[tuple[int, Hashable], int] = {}
+        # For each number, the numbers of the addresses that are one step longer.
+        self._after: list[dict[Hashable, int]] = [{}]
         self.forget_addresses()
 
     def forget_addresses(self) -> None:
         """Let go of an execution's addresses. Their numbers stay."""
         # Keeping each address keeps its id from being reused.
-        self._known: dict[int, tuple[int, Any]] = {id(None): (0, None)}
+        self._known: dict[int, tuple[dict[Hashable, int], Any]] = {id(None): (self._after[0], None)}
 
     def of(self, at: Any) -> int:
-        caller, numbers = at[0], self._numbers
+        caller, step = at
         known = self._known.get(id(caller))
         if known is None:
-            known = self._known[id(caller)] = self.of(caller), caller
-        key = known[0], at[1]
-        return numbers.get(key) or numbers.setdefault(key, len(numbers) + 1)
+            known = self._known[id(caller)] = self._after[self.of(caller)], caller
+        return known[0].get(step) or self._add(known[0], step)
 
     def again(self, place: int) -> int:
         """The place of a further choice made at the same address."""
-        return self._numbers.setdefault((place, None), len(self._numbers) + 1)
+        return self._after[place].get(None) or self._add(self._after[place], None)
+
+    def _add(self, steps: dict[Hashable, int], step: Hashable) -> int:
+        steps[step] = len(self._after)
+        self._after.append({})
+        return steps[step]

@@ -117,6 +117,9 @@ class Run:
         # Set once a variable's value is kept in `memory`, to move it into functions that leave.
         self.settle: Callable[[Value], Value] | None = None
 
+        # What has been worked out from some arrays, by their ids, until any array changes.
+        self.derived: dict[Hashable, Any] = {}
+
         self.depth = 0
         self.wide_calls = 0
         self.forks = 0
@@ -164,16 +167,19 @@ class Run:
         self.store, self.memory, edits = state
         self._owns_store = self._owns_memory = False
         for container, contents in edits:
+            self.derived.clear()
             self._edits[id(container)] = container, container.copy()
             _refill(container, contents)
 
     def _undo_edits(self) -> None:
         for container, before in self._edits.values():
+            self.derived.clear()
             _refill(container, before)
         self._edits = {}
 
     def will_change(self, container: Container) -> None:
         """Call this before changing an array or object in place."""
+        self.derived.clear()
         if self.tracer is not None:
             self.tracer.require_unguarded("changes an array or object")
         if self.depth and id(container) not in self._edits:

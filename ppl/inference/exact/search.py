@@ -10,7 +10,6 @@ from typing import NamedTuple, Self
 
 from ppl.distributions.base import Counting, Distribution, Outcomes, no_finite_support
 from ppl.distributions.draws import Observations
-from ppl.distributions.listed import Categorical
 from ppl.distributions.marginal import Marginal
 from ppl.errors import Error
 from ppl.inference.exact.frontiers import Frontier
@@ -30,7 +29,6 @@ MAX_WAITING_FOR_FIRST = 600_000
 BYTES_PER_CHOICE = 8_000
 # A long execution counts towards `check_after` once for each so many choices.
 TYPICAL_DEPTH = 100
-MOST_SEEN = 500
 Totals = dict[Hashable, list[Value]]
 
 
@@ -82,7 +80,6 @@ class Search(Weighing):
         self._covered = 0.0
         self._deepest = self._deepenings = self._walked = self._resident = 0
         self._exit = ExitStack()
-        self._seen: dict[tuple[int, int], tuple[Categorical, Outcomes]] = {}
 
     def __enter__(self) -> Self:
         self.state = self._exit.enter_context(self.run.inference(self))
@@ -94,7 +91,7 @@ class Search(Weighing):
         self._exit.close()
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
-        outcomes = self._listed(dist) if type(dist) is Categorical else dist.outcomes()
+        outcomes = dist.outcomes()
         if self.run.tracer is not None:
             self.run.tracer.fail_if(negation(dist.valid()))
         if outcomes is None:
@@ -106,15 +103,6 @@ class Search(Weighing):
             self.score += outcomes[0][1]
             return outcomes[0][0]
         raise Capture(outcomes)
-
-    def _listed(self, dist: Categorical) -> Outcomes:
-        """A model makes the same Categorical from the same two arrays again and again."""
-        key = id(dist.ps), id(dist.vs)
-        if self.run.edited or (key not in self._seen and len(self._seen) > MOST_SEEN):
-            return dist.outcomes()
-        if key not in self._seen:
-            self._seen[key] = dist, dist.outcomes()
-        return self._seen[key][1]
 
     def advance(self, limit: float) -> bool:
         """Search until `limit` executions have ended. Returns whether that is all of them."""

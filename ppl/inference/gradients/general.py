@@ -48,7 +48,7 @@ class GradientChain(TraceChain):
         changed.sites, changed.by_place = old.sites, dict(old.by_place)
         for place, coordinate in zip(self._places, coordinates, strict=True):
             site = old.by_place[place]
-            changed.by_place[place] = (*site[:COORDINATE], coordinate, *site[COORDINATE + 1 :])
+            changed.by_place[place] = site[DIST], None, place, coordinate, *site[DENSITY:]
         self.handler.begin(changed, -1, None)
         try:
             new = self.handler.finish(self.execute())
@@ -76,7 +76,7 @@ class GradientChain(TraceChain):
 
     def step(self) -> None:
         self.trace = self.kernel.step(self.trace)
-        sites = [s for s in self.trace.sites if isinstance(s[DIST], Scalar) and s[1].continuous]
+        sites = [s for s in self.trace.sites if isinstance(s[DIST], Scalar) and s[DIST].continuous]
         nuts, self._places = self.nuts, [site[PLACE] for site in sites]
         if not sites:
             return

@@ -12,7 +12,7 @@ from ppl.inference.executions import Executions
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.metropolis import Metropolis
 from ppl.inference.resuming import execute
-from ppl.inference.trace import AT, COORDINATE, KERNEL, PLACE, Trace, Tracing
+from ppl.inference.trace import AT, COORDINATE, DIST, KERNEL, PLACE, Trace, Tracing
 from ppl.runtime.run import Handler, Run, State
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
@@ -81,15 +81,20 @@ class TraceChain:
 
     def sample(self, count: int) -> Iterator[int]:
         self.sampler.run.handler = self.handler
-        each = self.sampler.settings.lag + 1
+        each, hooks, collector = self.sampler.settings.lag + 1, self.sampler.hooks, self.collector
         for done in range(1, count + 1):
-            self.iterate(each)
+            if hooks or each > 1:
+                self.iterate(each)
+            else:
+                self.step()
             trace = self.trace
-            self.collector.add(trace.value, trace.chosen, trace.score)
+            if trace.prior is None:
+                trace.prior = collector.prior_of(trace.chosen)
+            collector.add(trace.value, trace.chosen, trace.prior + trace.score)
             if trace.sites and type(first := trace.sites[0][COORDINATE]) is float:
                 self.first_choice.append(first)
-            if self.sampler.hooks:
-                self._notify("sample", {"value": trace.value, "score": self.collector.scores[-1]})
+            if hooks:
+                self._notify("sample", {"value": trace.value, "score": collector.scores[-1]})
             if done % BATCH == 0:
                 yield BATCH * each
 
@@ -153,6 +158,6 @@ class GeneralSampler:
         import numpy as np
 
         sites = self.chains[0].trace.sites
-        if not sites or not sites[0][1].continuous or not self.chains[0].first_choice:
+        if not sites or not sites[0][DIST].continuous or not self.chains[0].first_choice:
             return []
         return [(sites[0][AT], np.array([chain.first_choice for chain in self.chains]))]

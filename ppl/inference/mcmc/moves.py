@@ -8,7 +8,7 @@ import numpy as np
 
 from ppl.inference.mcmc import sweep
 from ppl.inference.mcmc.sweep import Sweep
-from ppl.inference.metropolis import can_drift, first_width
+from ppl.inference.metropolis import first_width
 from ppl.native.code.program import Program, as_node
 from ppl.native.code.statements import Statement
 from ppl.native.graph.choices import Choice
@@ -143,7 +143,7 @@ class Moves:
             kind = sweep.CONTINUOUS
         elif size and size != 2 and size <= sweep.MOST_FOR_GIBBS:
             kind = sweep.FEW
-        elif size == 2 or not can_drift(choice.dist):
+        elif size == 2 or not choice.dist.can_drift:
             kind, size = sweep.UNORDERED, size or int(choice.dist.support.high) + 1
         else:
             kind = sweep.ORDERED

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ppl.distributions.base import Distribution, Scalar
 from ppl.inference.collect import Chosen, Collector
 from ppl.inference.metropolis import Metropolis
-from ppl.inference.trace import SCORE_BEFORE, Site, Trace, Tracing
+from ppl.inference.trace import PLACE, Site, Trace, Tracing
 from ppl.inference.weighing import Failures, Weighing
 from ppl.maths.symbolic import Real
 from ppl.runtime.calls import Capture, Stack, resume
@@ -30,6 +30,7 @@ class Particle(NamedTuple):
     score: Real = 0.0
     chosen: Chosen = []  # noqa: RUF012
     sites: list[Site] = []  # noqa: RUF012
+    terms: list[Real] = []  # noqa: RUF012
 
     def history(self, since: int = 0) -> list[Particle]:
         """Its earlier selves from stage `since` on, ending with itself."""
@@ -41,7 +42,8 @@ class Particle(NamedTuple):
     def collect(self, collector: Collector) -> None:
         selves = self.history()
         chosen = [choice for past in selves for choice in past.chosen]
-        collector.add(self.value, chosen, sum([past.score for past in selves]))
+        score = sum([past.score for past in selves], collector.prior_of(chosen))
+        collector.add(self.value, chosen, score)
 
 
 class Stepper(Weighing):
@@ -154,15 +156,10 @@ class MovingStepper(Tracing, Stepper):
 
     def factor(self, at: Address, score: Real) -> None:
         """A stage with no choices in it needs no particle of its own, and joins the next."""
-        self.score += score
-        if score == -inf:
-            raise Impossible(at)
+        Tracing.factor(self, at, score)
         self._stage += 1
         if self._stage >= self._until or len(self.new.sites) > self._first_site:
             raise Capture(None)
-
-    def observe(self, at: Address, dist: Distribution, value: Value) -> None:
-        Weighing.observe(self, at, dist, value)
 
     def _resume(self, particle: Particle) -> Particle:
         self.begin(Trace(), -1, None)
@@ -171,15 +168,12 @@ class MovingStepper(Tracing, Stepper):
 
     def _segment(self, particle: Particle) -> Particle:
         new, before = self.new, self.score
-        first_choice, self._first_site, self._stage = (
-            len(new.chosen),
-            len(new.sites),
-            particle.stage,
-        )
+        first_choice, first_term = len(new.chosen), len(new.terms)
+        self._first_site, self._stage = len(new.sites), particle.stage
         result = self._run_on(particle)
         stage, score = self._stage + (result[0] is None), self.score - before
-        sites = _shifted(new.sites[self._first_site :], -before)
-        return Particle(particle, stage, *result, score, new.chosen[first_choice:], sites)
+        made = new.chosen[first_choice:], new.sites[self._first_site :], new.terms[first_term:]
+        return Particle(particle, stage, *result, score, *made)
 
     def rejuvenate(self, particle: Particle, since: int, until: int, steps: int) -> Particle:
         """Move the choices made after stage `since`, keeping the posterior at stage `until`."""
@@ -187,9 +181,10 @@ class MovingStepper(Tracing, Stepper):
         self._until, self._may_guide = until, False
         trace = Trace()
         for past in later:
-            trace.sites += _shifted(past.sites, trace.score)
+            trace.sites += past.sites
+            trace.terms += past.terms
             trace.score += past.score
-        trace.by_place, trace.value = {site[0]: site for site in trace.sites}, particle
+        trace.by_place, trace.value = {site[PLACE]: site for site in trace.sites}, particle
         for _ in range(steps if trace.sites else 0):
             trace = self.kernel.step(trace)
         return trace.value
@@ -199,8 +194,3 @@ class MovingStepper(Tracing, Stepper):
         while particle.stack is not None and particle.stage < self._until:
             particle = self._segment(particle)
         return particle
-
-
-def _shifted(sites: list[Site], score: Real) -> list[Site]:
-    """A particle's sites count the score from its own start, and a trace's from the trace's."""
-    return [(*site[:SCORE_BEFORE], site[SCORE_BEFORE] + score) for site in sites]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from math import prod
 
@@ -44,7 +45,15 @@ def tensor(dims: Value, items: Value) -> Tensor:
 
 def _filled(dims: Value, entry: float, who: str) -> Tensor:
     shape = require_shape(dims, who)
+    return (_small_block if prod(shape) <= 1_000 else _block)(entry, shape)
+
+
+def _block(entry: float, shape: tuple[int, ...]) -> Tensor:
     return Tensor([entry] * prod(shape), shape)
+
+
+# A prior made from the very same tensor need not be checked or scored again.
+_small_block = lru_cache(64)(_block)
 
 
 @builtin("zeros")

@@ -50,7 +50,7 @@ class Choice:
 
     @property
     def redrawable(self) -> bool:
-        return self.proposal is None and getattr(self.dist, "proper", True)
+        return self.proposal is None and self.dist.proper
 
 
 def scalar_choice(
