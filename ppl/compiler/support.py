@@ -38,7 +38,7 @@ def write_store(name: Value, value: Value) -> Value:
 def _field(name: Value) -> str:
     """The library keeps its own entries in the store, under names that start with a surrogate."""
     text = name if type(name) is str else to_string(name)
-    if text[:1] == "\ud800":
+    if not text.isascii() and text[0] == "\ud800":
         raise Error("a field of globalStore cannot start with half of a character")
     return text
 

@@ -12,7 +12,6 @@ from ppl.distributions.constraints import (
     Instance,
     Omissible,
     Weights,
-    entries_of,
 )
 from ppl.distributions.ordered import Ordered
 from ppl.distributions.supports import Integers
@@ -22,7 +21,7 @@ from ppl.maths.tables import lookup, search
 from ppl.runtime.keys import find_symbolic, key_of, same_value
 from ppl.runtime.members import index
 from ppl.runtime.rng import Primitives
-from ppl.runtime.run import GiveUp
+from ppl.runtime.run import GiveUp, current
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
 
@@ -35,7 +34,7 @@ class Positions(Counting):
     _cumulative: list[Real] | None = None
 
     def weights(self) -> Sequence[Real]:
-        raise NotImplementedError
+        return self.ps if type(self.ps) is list else self.ps.entries
 
     def cumulative(self) -> list[Real]:
         if self._cumulative is None:
@@ -49,7 +48,7 @@ class Positions(Counting):
         return Integers(len(self.weights()) - 1.0)
 
     def draw(self, rng: Primitives) -> Real:
-        cumulative = self.cumulative()
+        cumulative = self._cumulative or self.cumulative()
         return search(cumulative, rng.uniform() * cumulative[-1])
 
     def log_density(self, x: Real) -> Real:
@@ -59,7 +58,11 @@ class Positions(Counting):
     def checked_density(self, x: Real) -> Real:
         if type(x) is not float:
             return super().checked_density(x)
-        return self.log_density(x) if x.is_integer() and 0 <= x < len(self.weights()) else -inf
+        inside = x.is_integer() and 0 <= x < len(self._cumulative or self.weights())
+        return self.log_density(x) if inside else -inf
+
+    draw_coordinate = draw
+    coordinate_density = checked_density  # type: ignore[assignment]
 
 
 class Discrete(Ordered, Positions):
@@ -70,9 +73,6 @@ class Discrete(Ordered, Positions):
 
     def consistent(self) -> Truth:
         return self.cumulative()[-1] > 0.0
-
-    def weights(self) -> Sequence[Real]:
-        return entries_of(self.ps)
 
     mean = Positions.mean
     variance = Positions.variance
@@ -90,7 +90,8 @@ class Listed(Positions):
         return self.value_at(self.draw(rng))
 
     def value_at(self, coordinate: Real) -> Value:
-        return index(self.values(), coordinate)
+        values = self.values()
+        return values[int(coordinate)] if type(coordinate) is float else index(values, coordinate)
 
     def coordinate_of(self, value: Value) -> Real:
         return float(self.places()[key_of(value)][0])
@@ -116,7 +117,7 @@ class Listed(Positions):
 
     def score(self, value: Value) -> Real:
         values = self.values()
-        if type(value) is str and len(values) < 20 and set(map(type, values)) == {str}:
+        if type(value) is str and len(values) < 20 and not current().symbolic:
             found = values.count(value)
             if found < 2:
                 return self.log_density(float(values.index(value))) if found else -inf
@@ -144,6 +145,9 @@ class Listed(Positions):
 def integers_first(outcomes: Outcomes) -> Outcomes:
     """WebPPL keeps values as an object's keys, which puts whole numbers first, ascending."""
 
+    if float not in {type(outcome[0]) for outcome in outcomes}:
+        return outcomes
+
     def rank(outcome: tuple[Value, Real]) -> float:
         value = outcome[0]
         return value if type(value) is float and 0 <= value < 2**32 and value.is_integer() else inf
@@ -159,12 +163,9 @@ class Categorical(Listed):
     requirement = "one weight in ps for each value in vs, and one of them above zero"
 
     def consistent(self) -> Truth:
-        return len(self.weights()) == len(self.vs) > 0 and self.cumulative()[-1] > 0.0
-
-    def weights(self) -> Sequence[Real]:
         if self.ps is None:
             self.ps = [1.0] * len(self.vs)
-        return entries_of(self.ps)
+        return len(self.weights()) == len(self.vs) > 0 and self.cumulative()[-1] > 0.0
 
     def values(self) -> list[Value]:
         return self.vs

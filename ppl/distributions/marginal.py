@@ -26,7 +26,9 @@ class Marginal(Listed):
     log_evidence: Real | None = None
     # Takes the most draws wanted. None if the distribution did not come from a model.
     observations: Callable[[int], Observations] | None = None
+    _values: list[Value] | None = None
     _weights: list[Real] | None = None
+    _scores: list[Real] | None = None
 
     def __init__(self, weighted: Outcomes) -> None:
         total = self.log_evidence = log_sum_exp([score for _, score in weighted])
@@ -37,20 +39,22 @@ class Marginal(Listed):
     def outcomes(self) -> Outcomes:
         return self._outcomes
 
-    @cached_property
-    def _columns(self) -> tuple[list[Value], list[Real]]:
-        return [v for v, _ in self.outcomes()], [score for _, score in self.outcomes()]
-
     def values(self) -> list[Value]:
-        return self._columns[0]
+        if self._values is None:
+            self._values = [value for value, _ in self.outcomes()]
+        return self._values
 
     def weights(self) -> Sequence[Real]:
         if self._weights is None:
-            self._weights = [exp(score) for score in self._columns[1]]
+            self._weights = [exp(score) for _, score in self.outcomes()]
         return self._weights
 
     def log_density(self, x: Real) -> Real:
-        return lookup(self._columns[1], x)
+        if type(x) is float:
+            return self._outcomes[int(x)][1]
+        if self._scores is None:
+            self._scores = [score for _, score in self.outcomes()]
+        return lookup(self._scores, x)
 
     def require_known_support(self) -> None:
         super().require_known_support()

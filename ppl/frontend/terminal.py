@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TextIO
 
 from ppl.frontend.progress import ProgressBar
@@ -16,6 +16,7 @@ class Terminal(Console):
     def __init__(self, *, verbose: bool = False, output: TextIO | None = None) -> None:
         self.verbose = verbose
         self.output = output
+        self._has_bars = sys.stderr.isatty()
         self._bar: ProgressBar | None = None
 
     def write(self, line: str) -> None:
@@ -30,19 +31,19 @@ class Terminal(Console):
         if self.verbose:
             self.warn(message)
 
-    @contextmanager
-    def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
+    def progress(self, label: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
         if outermost := self._bar:
-            yield lambda done: outermost.refresh()
-        elif not sys.stderr.isatty():
-            yield lambda done: None
-        else:
-            bar = self._bar = ProgressBar(sys.stderr, harmless(label), total)
-            try:
-                yield bar.update
-            finally:
-                self._bar = None
-                bar.clear()
+            return nullcontext(lambda done: outermost.refresh())
+        return self._showing(label, total) if self._has_bars else super().progress(label, total)
+
+    @contextmanager
+    def _showing(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
+        bar = self._bar = ProgressBar(sys.stderr, harmless(label), total)
+        try:
+            yield bar.update
+        finally:
+            self._bar = None
+            bar.clear()
 
     def _print(self, text: str, stream: TextIO) -> None:
         if self._bar:

@@ -55,7 +55,7 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
     def native() -> Draws:
         nonlocal kernel
         from ppl.inference.independent import draw_from
-        from ppl.native.graph.tracer import trace
+        from ppl.native.tracing import trace
 
         graph = trace(run, at, model, "draws" if pilot.bounded else "MH")
         if graph.is_smooth():

@@ -7,8 +7,9 @@ import numpy as np
 from ppl.distributions.draws import Draws
 from ppl.native.code.program import STATEMENTS_PER_CALL, Program, evaluate_rows
 from ppl.native.graph.choices import Choice
-from ppl.native.graph.tracer import Graph, trace
+from ppl.native.graph.tracer import Graph
 from ppl.native.readout import Readout, fault
+from ppl.native.tracing import trace
 from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
 from ppl.source import Address

@@ -51,11 +51,15 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
     if run.depth > MAX_NESTING:
         raise Error(f"recursion is too deep: inference can nest {MAX_NESTING:,} deep")
 
+    own = given.copy()
+    own.pop("method", None)
+    own.pop("model", None)
+
     def compute() -> Value:
         module = _module(method)
-        own = {name: value for name, value in given.items() if name not in ("method", "model")}
         who = "Infer" if method == "defaultInfer" else f"the method {method}"
-        hooks = {} if "callbacks" in module.OPTIONS else read_hooks(own.pop("callbacks", None))
+        reports = "callbacks" in own and "callbacks" not in module.OPTIONS
+        hooks = read_hooks(own.pop("callbacks")) if reports else None
         result = module.infer(run, at, model, Options(who, own, module.OPTIONS, at))
         if hooks:
             report_draws(at, hooks, result)
@@ -70,9 +74,8 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
         finally:
             run.extras.pop("remembered", None)
             run.compares_identity = False
-    settings = {name: value for name, value in given.items() if name != "model"}
-    if any(isinstance(x, list | dict) for x in settings.values()):
+    if own and any(isinstance(x, list | dict) for x in own.values()):
         return compute()
     if "remembered" not in run.extras:
         run.extras["remembered"] = Remembered(run)
-    return run.extras["remembered"].result(model, settings, compute)
+    return run.extras["remembered"].result(model, (method, *own.items()), compute)

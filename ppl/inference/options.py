@@ -16,10 +16,12 @@ class Options:
         if given is not None and not isinstance(given, dict):
             raise mismatch(who, "an object of options", given)
         self.who = who
-        self.given: dict[str, Value] = {k: v for k, v in (given or {}).items() if v is not None}
-        for name in self.given:
-            if name not in known:
-                self._refuse(name, known, at)
+        self.given: dict[str, Value] = {}
+        for name, value in given.items() if given else ():
+            if value is not None:
+                self.given[name] = value
+                if name not in known:
+                    self._refuse(name, known, at)
 
     def _refuse(self, name: str, known: Collection[str], at: Address) -> None:
         """Programs often keep another method's options when they switch, so those only warn."""

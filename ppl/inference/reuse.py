@@ -11,6 +11,7 @@ from ppl.runtime.run import WHOLE_STORE, Run
 from ppl.runtime.values import Function, Value
 
 MAX_ENTRIES = 50_000
+PATIENCE = 1_000
 
 
 class Remembered:
@@ -21,15 +22,19 @@ class Remembered:
         self.prints = Fingerprints(run)
         # With each result: what it read from the store and memory, misses included, and found.
         self.entries: dict[Hashable, tuple[Distribution, list[Hashable], Hashable]] = {}
+        # For each model, its calls so far. A hit puts that far back.
+        self.misses: dict[str, int] = {}
 
-    def result(self, model: Function, options: Value, infer: Callable[[], Value]) -> Value:
+    def result(self, model: Function, options: Hashable, infer: Callable[[], Value]) -> Value:
         run = self.run
-        if run.edited:
+        misses = self.misses[model.__name__] = self.misses.get(model.__name__, 0) + 1
+        # A model that never repeats, as under `cache`, is seldom worth looking up.
+        if run.edited or (misses > PATIENCE and misses % 8):
             return infer()
         if len(self.entries) + len(self.prints) > MAX_ENTRIES:
             self.prints, self.entries = Fingerprints(run), {}
         prints, entries = self.prints, self.entries
-        key = prints.of(model), tuple(options.items()), run.compares_identity
+        key = prints.of(model), options, run.compares_identity
         result, reads, found = entries.get(key) or (None, [], None)
         if result is None or (reads and self._look_up(reads) != found):
             effects, outer_reads, run.reads = run.effects, run.reads, set()
@@ -39,6 +44,8 @@ class Remembered:
                 run.reads = outer_reads
             if run.effects == effects:
                 entries[key] = result, reads, self._look_up(reads)
+        else:
+            self.misses[model.__name__] = -MAX_ENTRIES
         if run.reads is not None:
             run.reads.update(reads)
         return result

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 
-from ppl.library.registry import ITEM_ONLY, REGISTRY, Builtin, by_cases
+from ppl.library.registry import ITEM_ONLY, REGISTRY, Builtin, by_cases, put_off
 from ppl.maths.symbolic import Undecided
 from ppl.runtime.calls import Capture, Step, each
 from ppl.runtime.values import Function, Value, truth
@@ -13,6 +14,7 @@ from ppl.source import Address
 # The collection, the function to call, and a column for each argument that the function gets.
 Visit = tuple[Value, Function, tuple[Sequence[Value], ...]]
 Finish = Callable[[Value, list[Value]], Value]
+_TRUTHS = frozenset([bool])
 
 
 def visiting(
@@ -45,6 +47,8 @@ def _visit_then(finish: Finish, plan: Callable[[Value, Value, str], Visit], who:
         try:
             return finish(collection, results)
         except Undecided as undecided:
+            if (later := put_off(finish, [collection, results])) is not None:
+                return later
             return by_cases(at, conclude, [results, collection], undecided.value)
 
     def call(at: Address, first: Value = None, second: Value = None, *_: Value) -> Value:
@@ -65,8 +69,10 @@ def _visit_then(finish: Finish, plan: Callable[[Value, Value, str], Visit], who:
     return call
 
 
-def passing(items: Sequence[Value], tests: Sequence[Value]) -> list[Value]:
-    return [x for x, test in zip(items, tests, strict=False) if test is True or truth(test)]
+def passing(items: Sequence[Value], tests: Sequence[Value]) -> Value:
+    if not _TRUTHS.issuperset(map(type, tests)):
+        tests = [truth(test) for test in tests]
+    return list(compress(items, tests))
 
 
 def failing(items: Sequence[Value], tests: Sequence[Value]) -> list[Value]:

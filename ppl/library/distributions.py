@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from ppl.distributions.base import Distribution, Scalar
 from ppl.distributions.constraints import entries_of
 from ppl.distributions.continuous import Beta, Exponential, Gamma, Gaussian, Uniform
@@ -28,25 +26,30 @@ PROVIDES = """
 MOST_SHARED = 100_000
 
 
-def _shared(cls: type[Distribution], *values: Value) -> Distribution:
-    """A model makes the same distribution from the same arrays again and again."""
-    derived, key = current().derived, (cls, *map(id, values))
-    if (known := derived.get(key)) is not None:
-        return known[0]
-    dist = cls(*values)
-    if len(derived) * (200 + len(entries_of(values[0] or values[-1]))) > MOST_SHARED:
-        derived.clear()
-    # Holding the values keeps their ids from being reused.
-    derived[key] = dist, values
-    return dist
+def _shared(cls: type[Distribution]) -> Function:
+    """A model makes the same distribution from the same one or two arrays again and again."""
+    has_values = len(cls.parameters) == 2
+
+    def make(weights: Value = None, values: Value = None) -> Distribution:
+        derived, key = current().derived, (cls, id(weights), id(values))
+        if (known := derived.get(key)) is not None:
+            return known[0]
+        dist = cls(weights, values) if has_values else cls(weights)
+        if len(derived) * (200 + len(values or entries_of(weights))) > MOST_SHARED:
+            derived.clear()
+        # Holding the arrays keeps their ids from being reused.
+        derived[key] = dist, weights, values
+        return dist
+
+    return make
 
 
 def expose(cls: type[Distribution], drawing_name: str | None = None, *, draws: bool = True) -> None:
     name, count = cls.name, len(cls.parameters)
     lower = drawing_name or name[0].lower() + name[1:]
     listed = ", ".join(order := tuple(cls.parameters))
-    names, (first, last) = set(order), order if count == 2 else ("", "")
-    make: Function = partial(_shared, cls) if cls in (Discrete, Categorical, Dirichlet) else cls
+    names, (first, last) = set(order), (order[0], order[-1]) if count in (1, 2) else (None, None)
+    make: Function = _shared(cls) if cls in (Discrete, Categorical, Dirichlet) else cls
 
     def from_record(record: dict[str, Value]) -> Distribution:
         if not names.issuperset(record):
@@ -55,13 +58,8 @@ def expose(cls: type[Distribution], drawing_name: str | None = None, *, draws: b
 
     def construct(at: Address, record: Value = None, *_: Value) -> Value:
         try:
-            if (
-                type(record) is dict
-                and len(record) == count == 2
-                and first in record
-                and last in record
-            ):
-                return make(record[first], record[last])
+            if type(record) is dict and len(record) == count and first in record and last in record:
+                return make(record[first], record[last]) if count == 2 else make(record[first])
             if isinstance(record, dict) or (record is None and not count):
                 return from_record(record or {})
             hint = f"write {name}({{{listed}}}) for the distribution"

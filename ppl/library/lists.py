@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from functools import reduce
-from math import inf
+from math import inf, prod
 
 from ppl.library.arguments import flattened, numbers_in, settled
 from ppl.library.callbacks import Visit, failing, passing, visiting
@@ -30,6 +30,8 @@ PROVIDES = """
     product listMean listVar listStdev normalize extend filter span maxWith minWith mapObject idF
     trueF falseF isEven isOdd lt gt numeric $array $function $unlink
 """
+
+_PLAIN_NUMBERS = frozenset([float, bool])
 
 
 def _sequence(value: Value, who: str) -> Value:
@@ -100,7 +102,7 @@ def remove(item: Value, items: Value) -> Value:
 def sum_(items: Value) -> Value:
     """The sum of the items. `true` counts as 1."""
     terms = require_array(items, "sum")[::-1]
-    if set(map(type, terms)) <= {float, bool}:
+    if _PLAIN_NUMBERS.issuperset(map(type, terms)):
         return reduce(operator.add, terms, 0.0)
     return reduce(lambda total, term: operators.add(term, total), terms, 0.0)
 
@@ -108,7 +110,7 @@ def sum_(items: Value) -> Value:
 @builtin("product", "numeric.product", symbolic=True)
 def product(items: Value) -> Real:
     """The product of the items."""
-    return reduce(operator.mul, numbers_in(require_array(items, "product"))[::-1], 1.0)
+    return prod(reversed(numbers_in(require_array(items, "product"))), start=1.0)
 
 
 @builtin("listMean", symbolic=True)
@@ -137,6 +139,8 @@ def normalize(items: Value) -> Value:
     """The items, each divided by their sum."""
     numbers = numbers_in(require_array(items, "normalize"))
     total = sum_(numbers)
+    if type(total) is float and total:
+        return [x / total for x in numbers]
     return [maths.divide(x, total) for x in numbers]
 
 
@@ -159,8 +163,8 @@ def checked_function(value: Value, who: str) -> Function:
 
 
 def _on_items(fn: Value, items: Value, who: str) -> Visit:
-    array = checked_array(items, who)
-    return array, require_function(fn, who), (array,)
+    array = items if type(items) is list else checked_array(items, who)
+    return array, fn if callable(fn) else require_function(fn, who), (array,)
 
 
 def _on_fields(fn: Value, record: Value, who: str) -> Visit:

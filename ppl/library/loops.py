@@ -29,6 +29,8 @@ def _items(value: Value, who: str) -> list[Value]:
 @control("map")
 def map_(at: Address, fn: Value = None, items: Value = None, *_: Value) -> Value:
     """The array of `fn(item)` for each item."""
+    if type(items) is list and callable(fn):
+        return each(at, fn, len(items), (items,))
     try:
         xs = _items(items, "map")
     except Undecided as undecided:

@@ -172,12 +172,17 @@ def to_locale_string(x: float) -> str:
     return "-" * (x < 0) + f"{int(whole):,}.{fraction}".rstrip("0").rstrip(".")
 
 
+_BASES = {2: "b", 8: "o", 16: "x"}
+
+
 @builtin("Number#toString")
 def to_text(x: float, radix: Value) -> str:
     """The number as text, in base `radix` or 10."""
     base = 10 if radix is None else _digit_count(radix, "toString", 2, len(DIGITS))
     if base == 10 or not isfinite(x):
         return format_number(x)
+    if base in _BASES and x.is_integer():
+        return format(int(x), _BASES[base])
     top, bottom = abs(x).as_integer_ratio()
     # The fewest places that read back as x.
     places = 0

@@ -138,10 +138,14 @@ def _require_known(args: list[Value]) -> None:
 def _when_undecided(
     at: Address, call: Function, function: Function, args: list[Value], unknown: Symbolic
 ) -> Value:
+    later = put_off(function, args)
+    return by_cases(at, call, args, unknown) if later is None else later
+
+
+def put_off(function: Function, args: list[Value]) -> Value | None:
+    """While tracing, a stand-in for a result that is better computed from each draw."""
     tracer = current().tracer
-    if tracer is not None and (later := tracer.put_off(function, args)) is not None:
-        return later
-    return by_cases(at, call, args, unknown)
+    return None if tracer is None else tracer.put_off(function, args)
 
 
 def _topic(function: Callable[..., Value]) -> str:

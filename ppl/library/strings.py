@@ -42,14 +42,15 @@ def at(text: str, place: Value) -> Value:
 
 
 def _clamped(value: Value, text: str, default: int = 0) -> int:
-    return min(max(to_integer(value, default), 0), len(text))
+    place = to_integer(value, default)
+    return 0 if place < 0 else place if place < len(text) else len(text)
 
 
 @builtin("String#substring")
 def substring(text: str, start: Value, end: Value) -> str:
     """The characters between two positions."""
-    low, high = sorted([_clamped(start, text), _clamped(end, text, len(text))])
-    return text[low:high]
+    one, other = _clamped(start, text), _clamped(end, text, len(text))
+    return text[one:other] or text[other:one]
 
 
 @builtin("String#substr")

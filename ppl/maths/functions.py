@@ -74,7 +74,6 @@ def _unary(
         quick = write_out
     partials = None if slope is None else lambda y, x: (slope(y, x),)
     op = define(name, evaluate if compound else function, partials, compound=compound)
-    op.unchecked = evaluate
     return function
 
 
@@ -237,7 +236,7 @@ def log_sum_exp(terms: Iterable[Real]) -> Real:
             known.append(term)
         else:
             total = term if total is None else log_add_exp(total, term)
-    top = max(known, default=-inf)
+    top = max(known) if known else -inf
     if math.isfinite(top):
         top += math.log(math.fsum([math.exp(term - top) for term in known]))
     if total is None:

@@ -5,10 +5,10 @@ Definitions stay readable and generic, and their layers of calls are paid for on
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from math import isfinite
 from typing import Any
 
 from ppl.maths.symbolic import Formula, Op, Real
@@ -26,6 +26,12 @@ _FORMS = {
     "not": "(not {0})",
     "select": "({1} if {0} else {2})",
     "fabs": "abs({0})",
+    # Away from their edges, these need none of the checks in `ppl.maths`.
+    "floor": "(t // 1.0 if -1e300 < (t := {0}) < 1e300 else floor(t))",
+    "exp": "(math.exp(t) if (t := {0}) < 700.0 else exp(t))",
+    "log": "(math.log(t) if (t := {0}) > 0.0 else log(t))",
+    "log1p": "(math.log1p(t) if (t := {0}) > -1.0 else log1p(t))",
+    "lgamma": "(math.lgamma(t) if 0.0 < (t := {0}) < 1e300 else lgamma(t))",
 }
 
 
@@ -42,9 +48,8 @@ class _Text(Formula):
 class _Writer:
     concrete = False
 
-    def __init__(self, may_raise: bool) -> None:
-        self.may_raise = may_raise
-        self.namespace: dict[str, Any] = {}
+    def __init__(self) -> None:
+        self.namespace: dict[str, Any] = {"math": math}
         self.draws: list[_Text] = []
         self._known: dict[tuple[object, ...], _Text] = {}
 
@@ -57,10 +62,13 @@ class _Writer:
         return self.draws[-1]
 
     def operation(self, op: Op, args: tuple[Real, ...]) -> _Text:
-        self.namespace[op.name] = op.unchecked if self.may_raise else op.evaluate
+        self.namespace[op.name] = op.evaluate
         call = f"{op.name}({', '.join(['{}'] * len(args))})"
-        plain = op.name == "divide" and (self.may_raise or (type(args[1]) is float and args[1]))
-        form = "({0} / {1})" if plain else _FORMS.get(op.name, call)
+        form = _FORMS.get(op.name, call)
+        if op.name == "divide" and type(args[1]) is float and args[1]:
+            form = "({0} / {1})"
+        elif op.name == "divide" and isinstance(args[1], _Text) and not args[1].args:
+            form = "({0} / {1} if {1} else divide({0}, {1}))"
         key = op, *[arg if isinstance(arg, _Text) else repr(arg) for arg in args]
         return self._known.setdefault(key, _Text(self, form, args, op.boolean))
 
@@ -76,7 +84,7 @@ class _Writer:
         lines, names = list[str](), dict[_Text, str]()
 
         def write(text: Real) -> str:
-            if type(text) is float and isfinite(text):
+            if type(text) is float and math.isfinite(text):
                 return f"({text!r})"
             if not isinstance(text, _Text):
                 self.namespace[name := f"k{len(self.namespace)}"] = text
@@ -102,17 +110,10 @@ def straightened(
     """A function of `signature` that gives `function(rng, *numbers)`.
 
     `numbers` are expressions over the signature. If any is not a float, or `test` fails,
-    `otherwise` is called with the same arguments. So it is at an edge such as log(0), unless the
-    signature has an `rng`, whose draws must not be made twice.
+    `otherwise` is called with the same arguments.
     """
-    writer, names = _Writer("rng" not in signature), [f"x{i}" for i in range(len(numbers))]
+    writer, names = _Writer(), [f"x{i}" for i in range(len(numbers))]
     body = writer.lines(function(writer, *[_Text(writer, name, ()) for name in names]))
-    if writer.may_raise:
-        body = [
-            "try:",
-            *(f" {line}" for line in body),
-            "except (ValueError, ArithmeticError): pass",
-        ]
     known = " and ".join(f"type({x} := {n}) is float" for x, n in zip(names, numbers, strict=True))
     lines = [f"def straight({signature}):", f" if {known} and {test}:"]
     lines += [*(f"  {line}" for line in body), f" return otherwise({signature})"]

@@ -27,7 +27,7 @@ class Op:
     operation's `evaluate` is written with other operations, so it also expands symbolic arguments.
     """
 
-    __slots__ = ("boolean", "compound", "evaluate", "name", "partials", "random", "unchecked")
+    __slots__ = ("boolean", "compound", "evaluate", "name", "partials", "random")
 
     def __init__(
         self,
@@ -41,8 +41,6 @@ class Op:
     ) -> None:
         self.name = name
         self.evaluate = evaluate
-        # Like `evaluate` on floats, except that it may raise at an edge, as Python's own do.
-        self.unchecked = evaluate
         self.partials = partials
         self.boolean = boolean
         self.compound = compound

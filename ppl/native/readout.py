@@ -22,8 +22,6 @@ from ppl.runtime.values import Value
 
 # Rows are taken this many numbers at a time, which bounds memory.
 CHUNK = 1_000_000
-# None of this many draws from the prior may reach the cut in an unbounded model.
-PRIOR_DRAWS = 20_000
 
 
 def fault() -> GiveUp:
@@ -63,15 +61,6 @@ class Readout:
         self.used = np.array(used, dtype=np.int64)
         self._inputs = self.program.slots(self.state)
         self._seed = graph.tracer.run.rng.spawn()
-        if self.factors and graph.tracer.cutoffs:
-            self._require_rare_cutoffs()
-
-    def _require_rare_cutoffs(self) -> None:
-        """Past a cut the factors are meaningless, so only the prior can tell what lies there."""
-        program, none = Program([guarded(CHECK, self.graph.tracer.cutoffs)]), self.used[:0]
-        tape, runs = program.tape(np.random.default_rng(0)), program.runs(program.section(0))
-        if np.isnan(evaluate_rows(tape, runs, none, np.empty((PRIOR_DRAWS, 0)), none)[1]).any():
-            raise GiveUp("its structure has no small bound")
 
     def draws(
         self,

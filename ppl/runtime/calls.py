@@ -120,18 +120,23 @@ def each(
     This is the loop that higher-order built-ins share, because it can be suspended.
     """
     results: list[Value] = []
-    add, width = results.append, len(columns)
-    first, second = (columns[0], columns[width > 1]) if width else ((), ())
+    width = len(columns)
     try:
-        for i in range(start, count):
-            if width == 1:
-                add(function((at, i), first[i]))
-            elif width == 2:
-                add(function((at, i), first[i], second[i]))
-            elif width == 0:
-                add(function((at, i)))
-            else:
-                add(function((at, i), first[i], second[i], columns[2][i]))
+        if width == 1:
+            first = columns[0]
+            for i in range(start, count):
+                results.append(function((at, i), first[i]))
+        elif width == 0:
+            for i in range(start, count):
+                results.append(function((at, i)))
+        elif width == 2:
+            first, second = columns
+            for i in range(start, count):
+                results.append(function((at, i), first[i], second[i]))
+        else:
+            first, second, third = columns
+            for i in range(start, count):
+                results.append(function((at, i), first[i], second[i], third[i]))
     except Capture as capture:
         done = Results(earlier, results) if results else earlier
         capture.frames.append((REST_OF_LOOP, at, (function, count, columns, i + 1, done)))
@@ -168,4 +173,7 @@ REST_OF_LOOP = Step(_rest_of_loop)
 
 
 def positions(count: int) -> list[float]:
-    return list(map(float, range(count)))
+    return _POSITIONS[:count] if 0 <= count <= 256 else list(map(float, range(count)))
+
+
+_POSITIONS = list(map(float, range(256)))

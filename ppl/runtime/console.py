@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 
@@ -23,7 +23,9 @@ class Console:
         """Show a chart from `ppl.viz`."""
         self.write(as_text())
 
-    @contextmanager
-    def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
+    def progress(self, label: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
         """Around a long job, which reports how much of `total` is done."""
-        yield lambda done: None
+        return _UNSEEN
+
+
+_UNSEEN = nullcontext(lambda done: None)

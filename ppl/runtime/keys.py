@@ -8,7 +8,7 @@ from types import FunctionType
 from ppl.maths.symbolic import Formula, Symbolic, Truth
 from ppl.runtime.late import Late
 from ppl.runtime.operators import strict_equal
-from ppl.runtime.values import COMPILED_FILE, Host, Value, check_depth
+from ppl.runtime.values import COMPILED_FILE, MAX_DATA_DEPTH, Host, Value, check_depth
 
 # In Python True == 1.0, and NaN differs from itself.
 _TRUE, _FALSE, _NAN = ("true",), ("false",), ("NaN",)
@@ -23,11 +23,23 @@ def key_of(value: Value, depth: int = 0, inside: tuple[FunctionType, ...] = ()) 
         return value if value == value else _NAN
     if kind is bool:
         return _TRUE if value else _FALSE
-    check_depth(depth := depth + 1)
+    if (depth := depth + 1) > MAX_DATA_DEPTH:
+        check_depth(depth)
+    # Strings and ordinary numbers are their own keys. Comprehensions would cost a call each.
     if kind is list or kind is tuple:
-        return (list, *[x if type(x) is str else key_of(x, depth, inside) for x in value])
+        parts: list[Hashable] = [list]
+        for x in value:
+            plain = type(x) is str or (type(x) is float and x == x)
+            parts.append(x if plain else key_of(x, depth, inside))
+        return tuple(parts)
     if isinstance(value, dict):
-        return frozenset([(k, key_of(x, depth, inside)) for k, x in value.items() if x is not None])
+        parts = []
+        for name, x in value.items():
+            if type(x) is str or (type(x) is float and x == x):
+                parts.append((name, x))
+            elif x is not None:
+                parts.append((name, key_of(x, depth, inside)))
+        return frozenset(parts)
     if kind is FunctionType and is_compiled(value):
         if value in inside:
             return "recursion", inside.index(value)

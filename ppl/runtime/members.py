@@ -78,7 +78,7 @@ def _bind(unbound: Function, owner: Value, name: str) -> Function:
 
 def index(owner: Value, key: Value) -> Value:
     """owner[key]"""
-    if type(key) is float and type(owner) is list:
+    if type(key) is float and (type(owner) is list or type(owner) is str):
         return owner[int(key)] if key.is_integer() and 0 <= key < len(owner) else None
     if type(key) is str:
         return owner[key] if type(owner) is dict and key in owner else member(owner, key)
@@ -145,11 +145,11 @@ def spread_array(*parts: Value) -> Value:
 def spread_object(*parts: Value) -> Value:
     """{...a, ...b}"""
     merged: dict[str, Value] = {}
-    for place, part in enumerate(parts):
-        if isinstance(part, Symbolic):
-            return _split_at(spread_object, parts, place)
+    for part in parts:
         if isinstance(part, dict):
-            merged.update(part)
+            merged |= part
+        elif isinstance(part, Symbolic):
+            return _split_at(spread_object, parts, [x is part for x in parts].index(True))
         elif isinstance(part, list | str):
             merged.update({str(i): item for i, item in enumerate(part)})
     return merged

@@ -77,6 +77,8 @@ class Handler:
 class Tracer(Protocol):
     """Runs a model once, on symbolic values."""
 
+    has_walls: bool
+
     def branch(self, test: Truth, yes: Callable[[], Value], no: Callable[[], Value]) -> Value: ...
     def memoized(self, key: Hashable, compute: Callable[[], Value]) -> Value: ...
     def cached(self, table: Any, key: Hashable, compute: Callable[[], Value]) -> Value: ...
@@ -118,7 +120,7 @@ class Run:
         self.settle: Callable[[Value], Value] | None = None
 
         # What has been worked out from some arrays, by their ids, until any array changes.
-        self.derived: dict[Hashable, Any] = {}
+        self.derived: dict[object, Any] = {}
 
         self.depth = 0
         self.wide_calls = 0

@@ -19,14 +19,24 @@ from ppl.runtime.run import Impossible, State
 from ppl.runtime.values import Value
 
 MAX_STATES = 1_000_000
-# Merging is abandoned if, after this many steps off the first path, few have met a known state.
-TRIAL = 1_000
+# Merging is judged once this many states are explored, and more strictly once this many are.
+TRIAL, LONG_TRIAL = 1_000, 10_000
 
 
 class _Choice:
     """A state in which the model is about to choose."""
 
-    __slots__ = ("edges", "factors", "open", "stack", "state", "waiting", "weight")
+    __slots__ = (
+        "edges",
+        "factors",
+        "open",
+        "stack",
+        "state",
+        "steps",
+        "waiting",
+        "weight",
+        "width",
+    )
 
     def __init__(self, stack: Stack, state: State, outcomes: Outcomes, factors: int) -> None:
         self.stack = stack
@@ -35,6 +45,8 @@ class _Choice:
         self.factors = factors
         self.edges: list[tuple[Real, _Choice | _Result]] = []
         self.open = True
+        # Its own outcomes, and all the steps that a search without merging would take from here.
+        self.width = self.steps = float(len(self.waiting))
         self.weight: Real = None
 
 
@@ -53,12 +65,16 @@ def merged(search: Search, budget: Budget) -> Totals | None:
     root = _Choice(search.start, search.state, [(None, 0.0)], 0)
     path, finished, results = [root], list[_Choice](), list[_Result]()
     known: dict[Hashable, _Choice] = {}
-    hits = deepest = deepenings = 0
+    deepest = deepenings = 0
+    taken = saved = extra = 0.0
     while path:
         here = path[-1]
         if not here.waiting:
             here.open = False
             finished.append(path.pop())
+            taken += here.width
+            if path:
+                path[-1].steps += here.steps
             continue
         (value, search.score), search.factors = here.waiting.pop(), here.factors
         run.enter(here.state)
@@ -69,6 +85,8 @@ def merged(search: Search, budget: Budget) -> Totals | None:
             continue
         if run.edited or (run.effects, run.compares_identity) != unchanged:
             return None
+        # A step through many factors takes as long as several states.
+        extra += max(0, search.factors - here.factors - 4) / 16
         if type(result) is not Capture:
             results.append(_Result(run.outliving(result)))
             here.edges.append((search.score, results[-1]))
@@ -83,11 +101,12 @@ def merged(search: Search, budget: Budget) -> Totals | None:
         elif there.open:
             raise endless(result.stack[1] if result.stack else None)
         else:
-            hits += 1
+            here.steps, saved = here.steps + there.steps, saved + there.steps
         here.edges.append((search.score, there))
         if deepenings > budget.deepenings or search.is_too_deep(len(path)):
             raise endless(None)
-        seldom = len(finished) > TRIAL and hits * 8 < len(finished)
+        explored = len(finished) + min(extra, 10 * len(finished))
+        seldom = explored > TRIAL and saved < taken * (0.25 if explored < LONG_TRIAL else 1.0)
         if seldom or len(known) + len(results) > min(MAX_STATES, budget.executions):
             return None
     return _flow(finished, results)

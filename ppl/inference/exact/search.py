@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from contextlib import ExitStack
 from functools import partial
 from math import floor, inf
 from typing import NamedTuple, Self
@@ -15,6 +14,7 @@ from ppl.errors import Error
 from ppl.inference.exact.frontiers import Frontier
 from ppl.inference.weighing import Failures, Weighing
 from ppl.maths.functions import log_add_exp, negation
+from ppl.maths.straight import straightened
 from ppl.maths.symbolic import Formula, Real, Symbolic
 from ppl.runtime.calls import Capture, resume, starting
 from ppl.runtime.footprint import resident_bytes
@@ -30,6 +30,7 @@ BYTES_PER_CHOICE = 8_000
 # A long execution counts towards `check_after` once for each so many choices.
 TYPICAL_DEPTH = 100
 Totals = dict[Hashable, list[Value]]
+_add_logs = straightened(lambda _, x, y: log_add_exp(x, y), "x, y", ["x", "y"], log_add_exp)
 
 
 class Budget(NamedTuple):
@@ -79,16 +80,16 @@ class Search(Weighing):
         self.executions = 0
         self._covered = 0.0
         self._deepest = self._deepenings = self._walked = self._resident = 0
-        self._exit = ExitStack()
 
     def __enter__(self) -> Self:
-        self.state = self._exit.enter_context(self.run.inference(self))
+        self._scope = self.run.inference(self)
+        self.state = self._scope.__enter__()
         if not self.executions:
             self.frontier.append((0.0, None, self.start, self.state, 0, 1.0, 0))
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._exit.close()
+        self._scope.__exit__(None, None, None)
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         outcomes = dist.outcomes()
@@ -152,7 +153,7 @@ class Search(Weighing):
                 at=stack[1] if stack else None,
             )
         add, factors = self.frontier.append, self.factors
-        if isinstance(dist := capture.request, Counting):
+        if type(dist := capture.request) is not list:
             middle = float(floor(dist.mean()))
             rays = [
                 *self._ray(dist, middle + 1, 1.0, before),
@@ -202,14 +203,12 @@ class Search(Weighing):
             for case, log_chance in value.weighted_cases():
                 cls.record(totals, case, score + log_chance)
         elif (key := key_of(value)) in totals:
-            totals[key][1] = log_add_exp(totals[key][1], score)
+            totals[key][1] = _add_logs(totals[key][1], score)
         else:
             totals[key] = [value, score]
 
     def marginal(self, totals: Totals | None = None) -> Marginal:
-        weighted: Outcomes = [
-            (v, s) for v, s in (self.totals if totals is None else totals).values()
-        ]
+        weighted: Outcomes = [*map(tuple, (self.totals if totals is None else totals).values())]
         if not weighted:
             raise self.failures.error("every execution has probability zero")
         marginal = Marginal(weighted)

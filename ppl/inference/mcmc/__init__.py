@@ -61,7 +61,7 @@ def markov_draws(
 ) -> Draws:
     def native() -> Draws:
         from ppl.inference.mcmc.native import NativeSampler
-        from ppl.native.graph.tracer import trace
+        from ppl.native.tracing import trace
 
         graph = trace(run, at, model, settings.kernel)
         return run_chains(run, at, NativeSampler(graph, settings), settings)

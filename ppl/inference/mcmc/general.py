@@ -13,7 +13,7 @@ from ppl.inference.mcmc.chain import Settings
 from ppl.inference.metropolis import Metropolis
 from ppl.inference.resuming import execute
 from ppl.inference.trace import AT, COORDINATE, DIST, KERNEL, PLACE, Trace, Tracing
-from ppl.runtime.run import Handler, Run, State
+from ppl.runtime.run import Handler, Impossible, Run, State
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -54,9 +54,12 @@ class TraceChain:
 
     def begin(self) -> None:
         self.sampler.run.handler = self.handler
-        self.kernel.first_possible()
-        # If that filled a cache whose function makes choices, only a rerun shows the lasting ones.
-        self.trace = self.kernel.first_possible()
+        # If that fills a cache whose function makes choices, only a rerun shows the lasting ones.
+        self.handler.begin(self.kernel.first_possible(), -1, None)
+        try:
+            self.trace = self.handler.finish(self.execute())
+        except Impossible:
+            self.trace = self.kernel.first_possible()
         self._notify("initialize")
         self.kernel.executions = Executions(self.handler)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -22,7 +23,10 @@ SMALL_BLOCK, FEW_SITES = 60, 40
 
 
 class Moves:
-    """`kept` are the chain's choices, of which the kernel moves `sites`."""
+    """`kept` are the chain's choices, of which the kernel moves `sites`.
+
+    With `stages`, the choices that each factor is the first to need, the model can be run in part.
+    """
 
     def __init__(
         self,
@@ -31,9 +35,10 @@ class Moves:
         sites: Sequence[Choice],
         also: Iterable[Node] = (),
         active: Sequence[Node] = (),
+        stages: Sequence[Sequence[Choice]] = (),
     ) -> None:
         self.sites, self.has_walls = sites, graph.tracer.has_walls
-        priors = [Node(PRIOR, (choice.density,)) for choice in kept]
+        priors = {choice: Node(PRIOR, (choice.density,)) for choice in kept}
         coordinates = [node for choice in kept for node in (*choice.held, *choice.coordinates)]
         self._proposals = {
             choice: [as_node(x) for x in (*choice.proposal[0], choice.proposal[1])]
@@ -41,13 +46,16 @@ class Moves:
             if choice.proposal
         }
         offers = [node for nodes in self._proposals.values() for node in nodes]
-        first = [*priors, *graph.factors, *coordinates, *also]
-        program = self.program = Program([first, offers], active=active)
-        self.statements = [s for s in program.statements if s.section == 0 and not s.is_given]
-        self.terms = [s.slot for s in self.statements if s.is_term]
-        self._own = {
-            program.of[c.held[0]]: program.of[p] for c, p in zip(kept, priors, strict=True)
-        }
+        sections = [
+            [*map(priors.__getitem__, choices), factor, *(choice.held[0] for choice in choices)]
+            for choices, factor in zip(stages, graph.factors, strict=False)
+        ] or [[*priors.values(), *graph.factors, *coordinates, *also]]
+        program = self.program = Program([*sections, offers], active=active)
+        self.statements = [
+            s for s in program.statements if s.section < len(sections) and not s.is_given
+        ]
+        self.stages = [list(group) for _, group in groupby(self.statements, lambda s: s.section)]
+        self._own = {program.of[c.held[0]]: program.of[prior] for c, prior in priors.items()}
         self._fixed = {program.of[node] for c in kept if not c.redrawable for node in c.held}
         self.initial = {
             program.of[node].slot: value
@@ -59,10 +67,11 @@ class Moves:
             for operand in statement.operands:
                 self._readers[operand].append(statement)
         self._pairs: list[int] = []
-        self._tabulate()
+        self._tabulate(bool(stages))
 
-    def _tabulate(self) -> None:
+    def _tabulate(self, staged: bool) -> None:
         lists, rows, tuning, entries = list[list[int]](), [], [], 0
+        cost_of, costs = self.program.costs().__getitem__, []
         for choice in self.sites:
             held = [self.program.of[node] for node in choice.held]
             follow = [s.slot for s in self._below(held, redraw=False)]
@@ -71,17 +80,22 @@ class Moves:
             else:
                 draw, block = [s.slot for s in self._making(held[0])], self._block(choice, held[0])
             lists += sorted(draw), sorted(follow), block
-            rows.append(self._row(choice, held[0]))
+            rows.append((*self._row(choice, held[0]), choice.guard is not None))
             prior_odds = {sweep.CONTINUOUS: 0.3, sweep.ORDERED: 0.4}.get(rows[-1][0], 0.1)
+            tries = rows[-1][sweep.SIZE] - 1 if rows[-1][0] == sweep.FEW else 1
+            costs.append(1 + tries * sum(map(cost_of, follow)))
             width = 1.0 if choice.proposal or choice.knobs else first_width(choice.dist)
-            tuning.append((width, prior_odds * choice.redrawable, 0.2 * bool(block), 0.0, 2.0))
+            tuning.append((width, prior_odds * choice.redrawable, 0.2 * bool(block), 0.0, 2.0, 2.0))
             if (entries := entries + len(follow) + len(block)) > MOST_ENTRIES:
                 raise GiveUp("too many of its statements depend on each choice")
-        # The number of statements that one pass over the sites runs.
-        self.cost = sum(map(len, lists[sweep.FOLLOW :: sweep.LISTS])) + len(self.sites) + 1
+        # The work of moving each site, and of one pass over them all, in plain statements.
+        self._costs = np.array(costs)
+        self.cost = int(sum(costs)) + 1
         redrawn = {choice for choice in self._own if choice not in self._fixed}
         lists.append(self._written([s for s in self.statements if s not in self._fixed], redrawn))
         lists.append([s.slot for s in self.statements if s.slot not in self.initial])
+        for stage in self.stages if staged else ():
+            lists.append(self._written(stage, redrawn.intersection(stage)))
         self._runs, self._starts = self.program.tabulate(lists)
         self._rows, self._tuning = np.array(rows, dtype=np.int64), np.array(tuning, dtype=float)
         self._redraws_several = len(redrawn) > 1
@@ -149,10 +163,23 @@ class Moves:
             kind = sweep.ORDERED
         return kind, held.slot, self._own[held].slot, size
 
+    def affordable(self, chain: Sweep, allowance: int) -> int:
+        """How many sites an iteration can come to, if it is to do about this much work."""
+        count = chain.site_count
+        tuning = chain.tuning.reshape(-1, sweep.TUNING)[:count]
+        odds = np.minimum(
+            tuning[:, sweep.CHANGES].clip(sweep.LEAST_CHANGES, 1.0),
+            tuning[:, sweep.MATTERS].clip(sweep.LEAST_MATTERS, 1.0),
+        )
+        return min(count, max(1, int(count * allowance / (1 + odds @ self._costs[:count]))))
+
     def sweep(self, rng: np.random.Generator) -> Sweep:
         """A new chain's kernel, which has yet to find a start."""
         tape = self.program.tape(rng)
         tape.values[list(self.initial)] = list(self.initial.values())
+        terms = [s.slot for s in self.statements if s.is_term]
+        is_term = np.zeros(self.program.size + 1, dtype=np.int64)
+        is_term[terms] = 1
         room = 4 * self.program.size + 8
         return Sweep(
             tape=tape,
@@ -164,8 +191,9 @@ class Moves:
             site_count=len(self.sites),
             everything=sweep.LISTS * len(self.sites),
             beginning=sweep.LISTS * len(self.sites) + 1,
-            first_term=min(self.terms, default=0),
-            end_of_terms=max(self.terms, default=-1) + 1,
+            is_term=is_term,
+            first_term=min(terms, default=0),
+            end=self.program.size,
             has_walls=int(self.has_walls),
             fresh_odds=0.25 * self._redraws_several,
             old_slots=np.empty(room, dtype=np.int64),

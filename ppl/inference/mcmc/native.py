@@ -93,9 +93,9 @@ class SweepChain(NativeChain):
         super().__init__(sampler, seed)
         settings, moves = self.settings, sampler.moves
         length = (settings.samples or 4_000) * (settings.lag + 1)
-        allowance = max(PER_ITERATION, PER_JOB // (length + (settings.burn or 0)))
+        self.allowance = max(PER_ITERATION, PER_JOB // (length + (settings.burn or 0)))
         sites = len(moves.sites)
-        self.sweep.moves_per_iteration = each = min(sites, max(1, sites * allowance // moves.cost))
+        self.sweep.moves_per_iteration = each = moves.affordable(self.sweep, self.allowance)
         sweeps = min(2_000, max(100, PER_JOB // 2 // moves.cost))
         usual = max(sweeps * sites // max(1, each), length // 20)
         self.warm_up_length = usual if settings.burn is None else settings.burn
@@ -106,6 +106,7 @@ class SweepChain(NativeChain):
         self.sweep.tunes = 1
         yield from self.advance(self.warm_up_length, self.recorder(0, self.sampler.state_slots), 0)
         self.sweep.tunes = self.sweep.proposed = self.sweep.accepted = 0
+        self.sweep.moves_per_iteration = self.sampler.moves.affordable(self.sweep, self.allowance)
 
     def advance(self, iterations: int, recorder: Recorder, period: int) -> Iterator[int]:
         job = Walk(sweep=self.sweep, recorder=recorder, period=period)

@@ -10,17 +10,18 @@ from ppl.native.code.tape import COUNT, INFINITY, RUN, SLOT, WEIGHED, Tape, gath
 
 # A site's row: its kind, slot, the slot of its own log density, and how many values it has. With
 # a drift kernel, these are where its (slot, proposal) pairs start in `pairs`, the slot of the
-# kernel's log ratio, and the number of pairs.
-KIND, HELD, OWN, SIZE = range(4)
-SITE = 4
+# kernel's log ratio, and the number of pairs. Last is whether it is in a random branch.
+KIND, HELD, OWN, SIZE, GUARDED = range(5)
+SITE = 5
 CONTINUOUS, ORDERED, FEW, UNORDERED, BY_KERNEL = range(5)
 # Each site has three lists of runs: to draw it, to follow a change, and to redraw all below it.
 DRAW, FOLLOW, BLOCK = range(3)
 LISTS = 3
-# A site's tuning: its drift's width, the odds of a prior and of a block move, a count,
-# and the odds of being visited at all.
-WIDTH, PRIOR_ODDS, BLOCK_ODDS, TUNED, VISIT_ODDS = range(5)
-TUNING = 5
+# A site's tuning: its drift's width, the odds of a prior and of a block move, a count, and two
+# limits on the odds of being visited at all: by how often it changes, and how often it matters.
+WIDTH, PRIOR_ODDS, BLOCK_ODDS, TUNED, CHANGES, MATTERS = range(6)
+TUNING = 6
+LEAST_CHANGES, LEAST_MATTERS = 0.15, 0.05
 MOST_FOR_GIBBS = 12
 
 
@@ -35,8 +36,10 @@ class Sweep(Struct):
     # The lists that redraw every choice, and that also compute everything for the first time.
     everything: int
     beginning: int
+    is_term: Ints
     first_term: int
-    end_of_terms: int
+    # The slots from here on are not yet part of the model, and no move runs them.
+    end: int
     has_walls: int
     moves_per_iteration: int
     tunes: int
@@ -67,11 +70,14 @@ def rerun(sweep: Sweep, which: int) -> float:
     logged, change = sweep.logged, 0.0
     for i in range(sweep.starts[which], sweep.starts[which + 1]):
         run, before = sweep.runs[i * RUN :], 0.0
-        for slot in range(run[SLOT], run[SLOT] + run[COUNT]):
+        count = min(run[COUNT], sweep.end - run[SLOT])
+        if count <= 0:
+            break
+        for slot in range(run[SLOT], run[SLOT] + count):
             old_slots[logged], old_values[logged] = slot, values[slot]
             before += values[slot]
             logged += 1
-        weighed, after = run[WEIGHED], run_one(sweep.tape, run)
+        weighed, after = run[WEIGHED], run_one(sweep.tape, run, count)
         change += after - before if weighed > 0 else 0.0 * after
     sweep.logged = logged
     return change
@@ -97,8 +103,7 @@ def screened(sweep: Sweep, log_ratio: float) -> float:
         return log_ratio
     for i in range(sweep.logged):
         slot = sweep.old_slots[i]
-        is_term = sweep.first_term <= slot and slot < sweep.end_of_terms
-        if is_term and sweep.tape.values[slot] == -INFINITY:
+        if sweep.is_term[slot] and sweep.tape.values[slot] == -INFINITY:
             return -INFINITY
     sweep.faulty = 1
     return -INFINITY
@@ -178,7 +183,10 @@ def move(sweep: Sweep, i: int) -> float:
         if sweep.tunes:
             tuning[BLOCK_ODDS] = follow(tuning[BLOCK_ODDS], accepted, 0.02, 0.3)
     elif lot > 1.0 - tuning[PRIOR_ODDS]:
-        accepted = decide(sweep, from_prior(sweep, i))
+        log_ratio = from_prior(sweep, i)
+        accepted = decide(sweep, log_ratio)
+        if sweep.tunes and site[GUARDED]:
+            tuning[MATTERS] += 0.04 * (8.0 * (1.0 - (abs(log_ratio) < 1e-9)) - tuning[MATTERS])
         if sweep.tunes and kind == CONTINUOUS:
             tuning[PRIOR_ODDS] = follow(tuning[PRIOR_ODDS], accepted, 0.03, 0.65)
     elif (kind == FEW or kind == UNORDERED) and present >= site[SIZE]:  # noqa: SIM109
@@ -203,23 +211,24 @@ def move(sweep: Sweep, i: int) -> float:
 
 @kernel
 def visit(sweep: Sweep, i: int) -> None:
-    """A discrete choice that hardly ever changed in warm-up is passed over most of the time."""
+    """A choice that in warm-up hardly ever changed, or mattered, is mostly passed over."""
     site, tuning, values = sweep.sites[i * SITE :], sweep.tuning[i * TUNING :], sweep.tape.values
-    if tuning[VISIT_ODDS] < 1.0 and sweep.tape.rng.random() > max(tuning[VISIT_ODDS], 0.15):
+    odds = min(max(tuning[CHANGES], LEAST_CHANGES), max(tuning[MATTERS], LEAST_MATTERS))
+    if odds < 1.0 and sweep.tape.rng.random() > odds:
         return
     learns = sweep.tunes and site[KIND] != CONTINUOUS and site[KIND] != BY_KERNEL
     before = values[site[HELD]] if learns else 0.0
     sweep.accepted += int(move(sweep, i))
     sweep.proposed += 1
     if learns:
-        tuning[VISIT_ODDS] += 0.02 * (8.0 * (values[site[HELD]] != before) - tuning[VISIT_ODDS])
+        tuning[CHANGES] += 0.02 * (8.0 * (values[site[HELD]] != before) - tuning[CHANGES])
 
 
 @kernel
 def total_of_terms(sweep: Sweep) -> float:
     values, total = sweep.tape.values, 0.0
-    for slot in range(sweep.first_term, sweep.end_of_terms):
-        total += values[slot]
+    for slot in range(sweep.first_term, sweep.end):
+        total += values[slot] if sweep.is_term[slot] else 0.0
     return total
 
 
@@ -263,7 +272,7 @@ def keep_if_no_worse(sweep: Sweep) -> None:
     spoilt = 0
     for i in range(sweep.logged):
         slot = sweep.old_slots[i]
-        if sweep.first_term <= slot and slot < sweep.end_of_terms:
+        if sweep.is_term[slot]:
             spoilt += abs(sweep.old_values[i]) < INFINITY
             spoilt -= abs(sweep.tape.values[slot]) < INFINITY
     if spoilt > 0:

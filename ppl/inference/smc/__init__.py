@@ -27,7 +27,6 @@ OPTIONS = (
 # Rejuvenation usually moves only the choices of this many recent stages, which keeps the cost
 # linear. It moves them all just often enough to double that cost.
 WINDOW = 8
-EVEN_ENOUGH = 0.8
 MANY_STAGES = 2_000
 FEW_PARTICLES = 300
 # Fewer distinct histories than this cannot be trusted to show a posterior.
@@ -41,11 +40,16 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
     guided = importance != "ignoreGuide"
 
     def native() -> tuple[Draws, float, float]:
+        if steps:
+            from ppl.inference.smc.moving import filter_and_move
+
+            return *filter_and_move(run, at, model, count, steps, guided), count
         from ppl.inference.smc.native import filter_natively
 
         return filter_natively(run, at, model, count, guided)
 
-    obstacle = "it rejuvenates" if steps else "the job is small" if count < FEW_PARTICLES else None
+    is_small = count == 1 or count * (1 + 2 * steps) < FEW_PARTICLES
+    obstacle = "the job is small" if is_small else None
     stepper = MovingStepper(run, guided) if steps else Stepper(run, guided)
     if importance == "autoGuide":
         stepper.auto_guided, obstacle = True, "it draws from default guides"
@@ -81,8 +85,7 @@ def _filter(
                 Forward(run, at, model).advance(1, inf)
             ended = not any(particle.stack for particle in particles)
             latest_choice = stage if steps and any(p.sites for p in particles) else latest_choice
-            # While the weights are nearly even, there is no need to resample, nor to move.
-            if not (ended or weights.effective < count * (EVEN_ENOUGH if steps else 0.5)):
+            if not (ended or (weights.wants_moving if steps else weights.uneven)):
                 continue
             particles = [particles[parent] for parent in weights.resample().tolist()]
             if isinstance(stepper, MovingStepper):

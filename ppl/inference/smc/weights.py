@@ -29,6 +29,11 @@ class Weights:
     def uneven(self) -> bool:
         return self.effective < len(self.logs) / 2
 
+    @property
+    def wants_moving(self) -> bool:
+        """While the weights are nearly even, there is no need to resample, nor to rejuvenate."""
+        return self.effective < 0.8 * len(self.logs)
+
     def resample(self) -> np.ndarray:
         """Systematic resampling: the parent of each particle of a new, equally weighted set."""
         count = len(self.logs)

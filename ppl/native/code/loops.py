@@ -11,10 +11,12 @@ from ppl.maths.symbolic import Real
 from ppl.native.code import jit
 from ppl.native.code.statements import Statement
 from ppl.native.code.template import LEAF, NUMBER, PASSIVE, Expr, Template, in_order
-from ppl.native.code.text import LoopWriter
+from ppl.native.code.text import LoopWriter, is_instruction
 
 # A column that changes less often than this is treated as steady, and runs break where it does.
 STEADY_RUN = 8
+# In machine instructions: a function such as `exp`, and a plain statement with its bookkeeping.
+CALL_COST, STATEMENT_COST = 25, 40
 # Machine code by its text, which holds no data: refitting a model compiles nothing.
 _compiled: dict[str, int] = {}
 
@@ -52,6 +54,19 @@ class Loop:
         self.steady = {leaf for leaf, fixed in zip(leaves, steady, strict=True) if fixed}
         # Whether each row must start a new run.
         self.breaks = np.concatenate([[True], changes[:, steady].any(axis=1)])
+
+    @property
+    def cost(self) -> float:
+        """Roughly the time of one row, where a plain statement takes 1."""
+        varying, work = set[Expr](), 0
+        for expr in in_order([self.result]):
+            if expr.op is LEAF:
+                if not expr.data and (expr not in self.steady or len(self.slots) < STEADY_RUN):
+                    varying.add(expr)
+            elif not varying.isdisjoint(expr.args):
+                varying.add(expr)
+                work += 1 if is_instruction(expr.op.name) else CALL_COST
+        return max(1.0, work / STATEMENT_COST)
 
     def text(self, backward: bool) -> tuple[str, set[str]]:
         writer = LoopWriter(self.template.operands, self.columns, self.steady)

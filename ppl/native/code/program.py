@@ -71,6 +71,13 @@ class Program:
         self._operands = np.concatenate([[0], *(x.operands.ravel() for x in self.loops)])[1:]
         self._constants = np.concatenate([[0.0], *(x.constants.ravel() for x in self.loops)])[1:]
 
+    def costs(self) -> list[float]:
+        """For each slot, roughly the time that its statement takes."""
+        costs = np.ones(self.size)
+        for loop in self.loops:
+            costs[loop.slots] = loop.cost
+        return costs.tolist()
+
     def slots(self, nodes: Iterable[Node]) -> np.ndarray:
         return np.array([self.of[node].slot for node in nodes], dtype=np.int64)
 

@@ -18,12 +18,11 @@ class Tape(Struct):
 
 
 @kernel
-def run_one(tape: Tape, run: Ints) -> float:
+def run_one(tape: Tape, run: Ints, count: int) -> float:
+    """Runs the first `count` statements of a run."""
     operands, constants = tape.operands[run[OPERANDS] :], tape.constants[run[CONSTANTS] :]
     values, adjoints = tape.values, tape.adjoints
-    return invoke(
-        run[FUNCTION], values, adjoints, operands, constants, run[SLOT], run[COUNT], tape.rng
-    )
+    return invoke(run[FUNCTION], values, adjoints, operands, constants, run[SLOT], count, tape.rng)
 
 
 @kernel
@@ -31,7 +30,7 @@ def run_all(tape: Tape, runs: Ints, count: int) -> float:
     """Returns the total of the terms."""
     total = 0.0
     for i in range(count):
-        total += run_one(tape, runs[i * RUN :])
+        total += run_one(tape, runs[i * RUN :], runs[i * RUN + COUNT])
     return total
 
 

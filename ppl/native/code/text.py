@@ -55,6 +55,10 @@ done: %found = sitofp i64 %low to double
 }"""
 
 
+def is_instruction(name: str) -> bool:
+    return name == "select" or name in _INSTRUCTIONS or name in _LOGIC or name in _INTRINSICS
+
+
 def literal(number: float) -> str:
     return "0x" + struct.pack(">d", number).hex()
 

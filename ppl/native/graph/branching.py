@@ -9,7 +9,8 @@ from typing import Any
 from ppl.errors import Error
 from ppl.maths.functions import negation, where
 from ppl.maths.symbolic import Real, Truth
-from ppl.native.graph.nodes import Cases, Unbounded, any_of, merge
+from ppl.native.graph.merging import Crowded, Merger
+from ppl.native.graph.nodes import Cases, Unbounded, any_of
 from ppl.runtime.calls import Capture, Step
 from ppl.runtime.keys import find_symbolic
 from ppl.runtime.run import GiveUp, Handler, Impossible, Run
@@ -18,10 +19,9 @@ from ppl.runtime.values import Value
 # Unbounded structure shows as guards that nest without end, or as cases far outnumbering choices.
 MAX_GUARD_DEPTH = 100
 FREE_CASES, CASES_PER_EVENT = 20_000, 200
-# A recursion that continues along one way is cut off here. One that forks is cut too often.
-TRUNCATED_DEPTH = 28
-# A draw this deep is already a fault, because a condition may hide the draws at the cut itself.
-NEAR_THE_CUT = 22
+# In a recursion that is cut off, a draw this share of the way down is already a fault, because a
+# condition may hide the draws at the cut itself. One that far down calls for a deeper cut.
+NEAR_THE_CUT, WELL_DOWN = 0.8, 0.6
 
 
 class Guard:
@@ -57,8 +57,10 @@ class Branching(Handler):
         self.checks: list[tuple[Guard | None, Real]] = []
         # Counts the choices and factors: all of them, and those that always happen.
         self.events = self.certain_events = 0
-        # Whether to cut off endless recursion and counts. An execution that gets there is a fault.
-        self.truncates = False
+        # Where to cut off a recursion that goes on along one way, or 0. Counts are then cut too.
+        self.cut_depth = 0
+        self.deep: list[Guard | None] = []
+        self.merger = Merger(fuses=False)
         # Each is NaN where an execution reaches a cut, if its guard holds.
         self.cutoffs: list[tuple[Guard | None, Real]] = []
         self._cases = self._cuts = 0
@@ -76,6 +78,11 @@ class Branching(Handler):
     def require_unguarded(self, action: str) -> None:
         if self.guard is not None:
             raise GiveUp(f"it {action} in a random branch")
+        self.require_identities(True)
+
+    def require_identities(self, needed: bool) -> None:
+        if needed and self.merger.parts_fused:
+            raise Crowded
 
     def put_off(self, function: Callable[..., Value], args: list[Value]) -> Value | None:
         return None
@@ -86,18 +93,13 @@ class Branching(Handler):
     def split(self, cases: Cases, then: Callable[[Value], Value]) -> Value:
         self._cases += len(cases)
         depth = self.guard.depth if self.guard else 0
-        if self._cases > FREE_CASES + CASES_PER_EVENT * self.certain_events:
+        work = self._cases + self.merger.parts_fused // 8
+        if work > FREE_CASES + CASES_PER_EVENT * self.certain_events:
             raise GiveUp("its structure has no small bound")
-        if depth > MAX_GUARD_DEPTH:
+        if depth > MAX_GUARD_DEPTH and not self.cut_depth:
             raise Unbounded("its structure has no small bound")
-        self.fail_if(self.truncates and depth == NEAR_THE_CUT)
-        if self.truncates and depth >= TRUNCATED_DEPTH:
-            self.cutoffs.append((self.guard, nan))
-            self._cuts += 1
-            if self._cuts > 2:
-                raise GiveUp("its structure has no small bound")
-            raise Error("beyond the truncated model")
-        self._cuts *= depth > TRUNCATED_DEPTH / 2
+        if self.cut_depth:
+            self._mind_the_cut(depth)
         run, handler = self.run, self.run.handler
         if handler is self:
             return self._take_all(cases, then)
@@ -115,6 +117,19 @@ class Branching(Handler):
         capture = Capture([(case, where(test, 0.0, -inf)) for test, case in cases])
         capture.frames.append((_TAKE_CASE, None, (then,)))
         raise capture
+
+    def _mind_the_cut(self, depth: int) -> None:
+        self.fail_if(depth == int(NEAR_THE_CUT * self.cut_depth))
+        if depth == int(WELL_DOWN * self.cut_depth):
+            self.deep.append(self.guard)
+        if depth >= self.cut_depth:
+            self.cutoffs.append((self.guard, nan))
+            self._cuts += 1
+            # A recursion that forks is cut too often.
+            if self._cuts > 2:
+                raise GiveUp("its structure has no small bound")
+            raise Error("beyond the truncated model")
+        self._cuts *= depth > self.cut_depth / 2
 
     def _take_all(self, cases: Cases, then: Callable[[Value], Value]) -> Value:
         run, outer = self.run, self.guard
@@ -138,6 +153,7 @@ class Branching(Handler):
                 self.guard = outer
         if not values:
             raise failure
+        merge = self.merger.merge
         if handler is not self:
             handler.score = merge(scores)
         if any(changed is not store for _, changed in stores):

@@ -8,7 +8,7 @@ from math import inf, prod
 from typing import Any
 
 from ppl.maths.functions import equal, negation, where
-from ppl.maths.symbolic import SELECT, Formula, Op, Real, Symbolic, Truth
+from ppl.maths.symbolic import SELECT, Op, Real, Symbolic, Truth
 from ppl.maths.tables import LOOKUP, lookup
 from ppl.native.graph.rewrites import REWRITES, Operation, is_truth
 from ppl.runtime.calls import apply
@@ -141,10 +141,7 @@ def _find_possible(node: Node) -> tuple[float, ...] | None:
 
 
 class Union(_Cased):
-    """One of several values that select cannot merge, such as strings, records or functions.
-
-    Records are not merged field by field, because `===` must still tell them apart.
-    """
+    """One of several values that select cannot merge, such as strings, records or functions."""
 
     __slots__ = ("_cases",)
 
@@ -156,29 +153,6 @@ class Union(_Cased):
 
     def __call__(self, at: Address, *args: Value) -> Value:
         return self.split(lambda function: apply(at, function, args))
-
-
-def merge(cases: Cases) -> Value:
-    """The value that is whichever case holds, given that exactly one does."""
-    groups: dict[object, list[Value]] = {}
-    for outer, whole in cases:
-        inner = whole.cases() if type(whole) is Union else [(True, whole)]
-        for test, value in inner:
-            test = outer if test is True else outer & test
-            if isinstance(value, float | bool | Formula):
-                kind: object = bool if is_truth(value) else float
-            else:
-                kind = value if type(value) is str else id(value)
-            if (group := groups.get(kind)) is None:
-                groups[kind] = [[test], value]
-            else:
-                group[0].append(test)
-                group[1] = where(test, value, group[1]) if isinstance(kind, type) else value
-    if len(groups) == 1:
-        return next(iter(groups.values()))[1]
-    if len(groups) > MAX_CASES:
-        raise GiveUp("a value can take too many forms")
-    return Union([(any_of(tests), value) for tests, value in groups.values()])
 
 
 def any_of(tests: list[Truth]) -> Truth:

@@ -23,7 +23,7 @@ from ppl.native.graph.choices import (
 )
 from ppl.native.graph.deferred import Deferred, Needed, defer
 from ppl.native.graph.layout import Layout
-from ppl.native.graph.nodes import FACTOR, Node, Unbounded, Union, possible_values
+from ppl.native.graph.nodes import FACTOR, Node, Union, possible_values
 from ppl.native.graph.sharing import Alternatives, taken
 from ppl.runtime.run import ACTIVE, GiveUp, Impossible, Run
 from ppl.runtime.values import Function, Value
@@ -132,7 +132,7 @@ class Tracer(Branching):
             self._add(choice)
             if guard and not (choice.knobs or choice.init):
                 self._alternatives.offer(choice, guard)
-        if self.truncates and isinstance(dist, Counting) and dist.support.high == inf:
+        if self.cut_depth and isinstance(dist, Counting) and dist.support.high == inf:
             value, cap = truncated(value, dist)
             self.cutoffs.append((guard, where(value < cap, 0.0, nan)))
             # Counts just short of the cap, because a condition may hide the cap itself.
@@ -171,25 +171,6 @@ class Tracer(Branching):
         self.factor(at, dist.log_likelihood(value))
 
 
-def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool = False) -> Graph:
-    """An unbounded model is traced again, cut off where executions hardly ever go.
-
-    If one does go there, that is a fault, and the general tier runs the model.
-    """
-    truncates, defers = False, True
-    while True:
-        tracer = Tracer(run, mode, refuse_guides)
-        tracer.truncates, tracer.defers = truncates, defers
-        try:
-            return tracer.trace_once(at, model)
-        except Needed:
-            defers = False
-        except Unbounded:
-            if truncates:
-                raise
-            truncates = True
-
-
 def guarded(kind: Op, terms: Iterable[tuple[Guard | None, Real]]) -> list[Node]:
     """Never a product: a term in a branch not taken may be NaN or infinite."""
     return [Node(kind, (where(holds(guard), term, 0.0),)) for guard, term in terms]
@@ -215,17 +196,31 @@ class Graph:
 
     def weighed_choices(self) -> list[Choice]:
         """Those from which a factor can be reached. The rest are simply drawn for each sample."""
+        fixed = [c for c in self.choices if not c.redrawable or c.init is not None]
+        roots = [*self.factors, *(node for choice in fixed for node in choice.held)]
+        return self._first_needed([roots])[0]
+
+    def choices_by_factor(self) -> list[list[Choice]]:
+        return self._first_needed([[factor] for factor in self.factors])
+
+    def _first_needed(self, groups: list[list[Node]]) -> list[list[Choice]]:
+        """For each group of nodes, the choices that it depends on and no earlier group does."""
         owner = {node: choice for choice in self.choices for node in choice.held}
-        kept = [c for c in self.choices if not c.redrawable or c.init is not None]
-        waiting = [*self.factors, *(node for choice in kept for node in choice.held)]
-        seen = set(waiting)
-        while waiting:
-            node = waiting.pop()
-            args = node.args
-            if node in owner:
-                args = (*args, owner[node].density, *owner[node].held)
-            for arg in args:
-                if type(arg) is Node and arg not in seen:
-                    seen.add(arg)
-                    waiting.append(arg)
-        return [choice for choice in self.choices if choice.held[0] in seen]
+        seen: dict[Node, int] = {}
+        for number, roots in enumerate(groups):
+            waiting = list(roots)
+            seen |= dict.fromkeys(roots, number)
+            while waiting:
+                node = waiting.pop()
+                args = node.args
+                if node in owner:
+                    args = (*args, owner[node].density, *owner[node].held)
+                for arg in args:
+                    if type(arg) is Node and arg not in seen:
+                        seen[arg] = number
+                        waiting.append(arg)
+        needed: list[list[Choice]] = [[] for _ in groups]
+        for choice in self.choices:
+            if choice.held[0] in seen:
+                needed[seen[choice.held[0]]].append(choice)
+        return needed

@@ -1,0 +1,116 @@
+"""A native particle filter that rejuvenates. Each particle is a whole tape for the MH kernel."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ppl.distributions.draws import Draws
+from ppl.inference.mcmc.moves import Moves
+from ppl.inference.mcmc.sweep import TUNED, TUNING, Sweep, iterate, rerun
+from ppl.inference.smc.weights import Weights
+from ppl.native.code.kernel import Floats, Struct, call, kernel
+from ppl.native.code.program import STATEMENTS_PER_CALL
+from ppl.native.readout import Readout, fault
+from ppl.native.tracing import trace
+from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.values import Function
+from ppl.source import Address
+
+MOST_NUMBERS = 25_000_000
+# A step of rejuvenation may run this many statements, or more if the job stays within the second.
+PER_STEP, PER_JOB = 100, 30_000_000
+# Moves are tuned on copies of this many particles, so that the real ones see a fixed kernel.
+TUNING_PARTICLES = 100
+
+
+class Population(Struct):
+    sweep: Sweep
+    tapes: Floats
+    width: int
+    count: int
+    # The list of statements that `advance` runs, and how many steps `rejuvenate` takes.
+    stage: int
+    steps: int
+    scores: Floats
+
+
+@kernel
+def advance(job: Population) -> None:
+    for row in range(job.count):
+        job.sweep.tape.values = job.tapes[row * job.width :]
+        job.scores[row] = rerun(job.sweep, job.stage)
+        job.sweep.logged = 0
+
+
+@kernel
+def rejuvenate(job: Population) -> None:
+    for row in range(job.count):
+        job.sweep.tape.values = job.tapes[row * job.width :]
+        for _ in range(job.steps):
+            iterate(job.sweep)
+
+
+ENTRIES = [advance, rejuvenate]
+
+
+def filter_and_move(
+    run: Run, at: Address, model: Function, count: int, steps: int, guided: bool
+) -> tuple[Draws, float]:
+    """The draws, one from each step of the last rejuvenation, and the log evidence."""
+    graph = trace(run, at, model, "MH", refuse_guides=guided)
+    if any(not choice.redrawable or choice.init for choice in graph.choices):
+        raise GiveUp("a choice has a drift kernel, an init or a flat prior")
+    stages = graph.choices_by_factor()
+    kept = [choice for choices in stages for choice in choices]
+    moves = Moves(graph, kept, kept, stages=stages)
+    if count * moves.program.size > MOST_NUMBERS:
+        raise GiveUp("its particles would not fit in memory")
+    generator = np.random.default_rng(run.rng.spawn())
+    sweep, weights = moves.sweep(generator), Weights(count, generator)
+    tapes = np.tile(sweep.tape.values, (count, 1))
+    allowance = max(PER_STEP, PER_JOB // (count * steps * (1 + len(stages) // 2)))
+    sweep.site_count = 0
+    with run.console.progress("SMC", len(stages)) as report:
+        for stage, choices in enumerate(stages):
+            sweep.end = moves.stages[stage][-1].slot + 1
+            sweep.site_count += len(choices)
+            scores = np.empty(count)
+            job = Population(sweep=sweep, tapes=tapes, width=tapes.shape[1], count=count)
+            job.stage, job.scores = sweep.beginning + 1 + stage, scores
+            call(advance, job)
+            scores[weights.logs == -np.inf] = -np.inf
+            if not (scores < np.inf).all() or not weights.multiply(scores):
+                raise fault()
+            ended = stage == len(stages) - 1
+            if ended or weights.wants_moving:
+                tapes[:, : sweep.end] = tapes[weights.resample(), : sweep.end]
+                _tune(moves, sweep, tapes, allowance)
+                _move(sweep, tapes, 0 if ended else steps, allowance)
+            report(stage)
+    readout, pieces = Readout(graph, kept), []
+    for _ in range(steps):
+        _move(sweep, tapes, 1, allowance)
+        pieces.append(tapes[:, moves.program.slots(readout.state)])
+    states = np.vstack(pieces)
+    return readout.draws(states[:, readout.used], [states], lambda: [states]), weights.log_evidence
+
+
+def _tune(moves: Moves, sweep: Sweep, tapes: np.ndarray, allowance: int) -> None:
+    sweep.moves_per_iteration = moves.affordable(sweep, allowance)
+    # The posterior has changed, so earlier tuning must not outweigh this.
+    counts = sweep.tuning.reshape(-1, TUNING)[:, TUNED]
+    counts.clip(max=30.0, out=counts)
+    sweep.tunes = 1
+    _move(sweep, tapes[:: 1 + len(tapes) // TUNING_PARTICLES].copy(), 1, allowance)
+    sweep.tunes = 0
+
+
+def _move(sweep: Sweep, tapes: np.ndarray, steps: int, allowance: int) -> None:
+    job = Population(sweep=sweep, width=tapes.shape[1], steps=steps, scores=np.empty(0))
+    stride = 1 + STATEMENTS_PER_CALL // (1 + steps * min(allowance, sweep.end**2))
+    for start in range(0, len(tapes), stride):
+        job.tapes = tapes[start : start + stride]
+        job.count = len(job.tapes)
+        call(rejuvenate, job)
+        if sweep.faulty:
+            raise fault()

@@ -1,0 +1,75 @@
+"""Traces a model, again with other settings each time that shows what it needs."""
+
+from __future__ import annotations
+
+from math import nan
+
+import numpy as np
+
+from ppl.maths.symbolic import Real
+from ppl.native.code.program import Program, evaluate_rows
+from ppl.native.graph.branching import Guard
+from ppl.native.graph.deferred import Needed
+from ppl.native.graph.merging import Crowded
+from ppl.native.graph.nodes import CHECK, Unbounded
+from ppl.native.graph.tracer import Graph, Tracer, guarded
+from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.values import Function
+from ppl.source import Address
+
+# Where a recursion is cut off. It goes past the first only if most executions are long, and only
+# for independent draws: a chain would spend its moves on unused choices.
+DEPTHS = (28, 84, 252)
+# None of this many draws from the prior may reach a cut. Fewer show how long executions are.
+PRIOR_DRAWS, FEWER_DRAWS = 20_000, 2_000
+
+
+def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool = False) -> Graph:
+    """An unbounded model is cut off where executions hardly ever go.
+
+    If one does go there, that is a fault, and the general tier runs the model.
+    """
+    depths = [0, *DEPTHS[: None if mode == "draws" else 1]]
+    defers, fuses = True, None
+    while True:
+        tracer = Tracer(run, mode, refuse_guides)
+        tracer.cut_depth, tracer.defers, tracer.merger.fuses = depths[0], defers, fuses
+        compared, run.compares_identity = run.compares_identity, False
+        try:
+            graph = tracer.trace_once(at, model)
+            tracer.require_identities(run.compares_identity)
+        except Crowded:
+            fuses = fuses is None
+        except Needed:
+            defers = False
+        except GiveUp as reason:
+            if isinstance(reason, Unbounded) and not depths[0]:
+                del depths[0]
+            elif fuses:
+                fuses = False
+            else:
+                raise
+        else:
+            if len(depths) == 1 or not _goes_deeper(tracer):
+                break
+            del depths[0]
+        finally:
+            run.compares_identity |= compared
+    # Past a cut the factors are meaningless, so only the prior can tell what lies there.
+    if graph.factors and _share_failing(tracer.cutoffs, PRIOR_DRAWS):
+        raise GiveUp("its structure has no small bound")
+    return graph
+
+
+def _goes_deeper(tracer: Tracer) -> bool:
+    share = _share_failing([(guard, nan) for guard in tracer.deep], FEWER_DRAWS)
+    return share > (0.5 if tracer.cut_depth == DEPTHS[0] else 0.0)
+
+
+def _share_failing(checks: list[tuple[Guard | None, Real]], draws: int) -> float:
+    if not checks:
+        return 0.0
+    program = Program([guarded(CHECK, checks)])
+    tape, runs = program.tape(np.random.default_rng(0)), program.runs(program.section(0))
+    none = program.slots([])
+    return np.isnan(evaluate_rows(tape, runs, none, np.empty((draws, 0)), none)[1]).mean()
