@@ -222,8 +222,9 @@ class Emitter:
 
     def _if(self, choice: If, indent: int, target: str | None) -> None:
         span, test = self.span, self._value(choice.test)
-        self._line(indent, f"t = {test}")
-        self._line(indent, "if t is True or t is not False and (t := truth(t)) is True:")
+        self._line(
+            indent, f"if (t := {test}) is True or t is not False and (t := truth(t)) is True:"
+        )
         self._block(choice.yes, indent + 1, target)
         self._line(indent, "elif t is False:")
         self._block(choice.no, indent + 1, target)
@@ -287,6 +288,8 @@ class Emitter:
         a, b = self._value(left), self._value(right)
         general = f"{function}({a}, {b})"
         known = {type(side.value) for side in (left, right) if isinstance(side, Const)}
+        if sign == "===" and known == {type(None)} and isinstance(left, Var):
+            return f"{a} is None or type({a}) not in KNOWN and {general}"
         kind = "str" if known == {str} and inline == "==" else "float"
         if kind == "float" and known - {float}:
             return general

@@ -87,4 +87,5 @@ def support() -> dict[str, Any]:
     namespace |= {kind.__name__: kind for kind in (type, float, str, dict, list, len)}
     namespace |= {"Capture": Capture, "Late": Late, "UNSET": UNSET, "__builtins__": {}}
     namespace |= {"namespace": namespace, "METHODS": members.METHODS}
+    namespace["KNOWN"] = frozenset([float, str, bool, list, dict, FunctionType])
     return namespace

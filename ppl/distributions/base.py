@@ -193,7 +193,12 @@ class Scalar(Distribution):
         cls.numeric = bool(rules) and all(isinstance(rule, Range) for rule in rules)
         if not cls.numeric:
             return
-        for name in ("draw", "draw_coordinate", "coordinate_density", "value_at"):
+        for name in (
+            "draw",
+            "draw_coordinate",
+            "coordinate_density",
+            *["value_at"] * cls.continuous,
+        ):
             quick.quicken(cls, name, name)
         # These are one formula for a float, unless a subclass has its own idea of its values.
         for name in ("density_of_number", "score", "log_likelihood", "sample"):

@@ -114,7 +114,11 @@ class Tracing(Weighing):
                 place = self._places.again(place)
             before = self.old.by_place.get(place)
             if before is None or not self.reuses(before, dist, kernel, self._redraw):
-                site = _site(place, dist, self._fresh(at, place, dist, options), kernel, at)
+                if options is None and dist.proper and place not in self.drawn:
+                    coordinate = dist.draw_coordinate(self.run.rng)
+                else:
+                    coordinate = self._fresh(at, place, dist, options or {})
+                site = _site(place, dist, coordinate, kernel, at)
             elif before[0] is dist and before[1] is not None and not kernel:
                 site = before
             else:
@@ -140,8 +144,6 @@ class Tracing(Weighing):
             raise Error("a flat prior cannot be in a random branch", hint=hint, at=at)
         if place in self.drawn:
             return self.drawn[place]
-        if options is None:
-            return dist.draw_coordinate(self.run.rng)
         return self.draw(dist, options.get("driftKernel"), options.get("init"))
 
     def _assemble(self, at: Address, dist: Compound, options: Value) -> Value:
