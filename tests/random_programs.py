@@ -7,6 +7,7 @@ PREAMBLE = """
   var pair = mem(k => { var a = flip(.6); if (a) { factor(-.4) } return {a, n: a ? trait(k) : 0} });
   var streak = n => n === 0 || flip(.45) ? 0 : 1 + streak(n - 1);
   globalStore.tally = 0;
+  globalStore.rows = flip() ? [{n: 1, k: 'a'}] : [{n: randomInteger(2), k: 'b'}];
 """
 
 
@@ -45,6 +46,8 @@ class Writer:
             "uniformDraw([x => x % 2, x => 3 - x % 4])(@N)",
             "({a: @N, b: 3})[@K]",
             "(@B ? [1] : [@N, 2]).length",
+            "(sum(map(row => row.k === 'a' ? row.n : 1, globalStore.rows)) % 4)",
+            "filter(row => row.n < @N, globalStore.rows).length",
             "sample(Infer({method: 'enumerate'}, (m => () => {"
             " var x = randomInteger(3); factor(-Math.abs(x - m)); return flip(@P) ? x : 0 })(@N)))",
             # Alternatives that make choices at the same addresses.
@@ -87,6 +90,7 @@ class Writer:
             "observe(Binomial({n: 1 + @N, p: @P}), 1);",
             "observe(@B ? Poisson({mu: 1}) : RandomInteger({n: 3}), @N % 3);",
             "if (@B) { factor(-1); globalStore.tally += @N } else { globalStore.tally += 1 }",
+            "globalStore.rows = @B ? [{n: @N, k: @K}] : [globalStore.rows[0], {n: 2, k: 'a'}];",
             "if (@B && flip(.3)) { return 'early' }",
             depth=2,
         )

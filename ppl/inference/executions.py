@@ -12,6 +12,8 @@ from typing import Any
 from ppl.inference.trace import COORDINATE, DENSITY, DIST, KERNEL, PLACE, Trace, Tracing
 
 MOST_BRANCHES = 300_000
+# An execution adds at most this many, since most long ones are never proposed again.
+GROWTH = 8
 
 
 class Ending:
@@ -55,9 +57,14 @@ class Executions:
         self.usable &= self.handler.run.effects == self._effects
         if self._room <= 0:
             return None
+        if self._room > MOST_BRANCHES - 100 * GROWTH:
+            self.usable &= not any(site[DIST].continuous for site in trace.sites)
         fork, value, density = self._root, 0.0, 0.0
+        least_room = self._room - GROWTH
         for site in trace.sites:
             following = fork.get(value)
+            if following is None and self._room <= least_room:
+                return None
             if following is None and not (site[DIST].continuous or site[KERNEL]):
                 following = fork[value] = _Fork()
                 following.density, following.place, following.dist = (

@@ -22,7 +22,8 @@ from ppl.inference.weighing import MAX_FUTILE_STEPS, Failures
 from ppl.runtime.run import Handler, Impossible
 from ppl.runtime.values import Value, mismatch
 
-BLOCK_ODDS = 0.15
+# Block moves are dear. Among discrete choices with no gaps to cross, they also gain little.
+BLOCK_ODDS, FEW_BLOCKS = 0.15, 0.04
 DRIFT_ODDS = {True: 0.6, False: 0.35}
 IDEAL_ACCEPTANCE = 0.44
 
@@ -36,7 +37,8 @@ class Metropolis:
         self.rng = handler.run.rng
         # For each place: the width of its drift, and how often that has been tuned.
         self.widths: dict[int, list[float]] = {}
-        self.tuning = False
+        self.tuning = self._met_gap = False
+        self._block_odds = BLOCK_ODDS
         # Only for a kernel whose `execute` always runs the same model from its start.
         self.executions: Executions | None = None
         self.proposed = self.accepted = 0
@@ -64,6 +66,12 @@ class Metropolis:
         hint = f"{tries:,} tries found no execution to start from; check the data and conditions"
         raise failures.error("the model has probability zero, or very nearly", hint)
 
+    def end_tuning(self) -> None:
+        discrete = self.executions is not None and self.executions.usable
+        if discrete and not self._met_gap and self.proposed >= 500:
+            self._block_odds = FEW_BLOCKS
+        self.tuning, self.proposed, self.accepted = False, 0, 0
+
     def step(self, old: Trace) -> Trace:
         """Accept with probability min(1, w * |old| / |new|), |t| counting the sites that can move.
 
@@ -87,7 +95,7 @@ class Metropolis:
             log_w = dist.coordinate_density(coordinate) - density
         else:
             coordinate, log_w = dist.draw_coordinate(rng), 0.0
-        redraw = move > 1 - BLOCK_ODDS and not kernel
+        redraw = move > 1 - self._block_odds and not kernel
         if not redraw and type(present) is float and coordinate == present:
             new: Trace | None = old
         else:
@@ -109,6 +117,7 @@ class Metropolis:
         if known and (foreseen := known.foresee(old, target, coordinate, redraw, drawn)):
             ending, gain, movable = foreseen
             if not hurdle < gain - log(movable):
+                self._met_gap |= gain == -inf
                 return None
             if ending.trace is not None:
                 return ending.trace
@@ -117,6 +126,7 @@ class Metropolis:
         try:
             new = handler.finish(self.execute())
         except Impossible as failure:
+            self._met_gap = True
             if known and type(failure) is not OffSupport:
                 known.add(handler.new, -inf)
             return None

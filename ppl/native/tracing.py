@@ -7,7 +7,6 @@ from math import nan
 import numpy as np
 
 from ppl.maths.symbolic import Real
-from ppl.native.code.program import Program, evaluate_rows
 from ppl.native.graph.branching import Guard
 from ppl.native.graph.deferred import Needed
 from ppl.native.graph.merging import Crowded
@@ -69,6 +68,8 @@ def _goes_deeper(tracer: Tracer) -> bool:
 def _share_failing(checks: list[tuple[Guard | None, Real]], draws: int) -> float:
     if not checks:
         return 0.0
+    from ppl.native.code.program import Program, evaluate_rows
+
     program = Program([guarded(CHECK, checks)])
     tape, runs = program.tape(np.random.default_rng(0)), program.runs(program.section(0))
     none = program.slots([])

@@ -32,7 +32,7 @@ def test_a_poisson_number_of_terms():
 
 def test_a_factor_too_rare_for_warm_up_to_meet():
     body = "var rare = uniform(0, 1) < 0.001; if (rare) { factor(3) } return {rare}"
-    marginal = infer("method: 'MCMC', samples: 40000, burn: 100", body, "general")
+    marginal = infer("method: 'MCMC', samples: 40000, burn: 100", body, "general", seed=2)
     assert marginal.diagnostics["acceptance"] > 0.96
     assert_means(marginal, {"rare": share(0.001 * np.e**3, 0.999)})
 

@@ -45,6 +45,7 @@ CASES = {
     "walk": (walk(), kalman(), "particles: 150", "general"),
     "native walk": (walk(), kalman(), "particles: 5000", "auto"),
     "rejuvenated walk": (walk(), kalman(), "particles: 40, rejuvSteps: 2", "general"),
+    "native rejuvenated walk": (walk(), kalman(), "particles: 500, rejuvSteps: 2", "auto"),
     "guided walk": (GUIDED, kalman(), "particles: 80", "general"),
     "guided and rejuvenated walk": (GUIDED, kalman(), "particles: 40, rejuvSteps: 1", "general"),
     "init is only for chains": (
@@ -55,6 +56,12 @@ CASES = {
     ),
     "hmm": (HIDDEN_MARKOV, forward_algorithm(), "particles: 100", "general"),
     "native hmm": (HIDDEN_MARKOV, forward_algorithm(), "particles: 5000", "auto"),
+    "native rejuvenated hmm": (
+        HIDDEN_MARKOV,
+        forward_algorithm(),
+        "particles: 500, rejuvSteps: 1",
+        "auto",
+    ),
     "rejuvenated hmm": (
         HIDDEN_MARKOV,
         forward_algorithm(),
@@ -78,6 +85,30 @@ def test_evidence_and_mean(name):
         found, error = mean_and_error(estimates)
         assert abs(found - truth) < LIMIT * error
         assert error < 0.15
+
+
+def test_native_rejuvenation_keeps_a_fixed_parameter_alive():
+    """Without moves, a few of the first particles would be all that is left."""
+    ys = 3 + np.sin(np.arange(80))
+    body = f"""var mu = gaussian(0, 10);
+        map(y => observe(Gaussian({{mu, sigma: 0.5}}), y), {ys.tolist()}); return mu"""
+    draws = infer("method: 'SMC', particles: 400, rejuvSteps: 3", body, "auto").draws
+    precision = 0.01 + 4 * len(ys)
+    standard = (np.array(draws.values) - 4 * ys.sum() / precision) * np.sqrt(precision)
+    assert draws.count == 1200
+    assert len(set(draws.values)) > 400
+    # About 200 of the draws count as independent.
+    assert abs(standard.mean()) < LIMIT / np.sqrt(200)
+    assert abs(standard.std() - 1) < LIMIT / np.sqrt(400)
+
+
+@pytest.mark.parametrize(
+    ("body", "truth"),
+    [("flip(0.3)", 0.3), ("factor(-1); flip(0.3)", 0.3), ("var x = flip(); condition(x); x", 1)],
+)
+def test_native_rejuvenation_with_nothing_to_move(body, truth):
+    draws = infer("method: 'SMC', particles: 2000, rejuvSteps: 2", body, "auto").draws
+    assert abs(np.mean(draws.values) - truth) <= LIMIT * np.sqrt(truth * (1 - truth) / 4000)
 
 
 def test_rejuvenating_a_lone_particle_is_a_markov_chain():

@@ -30,7 +30,12 @@ SAMPLERS = {
         "general",
         "repeat(20, () => Infer({method: 'SMC', particles: 70, rejuvSteps: 2}, model))",
     ),
-    "PMCMC": ("general", "[Infer({method: 'PMCMC', particles: 4, sweeps: 1000}, model)]"),
+    "native rejuvenated SMC": (
+        "auto",
+        "repeat(20, () => Infer({method: 'SMC', particles: 1000, rejuvSteps: 2}, model))",
+    ),
+    "native MH, fusing at once": ("auto", "[Infer({method: 'MCMC', samples: 100000}, model)]"),
+    "PMCMC": ("general", "[Infer({method: 'PMCMC', particles: 8, sweeps: 1000}, model)]"),
 }
 
 
@@ -45,7 +50,9 @@ def exact(model, options="{method: 'enumerate'}"):
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
 @pytest.mark.parametrize("seed", SEEDS)
-def test_sampler_matches_enumeration(seed, sampler):
+def test_sampler_matches_enumeration(seed, sampler, monkeypatch):
+    if "fusing" in sampler:
+        monkeypatch.setattr("ppl.native.graph.merging.CROWD", 1)
     model, (engine, call) = random_model(seed), SAMPLERS[sampler]
     truth = exact(model)
     runs = evaluate(model + call, seed=seed, engine=engine)

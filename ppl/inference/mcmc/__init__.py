@@ -60,10 +60,11 @@ def markov_draws(
     run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks | None = None
 ) -> Draws:
     def native() -> Draws:
-        from ppl.inference.mcmc.native import NativeSampler
         from ppl.native.tracing import trace
 
         graph = trace(run, at, model, settings.kernel)
+        from ppl.inference.mcmc.native import NativeSampler
+
         return run_chains(run, at, NativeSampler(graph, settings), settings)
 
     iterations = (settings.samples or FIRST_LENGTH) * (settings.lag + 1) + (settings.burn or 0)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 BATCH = 50
+LONG_TRACE = 40
 # Choices and factors, for a run whose length is left to us.
 AFFORDABLE_STEPS = 1_000_000
 
@@ -41,7 +42,7 @@ class TraceChain:
 
     def execute(self) -> Value:
         sampler, known = self.sampler, self.kernel.executions
-        if known and known.usable and known.has_room:
+        if known and known.usable and known.has_room and len(self.trace.sites) < LONG_TRACE:
             # It keeps many traces, whose bookmarks would take more memory than they save time.
             sampler.run.enter(sampler.start)
             return sampler.run.outliving(sampler.model(sampler.at))
@@ -80,7 +81,7 @@ class TraceChain:
         if self.warm_up_length >= 100:
             first = {site[PLACE] for site in self.trace.sites[:1] if weighed}
             self.handler.idle = seen - weighed - first
-        self.kernel.tuning, self.kernel.proposed, self.kernel.accepted = False, 0, 0
+        self.kernel.end_tuning()
 
     def sample(self, count: int) -> Iterator[int]:
         self.sampler.run.handler = self.handler

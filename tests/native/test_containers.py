@@ -1,0 +1,74 @@
+"""Arrays and objects that differ from one execution to the next, and long recursions."""
+
+from math import exp, sqrt
+
+import numpy as np
+import pytest
+from helpers import Recorder, evaluate
+from monte_carlo import LIMIT, assert_means, infer
+from scipy import stats
+
+# Each step doubles the number of arrays, until they are fused.
+COUNTING = """var counts = reduce((i, c) => flip(.3) ? [c[0] + 1, c[1]] : [c[0], c[1] + 1],
+    [0, 0], _.range(30));"""
+
+
+def test_crowded_arrays_are_fused():
+    body = COUNTING + "observe(Gaussian({mu: counts[0], sigma: 2}), 14); return counts[1]"
+    ks = np.arange(31)
+    truth = np.average(30 - ks, weights=stats.binom(30, 0.3).pmf(ks) * stats.norm(ks, 2).pdf(14))
+    assert_means(infer("method: 'MCMC', samples: 40000", body, "auto"), {"value": truth})
+
+
+def test_a_restaurant_in_the_store_runs_natively():
+    body = """globalStore.tables = [];
+      repeat(8, () => {
+        var tables = globalStore.tables, k = discrete(_.map(tables, 'size').concat([1.5]));
+        globalStore.tables = k == tables.length ? tables.concat([{size: 1}]) :
+          mapIndexed((i, t) => i == k ? {size: t.size + 1} : t, tables) });
+      return {tables: globalStore.tables.length, first: globalStore.tables[0].size}"""
+    truth = {"tables": sum(1.5 / (1.5 + i) for i in range(8)), "first": 1 + 7 / 2.5}
+    assert_means(infer("method: 'forward', samples: 40000", body, "auto"), truth)
+
+
+PICKING = """var items = mapN(i => ({n: i % 2}), 20), first = items[0];
+    var picked = flip() ? uniformDraw(items) : uniformDraw(items);"""
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "picked === first",
+        "[first].includes(picked)",
+        "_.uniq([first, picked]).length === 1",
+        "(_.extend(first, {n: 7}), picked.n === 7)",
+    ],
+)
+def test_fusing_never_changes_which_object_is_which(test):
+    marginal = evaluate(f"Infer({{method: 'forward', samples: 40000}}, () => {{{PICKING} {test}}})")
+    assert abs(exp(marginal.score(True)) - 0.05) < LIMIT * sqrt(0.05 * 0.95 / 40000)
+
+
+def test_a_filter_that_only_the_result_reads_is_put_off():
+    body = """var xs = repeat(30, () => gaussian(0, 1));
+      observe(Gaussian({mu: xs[0], sigma: .1}), 3);
+      return filter(x => x > 0, xs).length"""
+    assert_means(infer("method: 'MCMC', samples: 8000", body, "auto"), {"value": 15.5})
+
+
+def test_a_long_recursion_is_cut_off_further_down():
+    body = "var go = t => t > 60 ? -1 : 1 + go(t + exponential(1)); return go(0)"
+    marginal = infer("method: 'forward', samples: 20000", body, "auto")
+    assert_means(marginal, {"value": 60})
+    assert marginal.variance() == pytest.approx(60, abs=LIMIT * 60 * sqrt(2 / 20000))
+
+
+def test_a_nested_condition_keeps_the_default_away_from_gradients():
+    console = Recorder()
+    marginal = evaluate(
+        """var above = t => Infer(() => { var x = uniformDraw([1, 2, 3]); condition(x > t); x });
+        Infer(() => { var t = uniform(0, 3); repeat(12, () => observe(above(t), 2)); t })""",
+        console=console,
+    )
+    assert not console.warnings
+    assert_means(marginal, {"value": np.average([0.5, 1.5], weights=[3.0**-12, 2.0**-12])})
