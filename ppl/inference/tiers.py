@@ -13,7 +13,7 @@ T = TypeVar("T")
 # Native code pays for itself after about this many choices and factors on the general tier.
 WORTHWHILE = 30_000
 # Most of that is for loading LLVM, so a program that runs many jobs needs only this many for each.
-WORTHWHILE_AGAIN = 3_000
+WORTHWHILE_AGAIN = 1_200
 
 
 class Ledger:

@@ -24,6 +24,9 @@ def mem(origin: Address, fn: Value = None, *_: Value) -> Value:
     def memoized(at: Address, *args: Value) -> Value:
         run = current()
         if run.symbolic and (unknown := find_symbolic(args)) is not None:
+            if run.tracer is not None and unknown.is_countless():
+                entry = table, key_of(args)
+                return run.tracer.deterministic(entry, lambda: apply(at, function, args))
             return by_cases(at, memoized, list(args), unknown)
         label: Hashable = args
         for arg in args:

@@ -70,6 +70,10 @@ class Symbolic:
         """items[self], if there is a quicker way than trying each position."""
         return NotImplemented
 
+    def is_countless(self) -> bool:
+        """Whether it has too many values to try each."""
+        return False
+
     def weighted_cases(self) -> list[tuple[Any, Real]]:
         """Each value that this could be, with a log weight: 0 if it is that one, and else -inf."""
         raise NotImplementedError

@@ -72,3 +72,15 @@ def test_a_nested_condition_keeps_the_default_away_from_gradients():
     )
     assert not console.warnings
     assert_means(marginal, {"value": np.average([0.5, 1.5], weights=[3.0**-12, 2.0**-12])})
+
+
+def test_mem_of_a_continuous_number_is_traced_if_it_makes_no_choice():
+    body = """var f = mem(x => 2 * x), x = gaussian(0, 1);
+      observe(Gaussian({mu: f(x), sigma: 1}), 5); return x"""
+    assert_means(infer("method: 'MCMC', samples: 20000", body, "auto"), {"value": 2})
+
+
+def test_mem_still_finds_equal_continuous_numbers():
+    marginal = evaluate("""Infer({method: 'forward', samples: 20000}, () => {
+      var f = mem(x => gaussian(0, 1)), x = uniform(0, 1); f(x) === f(Math.abs(x)) })""")
+    assert marginal.score(True) == 0

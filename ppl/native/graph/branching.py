@@ -185,6 +185,19 @@ class Branching(Handler):
         self._conditional[key] = guard, value
         return value
 
+    def deterministic(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """An entry of `mem` whose arguments may equal another's, provided that cannot matter."""
+        run = self.run
+        store, reads = run.store, run.reads
+        run.reads = touched = set[Hashable]()
+        try:
+            value = self.cached(self.guard, key, compute)
+        finally:
+            run.reads = reads
+        if touched or run.store is not store or isinstance(value, list | dict):
+            raise Unbounded("a mem function needs the exact value of a random number")
+        return value
+
     def cached(self, table: Any, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Results stay out of the real table, which must never hold a symbolic value."""
         if (table, key) not in self._cached:
@@ -193,10 +206,10 @@ class Branching(Handler):
             try:
                 value = compute()
             except Capture:
-                raise GiveUp("a cached function makes random choices") from None
+                raise Unbounded("a remembered function makes random choices") from None
             weighs, handler.score = find_symbolic([handler.score]) is not None, score
             if self.events != events or weighs:
-                raise GiveUp("a cached function makes random choices")
+                raise Unbounded("a remembered function makes random choices")
             self._cached[table, key] = value
         return self._cached[table, key]
 

@@ -102,6 +102,9 @@ class Node(Operation, _Cased):
             raise Unbounded("it needs the exact value of a random number that has too many")
         return [(equal(self, value), value) for value in values]
 
+    def is_countless(self) -> bool:
+        return possible_values(self) is None
+
     def pick(self, items: list[Value]) -> Value:
         values = None if self.boolean else possible_values(self)
         fits = values and all(0 <= x < len(items) and x.is_integer() for x in values)
