@@ -290,6 +290,8 @@ class Emitter:
         known = {type(side.value) for side in (left, right) if isinstance(side, Const)}
         if sign == "===" and known == {type(None)} and isinstance(left, Var):
             return f"{a} is None or type({a}) not in KNOWN and {general}"
+        if inline == "==" and not known:
+            return f"{a} == {b} if type({a}) is type({b}) in PRIMITIVE else {general}"
         kind = "str" if known == {str} and inline == "==" else "float"
         if kind == "float" and known - {float}:
             return general

@@ -87,5 +87,6 @@ def support() -> dict[str, Any]:
     namespace |= {kind.__name__: kind for kind in (type, float, str, dict, list, len)}
     namespace |= {"Capture": Capture, "Late": Late, "UNSET": UNSET, "__builtins__": {}}
     namespace |= {"namespace": namespace, "METHODS": members.METHODS}
-    namespace["KNOWN"] = frozenset([float, str, bool, list, dict, FunctionType])
+    namespace["PRIMITIVE"] = frozenset([float, str, bool])
+    namespace["KNOWN"] = namespace["PRIMITIVE"] | {list, dict, FunctionType}
     return namespace

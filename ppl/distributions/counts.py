@@ -12,6 +12,7 @@ from ppl.maths.functions import floor, lgamma, log, log1p, sigmoid, softplus, ti
 from ppl.maths.special import Tails, beta_tails, gamma_tails, log_choose
 from ppl.maths.symbolic import Formula, Real, Symbolic
 from ppl.runtime.rng import MAX_COUNT, Primitives
+from ppl.runtime.run import current
 from ppl.runtime.values import Value, describe, to_number
 
 # An exponential link can overflow or underflow on the way to a sensible value.
@@ -95,15 +96,16 @@ class Bernoulli(_Trials):
 
     def score(self, value: Value) -> Real:
         if type(value) is bool:
-            return self.density_of_number(1.0 if value else 0.0)
+            return self.log_likelihood(value)
         if isinstance(value, Symbolic) and not isinstance(value, Formula):
             return value.split(self.score)
-        is_truth = type(value) is bool or (isinstance(value, Formula) and value.boolean)
+        is_truth = isinstance(value, Formula) and value.boolean
         return self.density_of_number(to_number(value)) if is_truth else -inf
 
     def log_likelihood(self, datum: Value) -> Real:
         if type(datum) is bool:
-            return self.density_of_number(1.0 if datum else 0.0)
+            density = self.density_of_number if current().symbolic else self.coordinate_density
+            return density(1.0 if datum else 0.0)
         if not isinstance(datum, float | Symbolic):
             raise Error(
                 f"an observation of a Bernoulli must be true or false, not {describe(datum)}"

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ppl.distributions.base import Compound, Distribution, Scalar
 from ppl.errors import Error
 from ppl.inference.collect import Chosen
-from ppl.inference.weighing import Weighing, refuse_score
+from ppl.inference.weighing import NEVER, Weighing, refuse_score
 from ppl.maths.symbolic import Real
 from ppl.runtime.calls import Capture
 from ppl.runtime.places import Places
@@ -26,7 +26,6 @@ Site = tuple[Any, ...]
 DIST, VALUE, PLACE, COORDINATE, DENSITY, KERNEL, AT = range(7)
 # Any other value may be an object or function of the execution that chose it.
 _LASTING = frozenset([float, bool, str])
-NEVER = -inf
 
 
 class OffSupport(Impossible):

@@ -15,6 +15,7 @@ from ppl.source import Address
 
 # How many choices and factors are tried, with no possible execution, before giving up.
 MAX_FUTILE_STEPS = 1_500_000
+NEVER = -inf
 
 
 class Weighing(Handler):
@@ -24,14 +25,14 @@ class Weighing(Handler):
     factors = 0
 
     def factor(self, at: Address, score: Real) -> None:
-        if score == -inf:
+        if score == NEVER:
             raise Impossible(at)
         self.score += score
         self.factors += 1
 
     def observe(self, at: Address, dist: Distribution, value: Value) -> None:
         score = dist.log_likelihood(value)
-        if type(score) is float and not -inf < score < inf:
+        if type(score) is float and not NEVER < score < inf:
             refuse_score(at, dist, value, score)
         self.factor(at, score)
 

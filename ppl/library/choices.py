@@ -30,7 +30,6 @@ from ppl.source import Address
 PROVIDES = "sample observe factor condition flip uniformDraw"
 
 SAMPLE_OPTIONS = ("driftKernel", "init", "guide", "noAutoGuide", "reparam")
-_NEVER = -inf
 FAIR_COIN = Bernoulli(0.5)
 
 
@@ -137,7 +136,7 @@ def factor(at: Address, score: Value = None, *_: Value) -> None:
 def condition(at: Address, test: Value = None, *_: Value) -> None:
     """Rules out the execution unless `test` holds."""
     if type(test) is bool:
-        return current().handler.factor(at, 0.0 if test else _NEVER)
+        return current().handler.factor(at, 0.0 if test else -inf)
     if isinstance(test, Distribution) or is_function(test):
         hint = "call the function" if is_function(test) else "sample(d) draws from a distribution"
         raise mismatch("condition", "a test", test, hint)
@@ -145,7 +144,7 @@ def condition(at: Address, test: Value = None, *_: Value) -> None:
     if run.tracer is not None and isinstance(test, Symbolic):
         # Even in a nested inference, it makes a step that gradients cannot see.
         run.tracer.has_walls = True
-    return run.handler.factor(at, where(truth(test), 0.0, _NEVER))
+    return run.handler.factor(at, where(truth(test), 0.0, -inf))
 
 
 def draw_from(at: Address, dist: Distribution) -> Value:

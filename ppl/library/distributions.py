@@ -22,23 +22,16 @@ PROVIDES = """
 """
 
 
-# About how many weights the distributions kept by `_shared` may hold.
-MOST_SHARED = 100_000
-
-
 def _shared(cls: type[Distribution]) -> Function:
     """A model makes the same distribution from the same one or two arrays again and again."""
     has_values = len(cls.parameters) == 2
 
     def make(weights: Value = None, values: Value = None) -> Distribution:
-        derived, key = current().derived, (cls, id(weights), id(values))
-        if (known := derived.get(key)) is not None:
+        run, key = current(), (cls, id(weights), id(values))
+        if (known := run.derived.get(key)) is not None:
             return known[0]
         dist = cls(weights, values) if has_values else cls(weights)
-        if len(derived) * (200 + len(values or entries_of(weights))) > MOST_SHARED:
-            derived.clear()
-        # Holding the arrays keeps their ids from being reused.
-        derived[key] = dist, weights, values
+        run.derive(key, (dist, weights, values), len(values or entries_of(weights)))
         return dist
 
     return make

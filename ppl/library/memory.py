@@ -16,6 +16,25 @@ from ppl.source import Address
 PROVIDES = "mem cache dp globalStore query"
 
 
+def _key(args: tuple[Value, ...]) -> Hashable:
+    for arg in args:
+        # Strings and ordinary numbers are their own keys.
+        if type(arg) is not str and (type(arg) is not float or arg != arg):
+            break
+    else:
+        return args
+    run, parts = current(), []
+    for arg in args:
+        # The key of a function may differ between executions, once any has a late variable.
+        if (type(arg) is not dict and type(arg) is not list) or run.settle:
+            parts.append(arg if type(arg) is str else key_of(arg))
+            continue
+        if (known := run.derived.get(id(arg))) is None:
+            run.derive(id(arg), known := (key_of(arg), arg), len(arg))
+        parts.append(known[0])
+    return tuple(parts)
+
+
 @control("mem")
 def mem(origin: Address, fn: Value = None, *_: Value) -> Value:
     """A function that, within one execution, gives the same result for the same arguments."""
@@ -28,13 +47,7 @@ def mem(origin: Address, fn: Value = None, *_: Value) -> Value:
                 entry = table, key_of(args)
                 return run.tracer.deterministic(entry, lambda: apply(at, function, args))
             return by_cases(at, memoized, list(args), unknown)
-        label: Hashable = args
-        for arg in args:
-            # Strings and ordinary numbers are their own keys.
-            if type(arg) is not str and (type(arg) is not float or arg != arg):
-                label = key_of(args)
-                break
-        key = table, label
+        key = table, (label := _key(args))
         if run.reads is not None and depth < run.depth:
             run.reads.add(key)
         value = run.memory.get(key, UNSET)
@@ -87,7 +100,7 @@ def cache(at: Address, fn: Value = None, size: Value = None, *_: Value) -> Value
     table = _Cache(None if size is None or size == float("inf") else require_count(size, "cache"))
 
     def cached(at: Address, *args: Value) -> Value:
-        key = args if len(args) == 1 and type(args[0]) is str else key_of(args)
+        key = _key(args)
         value = table.entries.get(key, UNSET)
         if value is not UNSET:
             if table.limit:

@@ -17,6 +17,8 @@ from ppl.source import Address, calls_at
 # Stands in `Run.reads` for a read of every field of globalStore.
 WHOLE_STORE = "\ud800all"
 
+MOST_DERIVED = 100_000
+
 ACTIVE: ContextVar[Run] = ContextVar("run")
 current: Callable[[], Run] = ACTIVE.get
 
@@ -187,6 +189,12 @@ class Run:
             self.tracer.require_unguarded("changes an array or object")
         if self.depth and id(container) not in self._edits:
             self._edits[id(container)] = container, container.copy()
+
+    def derive(self, key: object, result: Any, size: int) -> None:
+        """`result` must hold the arrays whose ids are in `key`, which have `size` items."""
+        if len(self.derived) * (200 + size) > MOST_DERIVED:
+            self.derived.clear()
+        self.derived[key] = result
 
     def outliving(self, value: Value, depth: int = 0) -> Value:
         """A value that will stay as it is when the execution's changes are undone."""

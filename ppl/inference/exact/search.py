@@ -12,7 +12,7 @@ from ppl.distributions.draws import Observations
 from ppl.distributions.marginal import Marginal
 from ppl.errors import Error
 from ppl.inference.exact.frontiers import Frontier
-from ppl.inference.weighing import Failures, Weighing
+from ppl.inference.weighing import NEVER, Failures, Weighing
 from ppl.maths.functions import log_add_exp, negation
 from ppl.maths.straight import straightened
 from ppl.maths.symbolic import Formula, Real, Symbolic
@@ -128,7 +128,7 @@ class Search(Weighing):
                 value = value.value
             run.enter(state)
             try:
-                result = resume(stack, value) if self.score != -inf else None
+                result = resume(stack, value) if self.score != NEVER else None
             except Impossible as failure:
                 self.failures.add(failure, self.factors)
             else:
@@ -197,13 +197,13 @@ class Search(Weighing):
 
     @classmethod
     def record(cls, totals: Totals, value: Value, score: Real) -> None:
-        if score == -inf:
+        if score == NEVER:
             return
         if isinstance(value, Symbolic) and (not isinstance(value, Formula) or value.boolean):
             for case, log_chance in value.weighted_cases():
                 cls.record(totals, case, score + log_chance)
-        elif (key := key_of(value)) in totals:
-            totals[key][1] = _add_logs(totals[key][1], score)
+        elif total := totals.get(key := value if type(value) is str else key_of(value)):
+            total[1] = _add_logs(total[1], score)
         else:
             totals[key] = [value, score]
 
