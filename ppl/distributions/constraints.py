@@ -160,7 +160,6 @@ WEIGHTS = Entries("an array or vector of weights that are not negative", NON_NEG
 Finite = Annotated[Real, FINITE]
 Extended = Annotated[Real, EXTENDED]
 Positive = Annotated[Real, POSITIVE]
-NonNegative = Annotated[Real, NON_NEGATIVE]
 Probability = Annotated[Real, PROBABILITY]
 Count = Annotated[Real, COUNT]
 Size = Annotated[Real, SIZE]

@@ -44,7 +44,7 @@ class Metropolis:
         self.proposed = self.accepted = 0
 
     def fresh(self) -> Trace:
-        self.handler.begin(Trace(), -1, None)
+        self.handler.begin_afresh()
         return self.handler.finish(self.execute())
 
     def first_possible(self) -> Trace:
@@ -145,10 +145,7 @@ class Metropolis:
         return trace.movable
 
     def _independent(self, old: Trace) -> Trace:
-        # Nothing is reused from it, but having sites shows that the time for `init` is past.
-        spent = Trace()
-        spent.sites = old.sites
-        self.handler.begin(spent, -1, None)
+        self.handler.begin_afresh(honours_init=False)
         try:
             new = self.handler.finish(self.execute())
         except Impossible:

@@ -71,13 +71,18 @@ class Tracing(Weighing):
         self._places = Places()
         # Places whose choices are drawn afresh in every execution.
         self.idle: set[int] = set()
+        self.begin_afresh()
+
+    def begin_afresh(self, honours_init: bool = True) -> None:
         self.begin(Trace(), -1, None)
+        self._honours_init = honours_init
 
     def begin(self, old: Trace, target: int, coordinate: Value, redraw: bool = False) -> None:
         """`redraw` draws the choices after the target afresh. A target of -1 changes none."""
         self.old, self.new = old, Trace()
         self.repeating, self._coordinate, self._redraw = target, coordinate, redraw
         self.score, self.factors = 0.0, 0
+        self._honours_init = False
         # Whether to capture the continuation on reaching the target.
         self.pauses = False
         # Fresh choices that have been drawn ahead, by place.
@@ -181,7 +186,7 @@ class Tracing(Weighing):
         return True
 
     def draw(self, dist: Scalar, kernel: Value, init: Value = None) -> Value:
-        if init is not None and not self.old.sites:
+        if init is not None and self._honours_init:
             if dist.score(init) == -inf:
                 raise Error(f"init is {describe(init)}, which is impossible under {dist}")
             return init if kernel else dist.coordinate_of(init)

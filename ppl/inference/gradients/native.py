@@ -13,7 +13,7 @@ from ppl.inference.gradients.nuts import Nuts
 from ppl.inference.gradients.trajectory import Flight, fly, log_density
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.native import NativeChain
-from ppl.inference.mcmc.sweep import Recorder
+from ppl.inference.mcmc.walk import Recorder
 from ppl.native.code.kernel import call
 from ppl.native.code.program import STATEMENTS_PER_CALL, as_node, evaluate_rows
 from ppl.native.graph.choices import Choice

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ppl.inference.gradients.nuts import Nuts, transition
-from ppl.inference.mcmc.sweep import Recorder, Sweep, iterate, record
+from ppl.inference.mcmc.sweep import Sweep, iterate
+from ppl.inference.mcmc.walk import Recorder, record
 from ppl.native.code.kernel import Floats, Ints, Struct, kernel
 from ppl.native.code.tape import Tape, gather, run_all, scatter
 

@@ -10,7 +10,7 @@ import numpy as np
 from ppl.distributions.draws import Draws, evenly
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.moves import Moves
-from ppl.inference.mcmc.sweep import Recorder, Start, Walk, find_start, walk
+from ppl.inference.mcmc.walk import Recorder, Start, Walk, find_start, walk
 from ppl.native.code.kernel import call, prepare
 from ppl.native.code.program import STATEMENTS_PER_CALL
 from ppl.native.graph.choices import Choice

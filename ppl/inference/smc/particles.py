@@ -162,7 +162,7 @@ class MovingStepper(Tracing, Stepper):
             raise Capture(None)
 
     def _resume(self, particle: Particle) -> Particle:
-        self.begin(Trace(), -1, None)
+        self.begin_afresh()
         self._may_guide, self._until = True, particle.stage + 1
         return self._segment(particle)
 
