@@ -12,7 +12,6 @@ from ppl.maths.functions import floor, lgamma, log, log1p, sigmoid, softplus, ti
 from ppl.maths.special import Tails, beta_tails, gamma_tails, log_choose
 from ppl.maths.symbolic import Formula, Real, Symbolic
 from ppl.runtime.rng import MAX_COUNT, Primitives
-from ppl.runtime.run import current
 from ppl.runtime.values import Value, describe, to_number
 
 # An exponential link can overflow or underflow on the way to a sensible value.
@@ -104,7 +103,7 @@ class Bernoulli(_Trials):
 
     def log_likelihood(self, datum: Value) -> Real:
         if type(datum) is bool:
-            density = self.density_of_number if current().symbolic else self.coordinate_density
+            density = self.coordinate_density if type(self.p) is float else self.density_of_number
             return density(1.0 if datum else 0.0)
         if not isinstance(datum, float | Symbolic):
             raise Error(

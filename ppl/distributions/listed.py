@@ -21,9 +21,11 @@ from ppl.maths.tables import lookup, search
 from ppl.runtime.keys import find_symbolic, key_of, same_value
 from ppl.runtime.members import index
 from ppl.runtime.rng import Primitives
-from ppl.runtime.run import GiveUp, current
+from ppl.runtime.run import GiveUp
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
+
+_STRINGS = frozenset([str])
 
 
 class Positions(Counting):
@@ -117,7 +119,7 @@ class Listed(Positions):
 
     def score(self, value: Value) -> Real:
         values = self.values()
-        if type(value) is str and len(values) < 20 and not current().symbolic:
+        if type(value) is str and len(values) < 20 and _STRINGS.issuperset(map(type, values)):
             found = values.count(value)
             if found < 2:
                 return self.log_density(float(values.index(value))) if found else -inf

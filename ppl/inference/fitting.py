@@ -16,6 +16,7 @@ from ppl.source import Address
 
 # How many independent draws to make: as a rule, and at least, which is all that nested use gets.
 DRAWS, NESTED_DRAWS = 4_000, 1_000
+FEW_DRAWS = 400
 # What they may cost: choices and factors on the general tier, and statements natively.
 PILOT_STEPS, GENERAL_STEPS, NATIVE_STATEMENTS = 2_000, 200_000, 200_000_000
 
@@ -24,7 +25,7 @@ class _Pilot(Rejection):
     """Rejection that finds out whether it can work at all, in place of failing."""
 
     name = "rejection"
-    bounded = True
+    bounded, soft = True, False
     # The expected number of draws accepted so far, which is steadier than the actual one.
     expected = 0.0
 
@@ -39,6 +40,7 @@ class _Pilot(Rejection):
 
     def _accepts(self) -> bool:
         self.bounded &= self.score <= 0
+        self.soft |= self.score != 0
         self.expected += exp(min(self.score, 0.0))
         return self.bounded and super()._accepts()
 
@@ -69,9 +71,11 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
         return draws
     if pilot.bounded and pilot.expected < 3:
         pilot.advance(wanted, 10 * PILOT_STEPS)
-    if pilot.affordable(min(wanted, NESTED_DRAWS), GENERAL_STEPS):
+    # Where every factor is a hard condition, a chain mixes badly, so fewer draws are still better.
+    least, steps = (NESTED_DRAWS, GENERAL_STEPS) if pilot.soft else (FEW_DRAWS, 5 * GENERAL_STEPS)
+    if pilot.affordable(min(wanted, least), steps):
         pilot.advance(wanted, GENERAL_STEPS)
-        pilot.advance(count or NESTED_DRAWS, inf)
+        pilot.advance(count or least, inf)
         if pilot.bounded:
             announce(run, "rejection ran on the general tier")
             return pilot.gathered()

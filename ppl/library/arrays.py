@@ -128,6 +128,8 @@ def _first_match(items: Items, wanted: Value, places: range) -> Real:
 @builtin("Array#indexOf", symbolic=True)
 def index_of(items: Items, item: Value, start: Value) -> Real:
     """The first position from `start` whose item is `===` to `item`, or -1."""
+    if type(item) is str and start is None and not current().symbolic:
+        return float(items.index(item)) if item in items else -1.0
     return _first_match(items, item, range(position(start, len(items)), len(items)))
 
 

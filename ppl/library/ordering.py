@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cmp_to_key, partial
+from functools import cmp_to_key, lru_cache, partial
+from typing import Any
 
 from ppl.library.arguments import known, settled
 from ppl.library.registry import builtin, by_cases, control
 from ppl.maths import functions as maths
 from ppl.maths.symbolic import Formula, Real, Symbolic, Truth
-from ppl.runtime.calls import Capture, Step
+from ppl.runtime.calls import Capture, Step, positions
+from ppl.runtime.members import index
 from ppl.runtime.operators import less
 from ppl.runtime.run import current
 from ppl.runtime.values import NULL, Function, Value, truth
@@ -19,16 +21,36 @@ from ppl.source import Address
 PROVIDES = "$sortQuickly $tieOrder $merge"
 
 # Sorting random numbers without knowing their order takes a number of steps that grows as a square.
-LONGEST_NETWORK = 32
+LONGEST_NETWORK, MOST_RANKED = 32, 16
 
 
 def sorted_by(items: Sequence[Value], keys: list[Value], descending: bool = False) -> list[Value]:
     """A stable sort by `<`. Going up, null, undefined and NaN come last."""
+    if current().tracer and len(keys) <= MOST_RANKED and _are_random_numbers(keys):
+        return _by_rank(list(items), keys, operator.gt if descending else operator.lt)
     kinds = set(map(type, known(keys)))
     is_plain = kinds == {str} or (kinds <= {float, bool} and all(key == key for key in keys))
     ranks = keys if is_plain else [_RANK(key) for key in keys]
     order = sorted(range(len(items)), key=ranks.__getitem__, reverse=descending)
     return [items[i] for i in order]
+
+
+def _by_rank(items: list[Value], keys: list[Real], before: Callable[..., Truth]) -> list[Value]:
+    """Each place gets whichever item has that many ahead of it."""
+    tracer: Any = current().tracer
+    ranks: list[Real] = [0.0] * len(keys)
+    for j, key in enumerate(keys):
+        tracer.fail_if(maths.is_nan(key))
+        for i in range(j):
+            overtakes = maths.where(before(key, keys[i]), 1.0, 0.0)
+            ranks[i], ranks[j] = ranks[i] + overtakes, ranks[j] + (1.0 - overtakes)
+    row = []
+    for place in positions(len(keys)):
+        chosen: Real = 0.0
+        for i in range(1, len(keys)):
+            chosen = maths.where(maths.equal(ranks[i], place), float(i), chosen)
+        row.append(index(items, chosen))
+    return row
 
 
 def _lateness(key: Value) -> int:
@@ -45,11 +67,16 @@ _RANK = cmp_to_key(_compare)
 @builtin("$tieOrder", symbolic=True)
 def tie_order(items: list[Value]) -> list[Value]:
     """The order in which WebPPL's sort leaves ties: odd positions, then even ones, recursively."""
-    order = [0] if items else []
-    for bit in reversed(range(len(items).bit_length())):
+    return [items[i] for i in _tie_places(len(items))]
+
+
+@lru_cache(16)
+def _tie_places(count: int) -> list[int]:
+    order = [0] if count else []
+    for bit in reversed(range(count.bit_length())):
         step = 1 << bit
-        order = [i + step for i in order if i + step < len(items)] + order
-    return [items[i] for i in order]
+        order = [i + step for i in order if i + step < count] + order
+    return order
 
 
 @builtin("$sortQuickly", symbolic=True)
@@ -59,6 +86,8 @@ def sort_quickly(items: list[Value], keys: Value, before: Value) -> Value:
     descending = settled(before) is library.value("gt")
     if not (descending or before is None or before is library.value("lt")):
         return None
+    if keys is None and type(items) is list and {str}.issuperset(map(type, items)):
+        return sorted(items, reverse=descending)
     if keys is None and len(items) <= LONGEST_NETWORK and _are_random_numbers(items):
         return _sorting_network(items, operator.gt if descending else operator.lt)
     return sorted_by(tie_order(items), tie_order(items if keys is None else keys), descending)

@@ -104,7 +104,8 @@ def by_cases(at: Address, function: Function, args: list[Value], unknown: Symbol
             raise Undecided(unknown)
         return function(at, *known)
 
-    return unknown.split(attempt)
+    tracer = current().tracer
+    return unknown.split(attempt) if tracer is None else tracer.each_case(unknown, attempt)
 
 
 def _adapt(function: Callable[..., Value], symbolic: bool) -> Function:

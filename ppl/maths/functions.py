@@ -154,6 +154,8 @@ def power(x: Real, y: Real) -> Real:
         return _POWER(x, y)
     if y == 2:
         return square(x)
+    if type(x) is float and y - y == 0.0:
+        return _power(x, y)
     # Unlike C, JavaScript leaves 1 to an infinite or unknown power undefined.
     return _POWER(x, y) if math.isfinite(y) else where(equal(absolute(x), 1.0), nan, _POWER(x, y))
 

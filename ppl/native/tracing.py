@@ -29,10 +29,11 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
     If one does go there, that is a fault, and the general tier runs the model.
     """
     depths = [0, *DEPTHS[: None if mode == "draws" else 1]]
-    defers, fuses = True, None
+    defers, fuses, wasted = True, None, 0
     while True:
         tracer = Tracer(run, mode, refuse_guides)
         tracer.cut_depth, tracer.defers, tracer.merger.fuses = depths[0], defers, fuses
+        tracer.wasted = wasted
         compared, run.compares_identity = run.compares_identity, False
         try:
             graph = tracer.trace_once(at, model)
@@ -45,7 +46,7 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
             if isinstance(reason, Unbounded) and not depths[0]:
                 del depths[0]
             elif fuses:
-                fuses = False
+                fuses, wasted = False, tracer.work
             else:
                 raise
         else:

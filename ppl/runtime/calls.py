@@ -141,6 +141,8 @@ def each(
         done = Results(earlier, results) if results else earlier
         capture.frames.append((REST_OF_LOOP, at, (function, count, columns, i + 1, done)))
         raise
+    if count - start > 4:
+        current().looped += count - start
     return results if earlier is None else _all_results(earlier, results)
 
 

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from operator import is_
 from types import FunctionType
 
 from ppl.maths.symbolic import Formula, Symbolic, Truth
 from ppl.runtime.late import Late
 from ppl.runtime.operators import strict_equal
+from ppl.runtime.run import current
 from ppl.runtime.values import COMPILED_FILE, MAX_DATA_DEPTH, Host, Value, check_depth
 
 # In Python True == 1.0, and NaN differs from itself.
 _TRUE, _FALSE, _NAN = ("true",), ("false",), ("NaN",)
+_PRIMITIVES, _CONTAINERS = frozenset([float, str, bool]), (list, dict)
 
 
 def key_of(value: Value, depth: int = 0, inside: tuple[FunctionType, ...] = ()) -> Hashable:
@@ -80,18 +83,22 @@ def substitute(value: Value, old: Symbolic, new: Value) -> Value:
     """A value with `new` wherever it had `old`. Parts without it keep their identity."""
     if value is old:
         return new
-    if not isinstance(value, list | dict):
+    if not isinstance(value, _CONTAINERS):
         return value
     before = list(value.values()) if isinstance(value, dict) else value
-    after = [substitute(item, old, new) for item in before]
-    if all(x is y for x, y in zip(before, after, strict=True)):
+    after = [x if type(x) in _PRIMITIVES else substitute(x, old, new) for x in before]
+    if all(map(is_, before, after)):
         return value
     return dict(zip(value, after, strict=True)) if isinstance(value, dict) else after
 
 
 def same_value(a: Value, b: Value) -> Truth:
     """Whether two values count as one outcome, which is symbolic if their parts are."""
-    if find_symbolic((a, b)) is None:
+    if type(a) in _PRIMITIVES and type(b) in _PRIMITIVES:
+        return type(a) is type(b) and (a == b or (a != a and b != b))
+    if type(a) is type(b) and type(a) in _CONTAINERS and _plainly_differ(a, b):
+        return False
+    if not current().symbolic or find_symbolic((a, b)) is None:
         return key_of(a) == key_of(b)
     if isinstance(a, Symbolic) and not isinstance(a, Formula):
         return a.split(lambda case: same_value(case, b))
@@ -113,3 +120,12 @@ def same_value(a: Value, b: Value) -> Truth:
             return False
         same = part if same is True else same & part
     return same
+
+
+def _plainly_differ(a: Value, b: Value) -> bool:
+    """Most comparisons end at the first string or number, with no need for whole keys."""
+    for name, x in a.items() if type(a) is dict else enumerate(a[: len(b)]):
+        y = b.get(name) if type(a) is dict else b[name]
+        if type(x) in _PRIMITIVES and type(y) in _PRIMITIVES and x != y and x == x:
+            return True
+    return False

@@ -82,6 +82,7 @@ class Tracer(Protocol):
     has_walls: bool
 
     def branch(self, test: Truth, yes: Callable[[], Value], no: Callable[[], Value]) -> Value: ...
+    def each_case(self, unknown: Any, then: Callable[[Value], Value]) -> Value: ...
     def memoized(self, key: Hashable, compute: Callable[[], Value]) -> Value: ...
     def cached(self, table: Any, key: Hashable, compute: Callable[[], Value]) -> Value: ...
     def deterministic(self, key: Hashable, compute: Callable[[], Value]) -> Value: ...
@@ -127,6 +128,8 @@ class Run:
 
         self.depth = 0
         self.wide_calls = 0
+        # The items that loops have been through, as a measure of work.
+        self.looped = 0
         self.forks = 0
         # These tell whether the result of a computation can be reused.
         self.effects = 0

@@ -2,8 +2,10 @@
 
 from math import exp
 
+import numpy as np
 import pytest
-from helpers import evaluate, failure
+from helpers import Recorder, evaluate, failure
+from scipy import stats
 
 from ppl.runtime.printing import to_json_text
 
@@ -121,3 +123,19 @@ def test_an_unbounded_model_is_refused_unless_it_is_cut_off():
     model = "var count = () => flip(0.6) ? 1 + count() : 0;"
     assert "does not end" in failure(f"{model} Enumerate(count)").message
     assert table(f"{model} Enumerate(count, 2)") == pytest.approx({"0": 0.625, "1": 0.375})
+
+
+def test_a_small_grid_over_much_data_runs_natively():
+    console = Recorder()
+    posterior = evaluate(
+        """var ys = mapN(i => Math.sin(i), 300), grid = _.range(-1, 1, .05);
+        Infer({method: 'enumerate'}, () => {
+          var mu = uniformDraw(grid), sigma = 1.5 + uniformDraw(grid);
+          factor(sum(map(y => Gaussian({mu, sigma}).score(y), ys))); return sigma })""",
+        console=console,
+    )
+    assert console.notes == ["enumeration ran on the native tier"]
+    grid = np.arange(-20, 20) / 20
+    scores = stats.norm.logpdf(np.sin(np.arange(300))[:, None, None], grid[:, None], 1.5 + grid)
+    weights = np.exp(scores.sum(axis=0)).sum(axis=0)
+    assert posterior.mean() == pytest.approx(np.average(1.5 + grid, weights=weights))

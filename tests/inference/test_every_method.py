@@ -168,3 +168,16 @@ def test_divergences_warn():
 @pytest.mark.parametrize("name", ["normal mean", "gamma and poisson"])
 def test_a_healthy_chain_says_nothing(name, engine):
     assert warnings("samples: 2000", SMOOTH[name][0], engine) == ""
+
+
+def test_the_default_rejects_under_a_hard_condition_that_a_chain_could_hardly_cross():
+    console = Recorder()
+    marginal = evaluate(
+        """var wait = p => flip(p) ? 0 : 1 + wait(p);
+        Infer(() => { var p = uniform(.1, .5); repeat(20, flip); condition(wait(p) === 8); p })""",
+        engine="general",
+        console=console,
+    )
+    assert "rejection ran on the general tier" in console.notes
+    ps = np.linspace(0.1, 0.5, 4001)
+    assert_means(marginal, {"value": np.average(ps, weights=ps * (1 - ps) ** 8)})

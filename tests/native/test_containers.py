@@ -84,3 +84,32 @@ def test_mem_still_finds_equal_continuous_numbers():
     marginal = evaluate("""Infer({method: 'forward', samples: 20000}, () => {
       var f = mem(x => gaussian(0, 1)), x = uniform(0, 1); f(x) === f(Math.abs(x)) })""")
     assert marginal.score(True) == 0
+
+
+@pytest.mark.parametrize(
+    ("sort", "first"),
+    [
+        ("_.sortBy(rows, 'x')", "low"),
+        ("_.orderBy(rows, 'x', 'desc')", "high"),
+        ("sortOn(rows, row => row.x)", "low"),
+        ("sort(rows, gt, row => row.x)", "high"),
+    ],
+)
+def test_records_are_sorted_by_random_keys(sort, first):
+    body = f"""var rows = [0, 1, 2].map(i => ({{i, x: exponential(i + 1)}}));
+      var sorted = {sort}; factor(sorted[2].i === sorted[0].i ? -9 : 0); return sorted[0].i"""
+    rates = np.array([1.0, 2, 3])
+    # By inclusion and exclusion over which of the others outlast it.
+    last = 1 - np.array([1 / 3 + 1 / 4, 2 / 3 + 2 / 5, 3 / 4 + 3 / 5]) + rates / 6
+    truth = np.average([0, 1, 2], weights=rates if first == "low" else last)
+    assert_means(infer("method: 'MCMC', samples: 30000", body, "auto"), {"value": truth})
+
+
+def test_ties_among_random_keys_keep_their_order():
+    model = """() => {
+      var rows = ['a', 'b', 'c'].map(name => ({name, x: randomInteger(2)}));
+      return _.map(_.sortBy(rows, 'x'), 'name').join('') }"""
+    exact = evaluate(f"Infer({{method: 'enumerate'}}, {model})")
+    drawn = infer("method: 'forward', samples: 40000", f"return ({model})()", "auto")
+    assert {value for value, _ in drawn.outcomes()} == {value for value, _ in exact.outcomes()}
+    assert abs(exp(drawn.score("abc")) - 0.5) < LIMIT * sqrt(0.25 / 40000)

@@ -17,6 +17,7 @@ OPTIONS = ("maxExecutions", "strategy")
 
 # A search this small is not worth looking for equal states in.
 BRIEF = 500
+ITEMS_PER_EXECUTION = 10
 # Native code runs about this many statements while the general tier finishes one execution.
 STATEMENTS_PER_EXECUTION = 1_500
 GENEROUS = Budget(executions=1e10, check_after=200_000, deepenings=1_500, depth=300_000)
@@ -38,7 +39,12 @@ def exactly(run: Run, at: Address, model: Function, budget: Budget) -> Marginal:
     search, effects = Search(run, at, model, FRONTIERS["depthFirst"](), budget), run.effects
     merges: dict[str, bool] = run.extras.setdefault("merges", {})
     with search:
-        if search.advance(BRIEF):
+        looped = run.looped
+        if search.advance(BRIEF // 10):
+            return search.marginal()
+        # How many plain executions one of this model's is worth.
+        weight = 1 + (run.looped - looped) / search.executions / ITEMS_PER_EXECUTION
+        if search.advance(BRIEF / weight):
             return search.marginal()
         if run.effects == effects and merges.get(model.__name__, True):
             from ppl.inference.exact.merging import merged
@@ -47,21 +53,21 @@ def exactly(run: Run, at: Address, model: Function, budget: Budget) -> Marginal:
             merges[model.__name__] = totals is not None
             if totals is not None:
                 return search.marginal(totals)
-        if search.advance(4 * BRIEF):
+        if search.advance(4 * BRIEF / weight):
             return search.marginal()
-    totals = _in_native_code(search, at, model, budget) if run.effects == effects else None
+    totals = _in_native_code(search, at, model, weight) if run.effects == effects else None
     with search:
         if totals is None:
             search.advance(inf)
         return search.marginal(totals)
 
 
-def _in_native_code(search: Search, at: Address, model: Function, budget: Budget) -> Totals | None:
+def _in_native_code(search: Search, at: Address, model: Function, weight: float) -> Totals | None:
     def job() -> Totals:
         from ppl.inference.exact.native import tabulate
 
-        executions = min(search.expected_executions(), budget.executions)
-        return tabulate(search.run, at, model, executions * STATEMENTS_PER_EXECUTION)
+        executions = min(search.expected_executions(), search.budget.executions)
+        return tabulate(search.run, at, model, weight * executions * STATEMENTS_PER_EXECUTION)
 
-    small = search.expected_executions() < WORTHWHILE / 2
+    small = weight * search.expected_executions() < WORTHWHILE / 2
     return natively(search.run, "enumeration", job, "the job is small" if small else None)

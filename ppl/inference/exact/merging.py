@@ -66,7 +66,7 @@ def merged(search: Search, budget: Budget) -> Totals | None:
     path, finished, results = [root], list[_Choice](), list[_Result]()
     known: dict[Hashable, _Choice] = {}
     deepest = deepenings = 0
-    taken = saved = extra = 0.0
+    taken, saved, looped = 0.0, 0.0, run.looped
     while path:
         here = path[-1]
         if not here.waiting:
@@ -85,8 +85,6 @@ def merged(search: Search, budget: Budget) -> Totals | None:
             continue
         if run.edited or (run.effects, run.compares_identity) != unchanged:
             return None
-        # A step through many factors takes as long as several states.
-        extra += max(0, search.factors - here.factors - 4) / 16
         if type(result) is not Capture:
             results.append(_Result(run.outliving(result)))
             here.edges.append((search.score, results[-1]))
@@ -105,7 +103,8 @@ def merged(search: Search, budget: Budget) -> Totals | None:
         here.edges.append((search.score, there))
         if deepenings > budget.deepenings or search.is_too_deep(len(path)):
             raise endless(None)
-        explored = len(finished) + min(extra, 10 * len(finished))
+        # Long loops inside the steps take as much time as more states would.
+        explored = len(finished) + min((run.looped - looped) / 16, 50 * len(finished))
         seldom = explored > TRIAL and saved < taken * (0.25 if explored < LONG_TRIAL else 1.0)
         if seldom or len(known) + len(results) > min(MAX_STATES, budget.executions):
             return None

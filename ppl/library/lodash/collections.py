@@ -90,7 +90,11 @@ def group_by(items: Items, keys: Items) -> Value:
 @for_values("_.countBy")
 def count_by(items: Items, keys: Items) -> Value:
     """An object from each result of `fn(item)` to the number of items that gave it."""
-    return {key: float(len(group)) for key, group in group_by(items, keys).items()}
+    counts: dict[str, float] = {}
+    for key in keys:
+        name = key if type(key) is str else to_string(key)
+        counts[name] = counts.get(name, 0.0) + 1.0
+    return counts
 
 
 @for_values("_.keyBy")
@@ -101,10 +105,12 @@ def key_by(items: Items, keys: Items) -> Value:
 
 @builtin("$_.order", symbolic=True)
 def order(items: Items, columns: list[Items], directions: Items) -> Items:
+    if len(columns) == 1:
+        return sorted_by(items, columns[0], known(directions)[:1] == ["desc"])
     places = list(range(len(items)))
     for n, keys in reversed(list(enumerate(columns))):
         descending = known(directions)[n : n + 1] == ["desc"]
-        places = sorted_by(places, [keys[i] for i in places], descending)
+        places = sorted_by(places, known([keys[i] for i in places]), descending)
     return [items[i] for i in places]
 
 

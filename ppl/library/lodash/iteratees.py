@@ -18,6 +18,7 @@ from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import NULL, Function, Row, Value, check_depth, to_string
 from ppl.source import Address
 
+_SIMPLE = frozenset([str, float, bool])
 _STEP = re.compile(r"""\[["']([^"']*)["']\]|([^.\[\]]+)""")
 
 
@@ -30,6 +31,8 @@ def listed(value: Value) -> list[Value]:
 
 def values_of(collection: Value) -> list[Value]:
     """The items of an array or string, or the values of an object."""
+    if type(collection) is list:
+        return collection
     is_record = isinstance(collection, dict)
     return list(fields_of(collection).values()) if is_record else listed(collection)
 
@@ -93,7 +96,20 @@ def property_(path: Value) -> Function:
 @builtin("_.matches", symbolic=True)
 def matches(pattern: Value) -> Function:
     """A function that tells whether its argument has all the fields of `pattern`."""
-    return lambda at, value=None, *_: resembles(value, pattern)
+    fields = pattern.items() if isinstance(pattern, dict) else None
+
+    def match(at: Address, value: Value = None, *_: Value) -> Truth:
+        if type(value) is not dict or not fields:
+            return resembles(value, pattern)
+        for key, wanted in fields:
+            found = value.get(key)
+            if type(found) is not type(wanted) or type(found) not in _SIMPLE or found != found:
+                return resembles(value, pattern)
+            if found != wanted:
+                return False
+        return True
+
+    return match
 
 
 @builtin("_.matchesProperty", symbolic=True)

@@ -42,6 +42,8 @@ def unique_by(items: Items, keys: Items) -> Items:
 @builtin("_.uniq", "_.sortedUniq")
 def unique(items: Value) -> Items:
     """The items without repeats. For arrays and objects, use `_.uniqWith` and `_.isEqual`."""
+    if type(items) is list and {str}.issuperset(map(type, items)):
+        return list(dict.fromkeys(items))
     return unique_by(listed(items), listed(items))
 
 

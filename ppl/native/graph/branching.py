@@ -63,9 +63,16 @@ class Branching(Handler):
         self.merger = Merger(fuses=False)
         # Each is NaN where an execution reaches a cut, if its guard holds.
         self.cutoffs: list[tuple[Guard | None, Real]] = []
+        # Work that shows in no case: that of earlier attempts, and of ways that end in errors.
+        self.wasted = 0
         self._cases = self._cuts = 0
+        self._combinations = 1
         self._conditional: dict[Hashable, tuple[Guard, Value]] = {}
         self._cached: dict[tuple[object, Hashable], Value] = {}
+
+    @property
+    def work(self) -> int:
+        return self.wasted + self._cases + self.merger.parts_fused // 4
 
     def note_event(self) -> None:
         self.events += 1
@@ -90,11 +97,21 @@ class Branching(Handler):
     def branch(self, test: Truth, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
         return self.split([(test, yes), (negation(test), no)], _take)
 
+    def each_case(self, unknown: Any, then: Callable[[Value], Value]) -> Value:
+        """Split an argument of a built-in. One split inside another multiplies the work."""
+        outer = self._combinations
+        self._combinations *= len(unknown.cases()) if hasattr(unknown, "cases") else 1
+        try:
+            if self._combinations > FREE_CASES / 4:
+                raise GiveUp("a built-in is given too many random values")
+            return unknown.split(then)
+        finally:
+            self._combinations = outer
+
     def split(self, cases: Cases, then: Callable[[Value], Value]) -> Value:
         self._cases += len(cases)
         depth = self.guard.depth if self.guard else 0
-        work = self._cases + self.merger.parts_fused // 8
-        if work > FREE_CASES + CASES_PER_EVENT * self.certain_events:
+        if self.work > FREE_CASES + CASES_PER_EVENT * self.certain_events:
             raise GiveUp("its structure has no small bound")
         if depth > MAX_GUARD_DEPTH and not self.cut_depth:
             raise Unbounded("its structure has no small bound")
@@ -147,7 +164,7 @@ class Branching(Handler):
                 failure = impossible
                 scores.append((test, -inf))
             except Error as error:
-                failure = error
+                failure, self.wasted = error, self.wasted + 10
                 self.fail_if(True)
             finally:
                 self.guard = outer

@@ -21,19 +21,19 @@ Ways = dict[int, Guard]
 class Alternatives:
     def __init__(self) -> None:
         self._places = Places()
-        self._made: dict[object, tuple[Choice, list[Ways]]] = {}
+        self._made: dict[object, tuple[Choice, Ways]] = {}
 
     def twin(self, at: Any, dist: Scalar, guard: Guard) -> Choice | None:
         """A choice that was made here only in branches which cannot happen along with this one."""
-        found = self._made.get((self._places.of(at), type(dist)))
-        ways = _ways(guard)
-        if found is None or not all(_exclusive(ways, earlier) for earlier in found[1]):
+        found = self._made.get(key := (self._places.of(at), type(dist)))
+        # Branches are traced depth first, so excluding the latest excludes those that it did.
+        if found is None or not _exclusive(ways := _ways(guard), found[1]):
             return None
-        found[1].append(ways)
+        self._made[key] = found[0], ways
         return found[0]
 
     def offer(self, choice: Choice, guard: Guard) -> None:
-        self._made[self._places.of(choice.at), type(choice.dist)] = choice, [_ways(guard)]
+        self._made[self._places.of(choice.at), type(choice.dist)] = choice, _ways(guard)
 
 
 def _ways(guard: Guard | None) -> Ways:
