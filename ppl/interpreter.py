@@ -17,7 +17,6 @@ from ppl.library import LIBRARY
 from ppl.library.registry import Builtin
 from ppl.runtime.console import Console
 from ppl.runtime.files import read_source, resolve
-from ppl.runtime.rng import Rng
 from ppl.runtime.run import ACTIVE, Run
 from ppl.runtime.values import Value
 from ppl.source import Source
@@ -42,9 +41,10 @@ class Interpreter:
 
     def reseed(self, seed: int | None) -> None:
         self._seed_given = seed is not None
-        # Earlier work decides which tier runs a small job, and the tiers draw differently.
-        self.run.extras.pop("ledger", None)
-        self.run.rng = Rng(int.from_bytes(os.urandom(4)) if seed is None else seed)
+        self.seed = int.from_bytes(os.urandom(4)) if seed is None else seed
+        self.run.reseed(self.seed)
+        # A program may set a seed of its own, which would not repeat what came before.
+        self._first_rng = self.run.rng
 
     def execute(self, source: Source) -> Value:
         """Run a program, and give its last value."""
@@ -82,8 +82,8 @@ class Interpreter:
             error = explain(exception)
             if error.hint is None and ("NaN" in error.message or "undefined" in error.message):
                 error.hint = self.run.explain_miss()
-            if self.run.rng.used and not self._seed_given:
-                error.seed = self.run.rng.seed
+            if self._first_rng.used and not self._seed_given:
+                error.seed = self.seed
             raise error from error.__cause__
         finally:
             ACTIVE.reset(token)

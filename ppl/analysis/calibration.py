@@ -15,7 +15,7 @@ from ppl.distributions.base import Distribution
 from ppl.distributions.draws import Draws, evenly, numbers_in
 from ppl.distributions.marginal import SampledMarginal
 from ppl.runtime.rng import Rng
-from ppl.runtime.values import Value, keys_of
+from ppl.runtime.values import Tabular, Value, keys_of
 
 # A rank is among this many draws, spread out so that they are nearly independent.
 RANKED_DRAWS = 99
@@ -24,7 +24,7 @@ EXACT_DRAWS = 400
 _BARS = "_▁▂▃▄▅▆▇█"
 
 
-class Calibration(dict[str, Value]):
+class Calibration(Tabular):
     """An object of rows that prints as a table, with a small histogram of each one's ranks."""
 
     __slots__ = ()

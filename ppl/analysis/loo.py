@@ -10,12 +10,12 @@ import numpy as np
 from ppl.analysis.summary import Summary
 from ppl.distributions.draws import Observations
 from ppl.errors import Error
-from ppl.runtime.values import Value
+from ppl.runtime.values import Tabular
 
 FEWEST_DRAWS = 100
 
 
-class Loo(dict[str, Value]):
+class Loo(Tabular):
     """An object that prints its totals, and leaves out its arrays."""
 
     __slots__ = ()

@@ -9,7 +9,7 @@ import numpy as np
 
 from ppl.analysis.simulation import require_observations, simulate
 from ppl.analysis.summary import Summary
-from ppl.distributions.draws import Draws, Observations
+from ppl.distributions.draws import Draws, Observations, replica_table
 from ppl.distributions.marginal import Marginal, SampledMarginal
 from ppl.errors import Error
 from ppl.runtime.run import Handler, Run
@@ -120,11 +120,7 @@ def observations_of(posterior: Value, limit: int, who: str) -> Observations:
 
 def prior_replicas(run: Run, at: Address, model: Function, count: int) -> Replicas:
     simulations = simulate(run, at, model, count, "priorPredictive")
-    rows = [simulation.replicas for simulation in simulations]
-    numeric = all(set(map(type, row)) <= {float, bool} for row in rows)
-    table = np.empty((count, len(rows[0])), dtype=float if numeric else object)
-    for target, row in zip(table, rows, strict=True):
-        target[:] = np.fromiter(row, table.dtype)
+    table = replica_table([simulation.replicas for simulation in simulations])
     return Replicas(simulations[0].observed, table, 1)
 
 

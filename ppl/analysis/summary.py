@@ -17,7 +17,7 @@ from ppl.distributions.vectors import OverTensors
 from ppl.errors import Error
 from ppl.maths import convergence
 from ppl.runtime.printing import harmless, inspect
-from ppl.runtime.values import Value, keys_of
+from ppl.runtime.values import Tabular, Value, keys_of
 
 QUANTILES = {"q025": 0.025, "q50": 0.5, "q975": 0.975}
 # A sum of probabilities that falls this far short of its target has met it, but for rounding.
@@ -165,7 +165,7 @@ def quantities(dist: Distribution, who: str) -> dict[str, Quantity]:
     return _weighted(outcomes)
 
 
-class Summary(dict[str, Value]):
+class Summary(Tabular):
     """An object of rows that prints as a table."""
 
     __slots__ = ()

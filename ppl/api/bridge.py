@@ -14,7 +14,7 @@ from ppl.api.distribution import Distribution
 from ppl.distributions import base
 from ppl.interpreter import Interpreter
 from ppl.runtime.tensor import Tensor
-from ppl.runtime.values import NULL, Value, check_depth, is_function, keys_of
+from ppl.runtime.values import NULL, Tabular, Value, check_depth, is_function, keys_of
 
 
 class Bridge:
@@ -48,7 +48,7 @@ class Bridge:
             return [self._convert(item, seen, depth) for item in value]
         if isinstance(value, dict):
             fields = {key: self._convert(value[key], seen, depth) for key in keys_of(value)}
-            return _Table(fields, str(value)) if "__str__" in vars(type(value)) else fields
+            return _Table(fields, str(value)) if isinstance(value, Tabular) else fields
         if isinstance(value, Tensor):
             return np.array(value.array[:, 0] if value.shape[1:] == (1,) else value.array)
         if isinstance(value, base.Distribution):

@@ -34,7 +34,7 @@ def main(options: Namespace) -> int:
     try:
         return _run(interpreter, source)
     finally:
-        report.save(source, interpreter.run.rng.seed)
+        report.save(source, interpreter.seed)
 
 
 def read_program(path: str) -> Source:

@@ -1,1 +1,1 @@
-"""Tables and JSON, in and out of files."""
+"""Tables, in and out of files."""

@@ -12,11 +12,11 @@ from math import inf, nan
 from typing import Any, ClassVar, Self
 
 from ppl.distributions import quick
-from ppl.distributions.constraints import REFUSED, Constraint, Omissible, Range, all_of
+from ppl.distributions.constraints import REFUSED, Constraint, Omissible, Range
 from ppl.distributions.supports import REALS, Integers, Support
 from ppl.errors import Error, suggestion
-from ppl.maths.functions import equal, exp, square, times, where
-from ppl.maths.symbolic import Formula, Op, Real, Symbolic, Truth, Undecided
+from ppl.maths.functions import all_of, equal, exp, square, times, where
+from ppl.maths.symbolic import Formula, Op, Opaque, Real, Symbolic, Truth, Undecided
 from ppl.runtime.keys import key_of
 from ppl.runtime.printing import inspect
 from ppl.runtime.rng import Primitives
@@ -186,6 +186,8 @@ class Scalar(Distribution):
     numeric: ClassVar[bool] = False
     # Whether nearby coordinates mean similar values.
     can_drift = True
+    # Whether a draw is a smooth function of the parameters, and of noise that has none.
+    pathwise = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -244,7 +246,7 @@ class Scalar(Distribution):
 
     def score(self, value: Value) -> Real:
         if type(value) is not float:
-            if isinstance(value, Symbolic) and not isinstance(value, Formula):
+            if isinstance(value, Opaque):
                 return value.split(self.score)
             if not self._is_number(value):
                 return -inf
@@ -258,7 +260,7 @@ class Scalar(Distribution):
 
     def log_likelihood(self, datum: Value) -> Real:
         if type(datum) is not float or datum != datum:
-            if isinstance(datum, Symbolic) and not isinstance(datum, Formula):
+            if isinstance(datum, Opaque):
                 return datum.split(self.log_likelihood)
             number = to_number(datum) if isinstance(datum, bool | str | Formula) else nan
             if number != number or (isinstance(datum, str) and not datum.strip()):

@@ -6,7 +6,7 @@ import sys
 from math import inf
 from typing import Annotated, Any
 
-from ppl.maths.functions import equal, floor
+from ppl.maths.functions import all_of, equal, floor
 from ppl.maths.symbolic import Formula, Real, Symbolic, Truth, Undecided
 from ppl.runtime.keys import find_symbolic
 from ppl.runtime.tensor import Tensor
@@ -76,7 +76,8 @@ class Entries(Constraint):
             quick = type(x) is float and low <= x <= high and not whole
             if not quick and self.entry.accept(x) is REFUSED:
                 return REFUSED
-        return value if entries else REFUSED
+        # A copy, since a distribution keeps what it works out from its parameters.
+        return REFUSED if not entries else value[:] if type(value) is list else value
 
     def holds(self, value: Value) -> Truth:
         return all_of([self.entry.holds(x) for x in entries_of(value) if type(x) is not float])
@@ -120,7 +121,9 @@ class Instance(Constraint):
     def accept(self, value: Value) -> Value:
         if isinstance(value, Symbolic):
             raise Undecided(value)
-        return value if isinstance(value, self.kind) else REFUSED
+        if not isinstance(value, self.kind):
+            return REFUSED
+        return value[:] if type(value) is list else value
 
 
 class Omissible(Constraint):
@@ -138,14 +141,6 @@ class Omissible(Constraint):
 
 def entries_of(vector: Tensor | list[Real]) -> list[Real]:
     return vector if isinstance(vector, list) else vector.entries
-
-
-def all_of(tests: list[Truth]) -> Truth:
-    result: Truth = True
-    for test in tests:
-        if test is not True:
-            result = test if result is True else result & test
-    return result
 
 
 FINITE = Range("a finite number", -HUGE, HUGE)

@@ -33,6 +33,7 @@ class Gaussian(Symmetric):
 
     mu: Finite
     sigma: Positive
+    pathwise = True
 
     def draw(self, rng: Primitives) -> Real:
         return self.mu + self.sigma * rng.normal()
@@ -66,6 +67,7 @@ class Uniform(Ordered, Scalar):
     a: Finite
     b: Finite
     requirement = "its lower bound, a, to be less than its upper bound, b"
+    pathwise = True
 
     def consistent(self) -> Truth:
         return self.a < self.b
@@ -104,6 +106,7 @@ class Exponential(Ordered, Scalar):
 
     a: Positive
     support = POSITIVES
+    pathwise = True
 
     def draw(self, rng: Primitives) -> Real:
         return rng.exponential() / self.a

@@ -10,7 +10,7 @@ from ppl.distributions.supports import COUNTS, Integers
 from ppl.errors import Error
 from ppl.maths.functions import floor, lgamma, log, log1p, sigmoid, softplus, times, where
 from ppl.maths.special import Tails, beta_tails, gamma_tails, log_choose
-from ppl.maths.symbolic import Formula, Real, Symbolic
+from ppl.maths.symbolic import Formula, Opaque, Real, Symbolic
 from ppl.runtime.rng import MAX_COUNT, Primitives
 from ppl.runtime.values import Value, describe, to_number
 
@@ -96,7 +96,7 @@ class Bernoulli(_Trials):
     def score(self, value: Value) -> Real:
         if type(value) is bool:
             return self.log_likelihood(value)
-        if isinstance(value, Symbolic) and not isinstance(value, Formula):
+        if isinstance(value, Opaque):
             return value.split(self.score)
         is_truth = isinstance(value, Formula) and value.boolean
         return self.density_of_number(to_number(value)) if is_truth else -inf

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from ppl.distributions.constraints import entries_of
+from ppl.errors import Error
 from ppl.maths.symbolic import Formula
 from ppl.runtime.keys import key_of
 from ppl.runtime.tensor import Tensor
@@ -28,6 +29,21 @@ class Observations(NamedTuple):
     replicas: np.ndarray
     # The draws are evenly spaced within each of this many chains, and come chain after chain.
     chains: int
+
+
+def require_equal_counts(counts: Iterable[int]) -> None:
+    if len(set(counts)) > 1:
+        raise Error("the model makes a different number of observations in different executions")
+
+
+def replica_table(rows: Sequence[Sequence[Value]]) -> np.ndarray:
+    import numpy as np
+
+    numeric = all(set(map(type, row)) <= {float, bool} for row in rows)
+    table = np.empty((len(rows), len(rows[0])), dtype=float if numeric else object)
+    for target, row in zip(table, rows, strict=True):
+        target[:] = np.fromiter(row, table.dtype)
+    return table
 
 
 class Draws:

@@ -13,7 +13,6 @@ from ppl.distributions.constraints import (
     AsTensor,
     Constraint,
     Omissible,
-    all_of,
 )
 from ppl.distributions.continuous import Gaussian
 from ppl.distributions.counts import RandomInteger
@@ -21,7 +20,7 @@ from ppl.distributions.independent import DiagCovGaussian
 from ppl.distributions.ordered import Ordered
 from ppl.distributions.supports import REALS
 from ppl.maths import functions as maths
-from ppl.maths.functions import LOG_SQRT_2PI, log, log_sum_exp
+from ppl.maths.functions import LOG_SQRT_2PI, all_of, log, log_sum_exp
 from ppl.maths.linear import total
 from ppl.maths.special import Tails
 from ppl.maths.symbolic import Real, Symbolic, Truth, Undecided

@@ -52,6 +52,7 @@ class Cauchy(_Shifted):
 
     location: Finite
     scale: Positive
+    pathwise = True
 
     def standard_draw(self, rng: Primitives) -> Real:
         return tan(pi * (rng.uniform() - 0.5))
@@ -74,6 +75,7 @@ class Laplace(_Shifted):
 
     location: Finite
     scale: Positive
+    pathwise = True
 
     def standard_draw(self, rng: Primitives) -> Real:
         return rng.exponential() - rng.exponential()

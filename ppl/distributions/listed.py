@@ -16,7 +16,7 @@ from ppl.distributions.constraints import (
 from ppl.distributions.ordered import Ordered
 from ppl.distributions.supports import Integers
 from ppl.maths.functions import log, log_add_exp, log_sum_exp, where
-from ppl.maths.symbolic import Formula, Real, Symbolic, Truth
+from ppl.maths.symbolic import Opaque, Real, Truth
 from ppl.maths.tables import lookup, search
 from ppl.runtime.keys import find_symbolic, key_of, same_value
 from ppl.runtime.members import index
@@ -126,7 +126,7 @@ class Listed(Positions):
         places = self.places()
         if places and (type(value) is str or find_symbolic((value,)) is None):
             return self._score_of(places.get(key_of(value), ()))
-        if places and isinstance(value, Symbolic) and not isinstance(value, Formula):
+        if places and isinstance(value, Opaque):
             return value.split(self.score)
         total: Real = -inf
         for place, candidate in enumerate(self.values()):

@@ -10,7 +10,6 @@ from ppl.distributions.constraints import (
     REFUSED,
     Instance,
     Weights,
-    all_of,
     entries_of,
 )
 from ppl.distributions.listed import Discrete
@@ -18,7 +17,7 @@ from ppl.distributions.ordered import Ordered
 from ppl.distributions.supports import REALS, Integers, Support, interval
 from ppl.errors import Error
 from ppl.maths import functions as maths
-from ppl.maths.functions import log_sum_exp
+from ppl.maths.functions import all_of, log_sum_exp
 from ppl.maths.linear import total
 from ppl.maths.special import Tails
 from ppl.maths.symbolic import Real, Truth, Undecided

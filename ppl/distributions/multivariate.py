@@ -15,7 +15,6 @@ from ppl.distributions.constraints import (
     Known,
     Positive,
     Weights,
-    all_of,
     entries_of,
 )
 from ppl.distributions.continuous import Gaussian
@@ -24,7 +23,17 @@ from ppl.distributions.supports import COUNTS
 from ppl.distributions.vectors import LogitBeta, OverTensors, suffix_totals
 from ppl.maths import functions as maths
 from ppl.maths import linear
-from ppl.maths.functions import LOG_2, LOG_SQRT_2PI, absolute, divide, lgamma, log, times, where
+from ppl.maths.functions import (
+    LOG_2,
+    LOG_SQRT_2PI,
+    absolute,
+    all_of,
+    divide,
+    lgamma,
+    log,
+    times,
+    where,
+)
 from ppl.maths.symbolic import Real, Symbolic, Truth, Undecided
 from ppl.runtime import algebra
 from ppl.runtime.rng import Primitives, Rng

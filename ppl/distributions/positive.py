@@ -45,6 +45,7 @@ class _WarpedGaussian(_ByCoordinate):
 
     mu: Real
     sigma: Real
+    pathwise = True
 
     def _gaussian(self) -> Gaussian:
         return Gaussian.unchecked(self.mu, self.sigma)
@@ -154,6 +155,7 @@ class HalfGaussian(Ordered, Scalar):
 
     sigma: Positive
     support = POSITIVES
+    pathwise = True
 
     def draw(self, rng: Primitives) -> Real:
         return self.sigma * absolute(rng.normal())
@@ -184,6 +186,7 @@ class Weibull(_ByCoordinate):
     shape: Positive
     scale: Positive
     support = POSITIVES
+    pathwise = True
 
     def draw_coordinate(self, rng: Primitives) -> Real:
         return log(self.scale) + log(rng.exponential()) / self.shape
@@ -222,6 +225,7 @@ class Pareto(_ByCoordinate):
 
     shape: Positive
     scale: Positive
+    pathwise = True
 
     @property
     def support(self) -> Above:

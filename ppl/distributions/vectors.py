@@ -5,13 +5,13 @@ from math import inf, prod
 from typing import Annotated, Any
 
 from ppl.distributions.base import Choose, Compound, Distribution, Scalar
-from ppl.distributions.constraints import EXTENDED, POSITIVE, REFUSED, AsTensor, Positive, all_of
+from ppl.distributions.constraints import EXTENDED, POSITIVE, REFUSED, AsTensor, Positive
 from ppl.distributions.continuous import Beta, log_gamma_draw
 from ppl.distributions.listed import Delta
 from ppl.errors import Error
-from ppl.maths.functions import TINY, absolute, lgamma, log, times, to_unit, where
+from ppl.maths.functions import TINY, absolute, all_of, lgamma, log, times, to_unit, where
 from ppl.maths.linear import total
-from ppl.maths.symbolic import Formula, Real, Symbolic, Truth
+from ppl.maths.symbolic import Opaque, Real, Truth
 from ppl.runtime.algebra import softmax
 from ppl.runtime.printing import inspect
 from ppl.runtime.rng import Primitives, Rng
@@ -44,13 +44,13 @@ class OverTensors(Compound):
         return x if x is not REFUSED and same_shape(x.shape, self.shape) else None
 
     def score(self, value: Value) -> Real:
-        if isinstance(value, Symbolic) and not isinstance(value, Formula):
+        if isinstance(value, Opaque):
             return value.split(self.score)
         x = self._read(value)
         return -inf if x is None else self.log_density(x)
 
     def log_likelihood(self, datum: Value) -> Real:
-        if isinstance(datum, Symbolic) and not isinstance(datum, Formula):
+        if isinstance(datum, Opaque):
             return datum.split(self.log_likelihood)
         if (x := self._read(datum)) is None:
             shown = " ".join(inspect(datum).split())[:120]

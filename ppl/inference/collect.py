@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from ppl.distributions.base import Distribution
-from ppl.distributions.draws import Draws, Observations, evenly
+from ppl.distributions.draws import Draws, Observations, evenly, replica_table, require_equal_counts
 from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
 from ppl.inference.options import Options
@@ -102,14 +102,8 @@ def _replay(
                 handler.begin(chain[place])
                 model(at)
                 rows.append(handler.seen)
-    if len(set(map(len, rows))) > 1:
-        raise Error("the model makes a different number of observations in different executions")
-    replicas = np.empty((len(rows), len(rows[0])), dtype=object)
-    for i, row in enumerate(rows):
-        for j, seen in enumerate(row):
-            replicas[i, j] = seen[3]
-    if set(map(type, replicas.flat)) <= {float, bool}:
-        replicas = replicas.astype(float)
+    require_equal_counts(map(len, rows))
+    replicas = replica_table([[seen[3] for seen in row] for row in rows])
     log_likelihood = np.array([[seen[2] for seen in row] for row in rows])
     values, places = [seen[0] for seen in rows[0]], [seen[1] for seen in rows[0]]
     return Observations(values, places, log_likelihood, replicas, len(kept))

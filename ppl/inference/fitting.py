@@ -24,7 +24,6 @@ PILOT_STEPS, GENERAL_STEPS, NATIVE_STATEMENTS = 2_000, 200_000, 200_000_000
 class _Pilot(Rejection):
     """Rejection that finds out whether it can work at all, in place of failing."""
 
-    name = "rejection"
     bounded, soft = True, False
     # The expected number of draws accepted so far, which is steadier than the actual one.
     expected = 0.0

@@ -2,30 +2,15 @@
 
 from __future__ import annotations
 
-from ppl.distributions.base import Distribution
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.collect import marginal_of
 from ppl.inference.options import Options
-from ppl.inference.rejection import Rejection
-from ppl.maths.symbolic import Real
+from ppl.inference.rejection import Forward
 from ppl.runtime.run import Run
-from ppl.runtime.values import Function, Value
+from ppl.runtime.values import Function
 from ppl.source import Address
 
 OPTIONS = ("samples", "guide", "params", "onlyMAP", "verbose")
-
-
-class Forward(Rejection):
-    name = "forward"
-
-    def factor(self, at: Address, score: Real) -> None:
-        self.factors += 1
-
-    def observe(self, at: Address, dist: Distribution, value: Value) -> None:
-        self.factors += 1
-
-    def _accepts(self) -> bool:
-        return True
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:

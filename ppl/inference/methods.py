@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
 
+from ppl.distributions.draws import Observations
+from ppl.distributions.marginal import Marginal
 from ppl.errors import Error
 from ppl.inference.callbacks import read_hooks, report_draws
 from ppl.inference.collect import sampled
 from ppl.inference.options import Options
 from ppl.inference.reuse import Remembered
-from ppl.runtime.run import current
+from ppl.runtime.run import Run, current
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -28,7 +30,7 @@ METHODS = {
     "SMC": "smc",
     "asyncPF": "smc",
     "PMCMC": "smc.conditional",
-    "laplace": "gradients.laplace",
+    "laplace": "laplace",
     "optimize": "variational",
     "AIS": "annealing",
 }
@@ -61,6 +63,8 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
         reports = "callbacks" in own and "callbacks" not in module.OPTIONS
         hooks = read_hooks(own.pop("callbacks")) if reports else None
         result = module.infer(run, at, model, Options(who, own, module.OPTIONS, at))
+        if type(result) is Marginal and method in _MAY_BE_EXACT:
+            result.observations = partial(_observe_by_sampling, run, at, model)
         if hooks:
             report_draws(at, hooks, result)
         return result
@@ -79,3 +83,8 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
     if "remembered" not in run.extras:
         run.extras["remembered"] = Remembered(run)
     return run.extras["remembered"].result(model, (method, *own.items()), compute)
+
+
+def _observe_by_sampling(run: Run, at: Address, model: Function, limit: int) -> Observations:
+    """Enumeration keeps only results, so the executions behind them are drawn afresh."""
+    return _module("defaultInfer").by_sampling(run, at, model, limit).draws.observations(limit)

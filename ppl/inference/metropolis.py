@@ -19,7 +19,7 @@ from ppl.inference.trace import (
     Tracing,
 )
 from ppl.inference.weighing import MAX_FUTILE_STEPS, Failures
-from ppl.runtime.run import Handler, Impossible
+from ppl.runtime.run import Impossible
 from ppl.runtime.values import Value, mismatch
 
 # Block moves are dear. Among discrete choices with no gaps to cross, they also gain little.
@@ -171,12 +171,7 @@ class Metropolis:
         return proposal, gain + back.score(present) - forth.score(proposal)
 
     def _kernel_at(self, site: Value, value: Value) -> Distribution:
-        run = self.handler.run
-        run.handler = Handler(run)
-        try:
-            return drift_from(site[AT], site[KERNEL], value)
-        finally:
-            run.handler = self.handler
+        return self.handler.run.outside_inference(drift_from, site[AT], site[KERNEL], value)
 
 
 def drift_from(at: Value, kernel: Value, value: Value) -> Distribution:

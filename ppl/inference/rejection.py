@@ -115,6 +115,19 @@ class Rejection(Weighing):
         return self.failures.error("rejection sampling accepted nothing", hint)
 
 
+class Forward(Rejection):
+    name = "forward"
+
+    def factor(self, at: Address, score: Real) -> None:
+        self.factors += 1
+
+    def observe(self, at: Address, dist: Distribution, value: Value) -> None:
+        self.factors += 1
+
+    def _accepts(self) -> bool:
+        return True
+
+
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
     sampler = Rejection(run, at, model, options.number("maxScore", 0.0))
     return marginal_of(sampler.draws(options.count("samples", 100)), options)

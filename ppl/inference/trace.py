@@ -21,9 +21,9 @@ from ppl.source import Address
 
 # One scalar choice: its distribution, value, interned address, coordinate, log density, drift
 # kernel and full address. A choice with a drift kernel may be of any kind, and its coordinate is
-# its value. It is a plain tuple because a chain makes millions.
+# its value. A chain makes millions, so it is a plain tuple, which the hottest code reads by number.
 Site = tuple[Any, ...]
-DIST, VALUE, PLACE, COORDINATE, DENSITY, KERNEL, AT = range(7)
+DIST, _, PLACE, COORDINATE, DENSITY, KERNEL, AT = range(7)
 # Any other value may be an object or function of the execution that chose it.
 _LASTING = frozenset([float, bool, str])
 
@@ -178,7 +178,8 @@ class Tracing(Weighing):
             self.repeating >= 0
             or self._redraw
             or not self.idle.isdisjoint(parts)
-            or not (dist is before or (type(dist) is type(before) and dist.key() == before.key()))
+            or type(dist) is not type(before)
+            or not (vars(dist) is vars(before) or dist.key() == before.key())
         ):
             return False
         new.sites += parts.values()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ppl.maths.symbolic import Formula, Real, Symbolic, Undecided
+from ppl.maths.symbolic import Opaque, Real, Undecided
 from ppl.runtime.keys import find_symbolic
 from ppl.runtime.run import current
 from ppl.runtime.values import NULL, Value, check_depth, check_length, to_integer, to_number
@@ -10,7 +10,7 @@ from ppl.runtime.values import NULL, Value, check_depth, check_length, to_intege
 
 def settled(value: Value) -> Value:
     """A value whose type is known, although it may be a random number or hold random parts."""
-    if isinstance(value, Symbolic) and not isinstance(value, Formula):
+    if isinstance(value, Opaque):
         raise Undecided(value)
     return value
 

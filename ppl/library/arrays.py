@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ppl.library.arguments import changing, flattened, is_nil, known, position, settled
-from ppl.library.callbacks import Visit, passing, visiting
+from ppl.library.callbacks import Visit, as_callback, passing, visiting
 from ppl.library.registry import builtin, computed
 from ppl.maths.functions import is_nan, where
 from ppl.maths.symbolic import Formula, Real, Truth
@@ -21,7 +21,7 @@ from ppl.runtime.values import (
     to_string,
 )
 
-PROVIDES = "Array Array# $arrayFrom $refill $sortAsText"
+PROVIDES = "Array Array# $arrayFrom $callback $refill $sortAsText"
 
 Items = list[Value]
 
@@ -258,6 +258,11 @@ def refill(items: Items, contents: Value) -> Items:
 @builtin("$sortAsText", symbolic=True)
 def sort_as_text(items: Items) -> Items:
     return sorted(known(items), key=lambda item: (item is None, to_string(item)))
+
+
+@builtin("$callback", symbolic=True)
+def callback(fn: Value, who: str) -> Value:
+    return as_callback(require_function(fn, who))
 
 
 def _plan(items: Items, fn: Value, who: str) -> Visit:

@@ -69,6 +69,12 @@ def _visit_then(finish: Finish, plan: Callable[[Value, Value, str], Visit], who:
     return call
 
 
+def as_callback(function: Function) -> Function:
+    if function not in ITEM_ONLY:
+        return function
+    return lambda at, item=None, *_: function(at, item)
+
+
 def passing(items: Sequence[Value], tests: Sequence[Value]) -> Value:
     if not _TRUTHS.issuperset(map(type, tests)):
         tests = [truth(test) for test in tests]

@@ -10,7 +10,7 @@ from ppl.distributions.counts import Bernoulli, RandomInteger
 from ppl.errors import Error, suggestion
 from ppl.library.registry import REGISTRY, by_cases, control
 from ppl.maths.functions import where
-from ppl.maths.symbolic import Formula, Symbolic, Undecided
+from ppl.maths.symbolic import Formula, Opaque, Symbolic, Undecided
 from ppl.runtime.calls import Capture, Step
 from ppl.runtime.members import index
 from ppl.runtime.run import current
@@ -48,7 +48,7 @@ def sample(at: Address, dist: Value = None, options: Value = None, *_: Value) ->
     proposals, and `options.init` is the value to start from. `options.guide` is for optimisation.
     """
     if not isinstance(dist, Distribution):
-        if isinstance(dist, Symbolic) and not isinstance(dist, Formula):
+        if isinstance(dist, Opaque):
             return dist.split(lambda case: sample(at, case, options))
         raise not_a_distribution("sample", dist)
     if options is not None:
@@ -67,7 +67,7 @@ def observe(
     With no value, it draws one.
     """
     if not isinstance(dist, Distribution):
-        if isinstance(dist, Symbolic) and not isinstance(dist, Formula):
+        if isinstance(dist, Opaque):
             return dist.split(lambda case: observe(at, case, value, options))
         if isinstance(value, Distribution):
             raise mismatch("observe", "a distribution", dist, "write observe(dist, value)")
@@ -77,7 +77,7 @@ def observe(
         if hint := run.explain_miss():
             raise Error("the observed value is undefined, because of a misspelt field", hint=hint)
         return sample(at, dist, options)
-    if type(value) is not float and isinstance(value, Symbolic) and not isinstance(value, Formula):
+    if type(value) is not float and isinstance(value, Opaque):
         return value.split(lambda case: observe(at, dist, case, options))
     if _REPLACEMENT in run.store and run.store[_REPLACEMENT].depth == run.depth:
         position = run.store[_POSITION]
@@ -124,7 +124,7 @@ def with_data(model: Function, data: list[Value]) -> Function:
 def factor(at: Address, score: Value = None, *_: Value) -> None:
     """Adds `score` to the execution's log probability."""
     if type(score) is not float or not score < inf:
-        if isinstance(score, Symbolic) and not isinstance(score, Formula):
+        if isinstance(score, Opaque):
             return score.split(lambda case: factor(at, case))
         if not isinstance(score, Formula) or score.boolean:
             hint = "for a test, use condition" if isinstance(score, bool | Formula) else None

@@ -12,6 +12,7 @@ from ppl.library.choices import draw_from
 from ppl.library.registry import REGISTRY, Builtin, builtin, by_cases
 from ppl.maths.symbolic import Undecided
 from ppl.runtime.run import current
+from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Function, Value, mismatch, to_string
 from ppl.source import Address
 
@@ -27,9 +28,13 @@ def _shared(cls: type[Distribution]) -> Function:
     has_values = len(cls.parameters) == 2
 
     def make(weights: Value = None, values: Value = None) -> Distribution:
-        run, key = current(), (cls, id(weights), id(values))
+        identity = (id(weights.entries), weights.shape) if type(weights) is Tensor else id(weights)
+        run, key = current(), (cls, identity, id(values))
         if (known := run.derived.get(key)) is not None:
-            return known[0]
+            # Another object with the same state, so that `===` can still tell them apart.
+            twin = object.__new__(cls)
+            twin.__dict__ = known[0].__dict__
+            return twin
         dist = cls(weights, values) if has_values else cls(weights)
         run.derive(key, (dist, weights, values), len(values or entries_of(weights)))
         return dist

@@ -67,7 +67,7 @@ _direct_form("AsyncPF", "asyncPF", "particles", "bufferSize")
 @builtin("$lookAhead", symbolic=True)
 def look_ahead(dist: Value) -> Value:
     """The support of `dist`, if a search is running that can use every value's score at once."""
-    searching = getattr(current().handler, "bounded", False) and isinstance(dist, Distribution)
+    searching = current().handler.looks_ahead and isinstance(dist, Distribution)
     outcomes = dist.outcomes() if searching else None
     return outcomes and [value for value, _ in outcomes]
 

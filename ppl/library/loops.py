@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ppl.errors import Error
 from ppl.library.registry import by_cases, control
-from ppl.maths.symbolic import Formula, Symbolic, Undecided
+from ppl.maths.symbolic import Opaque, Undecided
 from ppl.runtime import calls
 from ppl.runtime.calls import Capture, Step, each, positions
 from ppl.runtime.run import current
@@ -104,7 +104,7 @@ def map_data(at: Address, options: Value = None, fn: Value = None, *_: Value) ->
 @control("apply")
 def apply(at: Address, fn: Value = None, args: Value = None, *_: Value) -> Value:
     """Calls `fn` with the items of `args` as its arguments, or with `args` if it is no array."""
-    if isinstance(args, Symbolic) and not isinstance(args, Formula):
+    if isinstance(args, Opaque):
         return by_cases(at, apply, [fn, args], args)
     arguments = args if type(args) is list else [] if args is None else [args]
     return calls.apply(at, require_function(fn, "apply"), arguments)

@@ -108,7 +108,8 @@ def cache(at: Address, fn: Value = None, size: Value = None, *_: Value) -> Value
             return value
         run = current()
         if run.tracer is not None:
-            return run.tracer.cached(table, key, lambda: apply(at, function, args))
+            random = find_symbolic(args) is not None
+            return run.tracer.cached(table, key, lambda: apply(at, function, args), random)
         if run.symbolic and find_symbolic(args) is not None:
             return apply(at, function, args)
         try:

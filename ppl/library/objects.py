@@ -10,7 +10,7 @@ from ppl.library.registry import builtin, by_cases, computed, control
 from ppl.maths.symbolic import Undecided
 from ppl.runtime import calls
 from ppl.runtime.members import index, member, method, spread_object
-from ppl.runtime.operators import strict_equal
+from ppl.runtime.operators import has_position, strict_equal
 from ppl.runtime.values import (
     Function,
     Host,
@@ -118,8 +118,7 @@ def has_own(object_: Value, key: Value) -> bool:
     """Whether the object has a field with this key."""
     name = to_string(key)
     if isinstance(settled(object_), list | str):
-        place = array_index(name)
-        return name == "length" or (place is not None and place < len(object_))
+        return has_position(object_, name)
     if isinstance(object_, Host):
         return object_.field(name) is not None
     return isinstance(object_, dict) and name in object_

@@ -7,8 +7,8 @@ from math import prod
 from ppl.errors import Error
 from ppl.inference import methods
 from ppl.inference.collect import sampled
-from ppl.inference.forward import Forward
 from ppl.inference.options import Options
+from ppl.inference.rejection import Forward
 from ppl.inference.variational import TRAINING_OPTIONS
 from ppl.inference.variational.guides import Guiding
 from ppl.inference.variational.parameters import parameters_of
@@ -96,7 +96,7 @@ def guide(at: Address, fn: Value = None, *_: Value) -> None:
     handler, function = current().handler, require_function(fn, "guide")
     if isinstance(handler, Guiding):
         handler.run_guide(at, function)
-    elif getattr(handler, "guided", False):
+    elif handler.guided:
         function(at)
 
 

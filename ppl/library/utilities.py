@@ -1,27 +1,17 @@
-"""The clock, the command line, and the parts of WebPPL's `util` that programs use."""
+"""The program's surroundings, and the parts of WebPPL's `util` that programs use."""
 
 from __future__ import annotations
 
-from functools import lru_cache
 from itertools import count
 from time import time
 
-from ppl.compiler.emit import compile_program
-from ppl.compiler.lower import lower
-from ppl.compiler.support import support
-from ppl.errors import Error
-from ppl.library import LIBRARY, Library
 from ppl.library.arguments import settled
-from ppl.library.registry import Builtin, builtin, computed, control
-from ppl.maths.symbolic import Symbolic
-from ppl.runtime.rng import Rng
+from ppl.library.registry import builtin, computed
 from ppl.runtime.run import current
 from ppl.runtime.tensor import Tensor
-from ppl.runtime.values import Function, Value, mismatch, require_object, to_string
-from ppl.source import Address, Source
-from ppl.syntax import Tree, parse
+from ppl.runtime.values import Value, mismatch, require_object, to_string
 
-PROVIDES = "Date argv util webpplEval"
+PROVIDES = "Date argv util"
 
 
 @builtin("Date.now")
@@ -44,7 +34,7 @@ def seed(number: Value) -> None:
         raise mismatch("util.seedRNG", "a whole number that is not negative", number)
     run = current()
     run.effect("sets the seed")
-    run.rng = Rng(int(number))
+    run.reseed(int(number))
 
 
 @builtin("util.gensym")
@@ -86,30 +76,3 @@ def merge_defaults(options: Value, defaults: Value) -> Value:
     given = {} if options is None else require_object(options, "util.mergeDefaults")
     fallback = require_object(defaults, "util.mergeDefaults")
     return given | {key: value for key, value in fallback.items() if given.get(key) is None}
-
-
-class _PublicNames(Library):
-    def is_builtin(self, name: str) -> bool:
-        return super().is_builtin(name) and not name.startswith("$")
-
-    def builtin(self, name: str) -> Builtin | None:
-        return None if name.startswith("$") else LIBRARY.builtin(name)
-
-    def include(self, path: Tree) -> Tree:
-        raise Error("webpplEval cannot include files", path.span)
-
-
-@lru_cache(maxsize=1024)
-def _compiled(code: str) -> Function:
-    block, _ = lower(parse(Source(f"(function() {{ {code}\n}})", "webpplEval")), _PublicNames())
-    return compile_program(block, support())(None)
-
-
-@control("webpplEval")
-def evaluate(at: Address, code: Value = None, *_: Value) -> Value:
-    """Runs a string as part of this execution. It sees the library, and none of the program."""
-    if isinstance(code, Symbolic):
-        return code.split(lambda case: evaluate(at, case))
-    if type(code) is not str:
-        raise mismatch("webpplEval", "a string", code)
-    return _compiled(code)(at)

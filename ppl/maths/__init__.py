@@ -1,1 +1,1 @@
-"""Arithmetic that takes floats and symbolic numbers alike, and never raises."""
+"""Arithmetic that takes floats and symbolic numbers alike, and diagnostics over arrays of draws."""

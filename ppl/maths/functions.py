@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from math import copysign, inf, nan
+from operator import or_
 
 from ppl.maths.straight import straightened
 from ppl.maths.symbolic import DIVIDE, EQUAL, NOT, SELECT, Formula, Op, Real, Truth
@@ -32,6 +34,18 @@ def where(test: Truth, yes: Real, no: Real) -> Real:
     if test is False:
         return no
     return SELECT(test, yes, no)
+
+
+def all_of(tests: Iterable[Truth]) -> Truth:
+    result: Truth = True
+    for test in tests:
+        if test is not True:
+            result = test if result is True else result & test
+    return result
+
+
+def any_of(tests: Sequence[Truth]) -> Truth:
+    return reduce(or_, tests)
 
 
 def define(

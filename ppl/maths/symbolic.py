@@ -85,6 +85,12 @@ class Symbolic:
         raise Undecided(self)
 
 
+class Opaque(Symbolic):
+    """A symbolic value that is not known to be a number or boolean, so must be split to be used."""
+
+    __slots__ = ()
+
+
 def _binary(op: Op, *, swap: bool = False) -> Callable[[Formula, Real], Real]:
     if swap:
         return lambda self, other: self.apply(op, (other, self))

@@ -7,8 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ppl.distributions.draws import Draws, Observations, evenly, numbers_in
-from ppl.errors import Error
+from ppl.distributions.draws import (
+    Draws,
+    Observations,
+    evenly,
+    numbers_in,
+    replica_table,
+    require_equal_counts,
+)
 from ppl.native.code.program import Program, as_node, evaluate_rows
 from ppl.native.code.statements import Statement
 from ppl.native.graph.branching import holds
@@ -135,16 +141,11 @@ class Readout:
         table = evaluate_rows(tape, runs, inputs, states, program.slots(nodes))[0].T
         made, likelihoods, drawn, seen = np.split(table, np.cumsum([*map(len, groups)])[:-1])
         made = made.T != 0
-        if len(set(made.sum(axis=1))) > 1:
-            raise Error(
-                "the model makes a different number of observations in different executions"
-            )
+        require_equal_counts(made.sum(axis=1))
         if all(isinstance(x, Node | float | bool) for x in replicas.value):
             copies = np.array([replicas.column(drawn, x) for x in replicas.value], dtype=float).T
         else:
-            copies = np.empty(made.shape, dtype=object)
-            for i, row in enumerate(replicas.build(drawn)):
-                copies[i] = np.fromiter(row, dtype=object, count=len(row))
+            copies = replica_table(replicas.build(drawn))
         first, data = np.flatnonzero(made[0]), values.build(seen[:, :1])[0]
         return Observations(
             [data[i] for i in first],

@@ -34,10 +34,8 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
         tracer = Tracer(run, mode, refuse_guides)
         tracer.cut_depth, tracer.defers, tracer.merger.fuses = depths[0], defers, fuses
         tracer.wasted = wasted
-        compared, run.compares_identity = run.compares_identity, False
         try:
             graph = tracer.trace_once(at, model)
-            tracer.require_identities(run.compares_identity)
         except Crowded:
             fuses = fuses is None
         except Needed:
@@ -53,8 +51,6 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
             if len(depths) == 1 or not _goes_deeper(tracer):
                 break
             del depths[0]
-        finally:
-            run.compares_identity |= compared
     # Past a cut the factors are meaningless, so only the prior can tell what lies there.
     if graph.factors and _share_failing(tracer.cutoffs, PRIOR_DRAWS):
         raise GiveUp("its structure has no small bound")

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from operator import is_
 from types import FunctionType
 
-from ppl.maths.symbolic import Formula, Symbolic, Truth
+from ppl.maths.symbolic import Formula, Opaque, Symbolic, Truth
 from ppl.runtime.late import Late
 from ppl.runtime.operators import strict_equal
 from ppl.runtime.run import current
@@ -100,9 +100,9 @@ def same_value(a: Value, b: Value) -> Truth:
         return False
     if not current().symbolic or find_symbolic((a, b)) is None:
         return key_of(a) == key_of(b)
-    if isinstance(a, Symbolic) and not isinstance(a, Formula):
+    if isinstance(a, Opaque):
         return a.split(lambda case: same_value(case, b))
-    if isinstance(b, Symbolic) and not isinstance(b, Formula):
+    if isinstance(b, Opaque):
         return b.split(lambda case: same_value(a, case))
     if isinstance(a, Formula) or isinstance(b, Formula):
         return strict_equal(a, b)

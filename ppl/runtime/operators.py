@@ -8,7 +8,7 @@ from math import isfinite
 from types import FunctionType
 
 from ppl.maths import functions as maths
-from ppl.maths.symbolic import Formula, Real, Symbolic, Truth, Undecided
+from ppl.maths.symbolic import Formula, Opaque, Real, Symbolic, Truth, Undecided
 from ppl.runtime.run import current
 from ppl.runtime.values import (
     NULL,
@@ -45,7 +45,7 @@ def _by_cases(known: Binary) -> Binary:
 def _primitive(value: Value) -> Value:
     if isinstance(value, list | dict):
         return to_string(value)
-    if isinstance(value, Symbolic) and not isinstance(value, Formula):
+    if isinstance(value, Opaque):
         raise Undecided(value)
     return value
 
@@ -118,7 +118,7 @@ def strict_equal(a: Value, b: Value) -> Truth:
 @_by_cases
 def _symbolic_equal(a: Value, b: Value) -> Truth:
     for side in (a, b):
-        if isinstance(side, Symbolic) and not isinstance(side, Formula):
+        if isinstance(side, Opaque):
             raise Undecided(side)
     if not isinstance(a, Symbolic) and not isinstance(b, Symbolic):
         return strict_equal(a, b)
@@ -159,7 +159,7 @@ def negation(value: Value) -> Truth:
 
 def is_missing(value: Value) -> Truth:
     """Whether a value is undefined or null."""
-    if isinstance(value, Symbolic) and not isinstance(value, Formula):
+    if isinstance(value, Opaque):
         return value.split(is_missing)
     return value is None or value is NULL
 
@@ -195,14 +195,18 @@ shift_right = _bitwise(lambda a, b: a >> (b & 31))
 shift_unsigned = _bitwise(lambda a, b: (a % 2**32) >> (b & 31))
 
 
+def has_position(items: Value, name: str) -> bool:
+    position = array_index(name)
+    return name == "length" or (position is not None and position < len(items))
+
+
 @_by_cases
 def contains(key: Value, container: Value) -> bool:
     name = to_string(key)
     if isinstance(container, dict):
         return name in container
     if isinstance(container, list):
-        position = array_index(name)
-        return name == "length" or (position is not None and position < len(container))
+        return has_position(container, name)
     raise mismatch("in", "an object or array on its right", container)
 
 

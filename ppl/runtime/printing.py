@@ -8,6 +8,7 @@ from math import copysign, isfinite, sqrt
 
 from ppl.runtime.values import (
     Host,
+    Tabular,
     Value,
     check_depth,
     check_length,
@@ -63,7 +64,7 @@ class _Layout:
         self.size = 0
 
     def of(self, value: Value, depth: int) -> str:
-        if isinstance(value, dict) and "__str__" in vars(type(value)):  # A table, from `summary`.
+        if isinstance(value, Tabular):
             return str(value).replace("\n", "\n" + "  " * depth)
         if isinstance(value, list | dict):
             return self._container(value, depth)

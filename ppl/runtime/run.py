@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from ppl.errors import Error, nearest
 from ppl.maths.symbolic import Real, Truth
@@ -17,6 +17,7 @@ from ppl.source import Address, calls_at
 # Stands in `Run.reads` for a read of every field of globalStore.
 WHOLE_STORE = "\ud800all"
 
+T = TypeVar("T")
 MOST_DERIVED = 100_000
 
 ACTIVE: ContextVar[Run] = ContextVar("run")
@@ -45,6 +46,8 @@ class Handler:
 
     # Whether choices depend on their addresses, which `mem` then makes from its arguments.
     addressed = False
+    # Whether choices are drawn from their guides, and whether a search with a limit is running.
+    guided = looks_ahead = False
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -84,8 +87,10 @@ class Tracer(Protocol):
     def branch(self, test: Truth, yes: Callable[[], Value], no: Callable[[], Value]) -> Value: ...
     def each_case(self, unknown: Any, then: Callable[[Value], Value]) -> Value: ...
     def memoized(self, key: Hashable, compute: Callable[[], Value]) -> Value: ...
-    def cached(self, table: Any, key: Hashable, compute: Callable[[], Value]) -> Value: ...
-    def deterministic(self, key: Hashable, compute: Callable[[], Value]) -> Value: ...
+    def cached(
+        self, table: Any, key: Hashable, compute: Callable[[], Value], random: bool
+    ) -> Value: ...
+    def deterministic(self, key: Any, compute: Callable[[], Value]) -> Value: ...
     def put_off(self, function: Function, args: list[Value]) -> Value | None: ...
     def fail_if(self, test: Truth) -> None: ...
     def require_unguarded(self, action: str) -> None: ...
@@ -160,6 +165,27 @@ class Run:
     def edited(self) -> bool:
         """Whether this execution, or one that it is nested in, has changed a container."""
         return self._edited_outside or bool(self._edits)
+
+    def reseed(self, seed: int) -> None:
+        # Earlier work decides which tier runs a small job, and the tiers draw differently.
+        self.extras.pop("ledger", None)
+        self.rng = Rng(seed)
+
+    def outside_inference(self, function: Callable[..., T], *args: Value) -> T:
+        """Call a function whose choices are no part of the execution, such as a proposal's."""
+        handler, self.handler = self.handler, Handler(self)
+        try:
+            return function(*args)
+        finally:
+            self.handler = handler
+
+    @contextmanager
+    def differentiating(self, symbolic: bool = True) -> Iterator[None]:
+        outer, self.symbolic = self.symbolic, symbolic
+        try:
+            yield
+        finally:
+            self.symbolic = outer
 
     def fork(self) -> State:
         """The execution's state, which `enter` can return to any number of times."""

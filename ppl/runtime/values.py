@@ -50,6 +50,12 @@ class Row(dict[str, Value]):
     __slots__ = ()
 
 
+class Tabular(dict[str, Value]):
+    """An object that prints as a table of its own design, such as the result of `summary`."""
+
+    __slots__ = ()
+
+
 class Host:
     """A value of a built-in type. Its methods are the library's entries named `kind#method`."""
 

@@ -32,3 +32,21 @@ def test_a_distribution_follows_a_change_to_its_weights():
     marginal = evaluate("""var ps = [1, 1];
         Infer({method: 'enumerate'}, () => { if (flip()) { ps.push(2) } discrete(ps) })""")
     assert [exp(marginal.score(x)) for x in (0.0, 1.0, 2.0)] == pytest.approx([3 / 8, 3 / 8, 1 / 4])
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("var ps = [1, 2]; Discrete({ps}) === Discrete({ps})", False),
+        ("ones([2, 1]) === ones([2, 1])", False),
+        ("_.fill(zeros([3, 1]), 7); T.toScalars(zeros([3, 1]))", [0, 0, 0]),
+        ("var ps = [1, 1], d = Discrete({ps}); ps.fill(3, 0, 1); Math.exp(d.score(0))", 0.5),
+        (
+            "var vs = ['a'], d = Categorical({vs}); vs.fill('b'); [d.support(), sample(d)]",
+            [["a"], "a"],
+        ),
+        ("var m = _.matches({a: 1}); parallelMap(i => m({a: i}), [0, 1])", [False, True]),
+    ],
+)
+def test_sharing_does_not_show(text, wanted):
+    assert evaluate(text) == wanted

@@ -6,7 +6,8 @@ from distribution_cases import CASES, is_discrete
 from helpers import Recorder, evaluate
 
 from ppl.distributions.base import Scalar
-from ppl.inference.gradients.tape import gradient
+from ppl.inference.gradients.tape import Taped
+from ppl.inference.gradients.tape import slopes as slopes_of
 from ppl.interpreter import Interpreter
 from ppl.maths import special
 from ppl.maths.functions import OPS
@@ -14,7 +15,9 @@ from ppl.source import Source
 
 
 def assert_slopes(function, point, step=1e-6):
-    value, slopes = gradient(function, point)
+    inputs = [Taped(float(x)) for x in point]
+    result = function(*inputs)
+    value, slopes = float(result), slopes_of(result, inputs)
     assert np.isfinite(value)
     assert value == pytest.approx(function(*point), rel=1e-12, abs=1e-12)
     nudged = [[(point + s * nudge).tolist() for s in (step, -step)] for nudge in np.eye(len(point))]

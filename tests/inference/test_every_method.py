@@ -181,3 +181,22 @@ def test_the_default_rejects_under_a_hard_condition_that_a_chain_could_hardly_cr
     assert "rejection ran on the general tier" in console.notes
     ps = np.linspace(0.1, 0.5, 4001)
     assert_means(marginal, {"value": np.average(ps, weights=ps * (1 - ps) ** 8)})
+
+
+def test_the_default_can_sample_with_a_factor():
+    marginal = evaluate("""Infer(() => {
+      gaussian(0, 1); sampleWithFactor(Bernoulli({p: .5}), heads => heads ? 0 : -1) })""")
+    assert_means(marginal, {"value": 1 / (1 + np.exp(-1))})
+
+
+def test_a_program_s_own_seed_repeats_what_follows():
+    means = evaluate("""repeat(40, () => {
+      util.seedRNG(1); expectation(Infer({method: 'forward', samples: 2000}, () => gaussian(0, 1)))
+    })""")
+    assert len(set(means)) == 1
+
+
+def test_an_error_names_the_seed_that_the_run_started_from():
+    text = "var a = gaussian(0, 1); util.seedRNG(5); gaussian(0, 1); error('at ' + a)"
+    first = failure(text, seed=None)
+    assert failure(text, seed=first.seed).message == first.message

@@ -137,3 +137,9 @@ def test_errors_name_the_function_and_the_value(program, words):
     error = failure(f"\n{program}")
     assert words in error.message
     assert str(error).startswith("test.ppl:2:1:")
+
+
+def test_every_array_method_gives_a_built_in_the_item_alone():
+    text = """var xs = [[1, 1], [2, 2]];
+      [xs.map(listVar), Array.from(xs, listVar), xs.some(listVar), xs.findIndex(listVar)]"""
+    assert evaluate(text) == [[0, 0], [0, 0], False, -1]

@@ -113,3 +113,39 @@ def test_ties_among_random_keys_keep_their_order():
     drawn = infer("method: 'forward', samples: 40000", f"return ({model})()", "auto")
     assert {value for value, _ in drawn.outcomes()} == {value for value, _ in exact.outcomes()}
     assert abs(exp(drawn.score("abc")) - 0.5) < LIMIT * sqrt(0.25 / 40000)
+
+
+TWINS = """var items = mapN(i => ({n: i % 2, tags: []}), 20), x = uniform(0, 1);
+    var pick = () => flip() ? uniformDraw(items) : uniformDraw(items);"""
+
+
+def distinct(draws, chance):
+    """The mean number of the twenty items among some draws, each of which is one by this chance."""
+    return 20 * (1 - (1 - chance / 20) ** draws)
+
+
+@pytest.mark.parametrize(
+    ("body", "truth"),
+    [
+        ("_.uniq(repeat(12, () => flip() ? 0 : pick())).length", distinct(12, 0.5) + 1 - 2**-12),
+        ("_.uniq(repeat(12, () => uniformDraw(items))).length", distinct(12, 1)),
+        ("var p = pick(); sample(Infer(() => { flip(); p })) === items[0]", 0.05),
+        ("var f = cache(k => [k]); f(randomInteger(2)) === f(0)", 0.5),
+        ("var f = cache(k => mem(j => flip())); f(pick().n)(0) === f(0)(0)", 0.75),
+        ("var f = mem(x => mem(y => flip())), a = f(x)(1); flip() ? a === f(x)(1) : true", 1),
+        ("var f = mem(x => x > .5 ? [1] : [2]), a = f(x); flip() ? a === f(x) : true", 1),
+        ("var f = mem(x => Gaussian({mu: x, sigma: 1})); f(x) === f(Math.abs(x))", 1),
+        ("var a = [], f = mem(x => { a.push(1); x }); f(x); f(Math.abs(x)); a.length", 1),
+        ("var a = [1], f = mem(x => a.length); f(x); a.push(2); flip() ? f(x) : f(x)", 1),
+        (
+            """var f = mem(x => { factor(-1); x });
+            expectation(Infer({method: 'enumerate'}, () => { var k = flip(); if (k) f(x); k }))""",
+            1 / (1 + np.e),
+        ),
+        ("1 / (flip() ? 0 : -0) > 0", 0.5),
+    ],
+)
+def test_tracing_keeps_what_equal_values_do_not_share(body, truth):
+    marginal = evaluate(f"Infer({{method: 'forward', samples: 8000}}, () => {{ {TWINS} {body} }})")
+    values = np.array(marginal.draws.values, dtype=float)
+    assert abs(values.mean() - truth) <= LIMIT * values.std() / sqrt(8000) + 1e-12

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from functools import partial
 from math import floor, inf
 from typing import NamedTuple, Self
 
 from ppl.distributions.base import Counting, Distribution, Outcomes, no_finite_support
-from ppl.distributions.draws import Observations
 from ppl.distributions.marginal import Marginal
 from ppl.errors import Error
 from ppl.inference.exact.frontiers import Frontier
@@ -70,11 +68,10 @@ class Search(Weighing):
     ) -> None:
         super().__init__(run)
         self.start = starting(model, at)
-        self._model = at, model
         self.frontier = frontier
         self.budget = budget
         # Whether maxExecutions will stop the search, which lets it take on unbounded models.
-        self.bounded = bounded
+        self.bounded = self.looks_ahead = bounded
         self.totals: Totals = {}
         self.failures = Failures()
         self.executions = 0
@@ -212,20 +209,10 @@ class Search(Weighing):
         if not weighted:
             raise self.failures.error("every execution has probability zero")
         marginal = Marginal(weighted)
-        marginal.observations = partial(_observe_by_sampling, self.run, *self._model)
         if self.run.tracer is not None:
             assert marginal.log_evidence is not None
             self.run.tracer.fail_if(negation(marginal.log_evidence > -inf))
         return marginal
-
-
-def _observe_by_sampling(run: Run, at: Address, model: Function, limit: int) -> Observations:
-    """Enumeration keeps only results, so the executions behind them are drawn afresh."""
-    from ppl.inference.default import by_sampling
-
-    observations = by_sampling(run, at, model, limit).draws.observations
-    assert observations is not None
-    return observations(limit)
 
 
 def endless(at: Address) -> Intractable:

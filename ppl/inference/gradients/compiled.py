@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ppl.inference.gradients.trajectory import Survey, Target, survey
-from ppl.native.code.kernel import call, prepare
+from ppl.native.code.launch import call, prepare
 from ppl.native.code.program import Program
 from ppl.native.code.statements import Statement
 from ppl.native.code.tape import Tape
@@ -37,22 +37,25 @@ class Differentiated:
                 needed.update(statement.operands)
         used = [s for s in self.following if s in needed]
         self.cost = len(used) + len(active)
-        self._forward = program.runs([s.slot for s in used if not s.is_term])
-        self._backward = program.runs(
-            [s.slot for s in used if s.is_term or s.active], backward=True
-        )
+        self.target = targets(program, used, self.slots)
         prepare(survey)
 
-    def target(self, tape: Tape) -> Target:
-        return Target(
-            tape=tape,
-            slots=self.slots,
-            size=len(self.slots),
-            forward=self._forward,
-            forward_count=len(self._forward),
-            backward=self._backward,
-            backward_count=len(self._backward),
-        )
+
+def targets(
+    program: Program, statements: Sequence[Statement], slots: np.ndarray
+) -> Callable[[Tape], Target]:
+    """For any tape: the total of the statements' terms, as a function of `slots`."""
+    forward = program.runs([s.slot for s in statements if not s.is_term])
+    backward = program.runs([s.slot for s in statements if s.is_term or s.active], backward=True)
+    return lambda tape: Target(
+        tape=tape,
+        slots=slots,
+        size=len(slots),
+        forward=forward,
+        forward_count=len(forward),
+        backward=backward,
+        backward_count=len(backward),
+    )
 
 
 def gradients_at(target: Target, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

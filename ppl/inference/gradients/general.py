@@ -60,14 +60,13 @@ class GradientChain(TraceChain):
     def _density(self, _: None, position: np.ndarray, gradient: np.ndarray) -> float:
         run, size = self.sampler.run, len(self._places)
         inputs = [Taped(x) for x in position[:size].tolist()]
-        gradient[:size], outer, run.symbolic = 0.0, run.symbolic, True
+        gradient[:size] = 0.0
         try:
-            trace = self._rerun(inputs) if np.isfinite(position[:size]).all() else None
+            with run.differentiating():
+                trace = self._rerun(inputs) if np.isfinite(position[:size]).all() else None
         except Error:
             # A wild step can leave a parameter's range. An error that matters shows in a draw.
             return float("nan")
-        finally:
-            run.symbolic = outer
         if trace is None:
             return -inf
         total = sum([site[DENSITY] for site in trace.sites], trace.score)

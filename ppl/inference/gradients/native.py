@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,17 +11,14 @@ from ppl.inference.gradients.compiled import Differentiated, gradients_at
 from ppl.inference.gradients.nuts import Nuts
 from ppl.inference.gradients.trajectory import Flight, fly, log_density
 from ppl.inference.mcmc.moves import Moves
-from ppl.inference.mcmc.native import NativeChain
+from ppl.inference.mcmc.native import NativeChain, NativeSampler
 from ppl.inference.mcmc.walk import Recorder
-from ppl.native.code.kernel import call
+from ppl.native.code.launch import call
 from ppl.native.code.program import STATEMENTS_PER_CALL, as_node, evaluate_rows
 from ppl.native.graph.choices import Choice
 from ppl.native.graph.tracer import Graph
 from ppl.native.readout import fault
 from ppl.source import calls_at
-
-if TYPE_CHECKING:
-    from ppl.inference.mcmc.native import NativeSampler
 
 CANDIDATES = 25
 
@@ -63,9 +59,9 @@ class Posterior:
 
 
 class NutsChain(NativeChain):
-    def __init__(self, sampler: NativeSampler, seed: int) -> None:
+    def __init__(self, posterior: Posterior, sampler: NativeSampler, seed: int) -> None:
         super().__init__(sampler, seed)
-        posterior = self.posterior = sampler.posterior
+        self.posterior = posterior
         self.tape = self.sweep.tape
         self.target = posterior.density.target(self.tape)
         self.nuts = Nuts(density=log_density, target=self.target, rng=self.tape.rng)

@@ -57,10 +57,3 @@ def slopes(result: Real, inputs: Sequence[Taped]) -> list[float]:
                 if partial is not None and type(arg) is Taped:
                     found[arg] += adjoint * partial
     return [found.get(number, 0.0) for number in inputs]
-
-
-def gradient(function: Callable[..., Real], point: Sequence[float]) -> tuple[float, list[float]]:
-    """The value of function(*point), and its derivative by each argument."""
-    inputs = [Taped(float(x)) for x in point]
-    result = function(*inputs)
-    return float(result), slopes(result, inputs)

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain as one_after_another
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.callbacks import Hooks, read_hooks
 from ppl.inference.collect import marginal_of
 from ppl.inference.mcmc.chain import Chain, Sampler, Settings, drive
-from ppl.inference.mcmc.general import GeneralSampler
+from ppl.inference.mcmc.general import GeneralSampler, TraceChain
 from ppl.inference.options import Options
 from ppl.inference.tiers import WORTHWHILE, natively
 from ppl.runtime.run import Handler, Run
 from ppl.runtime.values import Function, check_length
 from ppl.source import Address
+
+if TYPE_CHECKING:
+    from ppl.native.graph.tracer import Graph
 
 OPTIONS = (
     *("samples", "burn", "lag", "chains", "kernel", "onlyMAP", "justSample"),
@@ -63,9 +68,7 @@ def markov_draws(
         from ppl.native.tracing import trace
 
         graph = trace(run, at, model, settings.kernel)
-        from ppl.inference.mcmc.native import NativeSampler
-
-        return run_chains(run, at, NativeSampler(graph, settings), settings)
+        return run_chains(run, at, _native_sampler(graph, settings), settings)
 
     iterations = (settings.samples or FIRST_LENGTH) * (settings.lag + 1) + (settings.burn or 0)
     obstacle = "it has callbacks" if hooks else None
@@ -78,11 +81,32 @@ def markov_draws(
     for hook in hooks.get("setup", ()):
         hook(at, float(iterations))
     with run.inference(Handler(run)) as start:
-        sampler = GeneralSampler(run, at, model, start, settings, hooks)
+        sampler = GeneralSampler(run, at, model, start, settings, hooks, _general_chain(settings))
         draws = run_chains(run, at, sampler, settings, warn)
     for hook in hooks.get("finish", ()):
         hook(at)
     return draws
+
+
+def _general_chain(settings: Settings) -> type[TraceChain]:
+    if settings.kernel == "MH":
+        return TraceChain
+    from ppl.inference.gradients.general import GradientChain
+
+    return GradientChain
+
+
+def _native_sampler(graph: Graph, settings: Settings) -> Sampler:
+    from ppl.inference.mcmc.moves import Moves
+    from ppl.inference.mcmc.native import NativeSampler, SweepChain
+
+    kept = graph.weighed_choices()
+    if settings.kernel == "MH" or not any(choice.dist.continuous for choice in kept):
+        return NativeSampler(graph, kept, Moves(graph, kept, kept), SweepChain, settings)
+    from ppl.inference.gradients.native import NutsChain, Posterior
+
+    posterior = Posterior(graph, kept)
+    return NativeSampler(graph, kept, posterior.moves, partial(NutsChain, posterior), settings)
 
 
 def run_chains(

@@ -13,7 +13,7 @@ from ppl.inference.mcmc.chain import Settings
 from ppl.inference.metropolis import Metropolis
 from ppl.inference.resuming import execute
 from ppl.inference.trace import AT, COORDINATE, DIST, KERNEL, PLACE, Trace, Tracing
-from ppl.runtime.run import Handler, Impossible, Run, State
+from ppl.runtime.run import Impossible, Run, State
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -116,12 +116,12 @@ class TraceChain:
     def _notify(self, event: str, argument: Value = None) -> None:
         """A callback is no part of the execution, so what it changes stays changed."""
         run = self.sampler.run
-        depth, run.depth, run.handler = run.depth, 0, Handler(run)
+        depth, run.depth = run.depth, 0
         try:
             for hook in self.sampler.hooks.get(event, ()):
-                hook(self.sampler.at, argument)
+                run.outside_inference(hook, self.sampler.at, argument)
         finally:
-            run.depth, run.handler = depth, self.handler
+            run.depth = depth
 
 
 class GeneralSampler:
@@ -130,15 +130,17 @@ class GeneralSampler:
     threaded = False
 
     def __init__(
-        self, run: Run, at: Address, model: Function, start: State, settings: Settings, hooks: Hooks
+        self,
+        run: Run,
+        at: Address,
+        model: Function,
+        start: State,
+        settings: Settings,
+        hooks: Hooks,
+        kind: type[TraceChain],
     ) -> None:
         self.run, self.at, self.model, self.start = run, at, model, start
         self.settings, self.hooks = settings, hooks
-        kind = TraceChain
-        if settings.kernel != "MH":
-            from ppl.inference.gradients.general import GradientChain
-
-            kind = GradientChain
         self.chains = [kind(self) for _ in range(settings.chains)]
 
     def affordable(self) -> float:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ppl.distributions.draws import Draws, evenly
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.walk import Recorder, Start, Walk, find_start, walk
-from ppl.native.code.kernel import call, prepare
+from ppl.native.code.launch import call, prepare
 from ppl.native.code.program import STATEMENTS_PER_CALL
 from ppl.native.graph.choices import Choice
 from ppl.native.graph.tracer import Graph
@@ -122,17 +121,15 @@ class SweepChain(NativeChain):
 class NativeSampler:
     threaded = True
 
-    def __init__(self, graph: Graph, settings: Settings) -> None:
-        self.settings = settings
-        self.kept = graph.weighed_choices()
-        self._kind: Any = SweepChain
-        if settings.kernel == "NUTS" and any(choice.dist.continuous for choice in self.kept):
-            from ppl.inference.gradients.native import NutsChain, Posterior
-
-            self.posterior = Posterior(graph, self.kept)
-            self.moves, self._kind = self.posterior.moves, NutsChain
-        else:
-            self.moves = Moves(graph, self.kept, self.kept)
+    def __init__(
+        self,
+        graph: Graph,
+        kept: list[Choice],
+        moves: Moves,
+        kind: Callable[[NativeSampler, int], NativeChain],
+        settings: Settings,
+    ) -> None:
+        self.kept, self.moves, self._kind, self.settings = kept, moves, kind, settings
         nodes = self.moves.program.of.items()
         computed = {
             node for node, s in nodes if not (s.section or s.noisy or s.is_term or s.is_choice)

@@ -9,8 +9,8 @@ import numpy as np
 from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.collect import Collector, gather, marginal_of
-from ppl.inference.forward import Forward
 from ppl.inference.options import Options
+from ppl.inference.rejection import Forward
 from ppl.inference.smc.particles import MovingStepper, Particle, Stepper
 from ppl.inference.smc.weights import Weights
 from ppl.inference.tiers import natively
@@ -20,10 +20,7 @@ from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
-OPTIONS = (
-    *("particles", "rejuvSteps", "rejuvKernel", "importance", "onlyMAP", "finalRejuv"),
-    "bufferSize",
-)
+OPTIONS = ("particles", "rejuvSteps", "rejuvKernel", "importance", "onlyMAP", "bufferSize")
 # Rejuvenation usually moves only the choices of this many recent stages, which keeps the cost
 # linear. It moves them all just often enough to double that cost.
 WINDOW = 8

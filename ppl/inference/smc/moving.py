@@ -8,7 +8,8 @@ from ppl.distributions.draws import Draws
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.sweep import TUNED, TUNING, Sweep, iterate, rerun
 from ppl.inference.smc.weights import Weights
-from ppl.native.code.kernel import Floats, Struct, call, kernel
+from ppl.native.code.kernel import Floats, Struct, kernel
+from ppl.native.code.launch import call
 from ppl.native.code.program import STATEMENTS_PER_CALL
 from ppl.native.readout import Readout, fault
 from ppl.native.tracing import trace

@@ -12,7 +12,7 @@ from ppl.inference.trace import PLACE, Site, Trace, Tracing
 from ppl.inference.weighing import Failures, Weighing
 from ppl.maths.symbolic import Real
 from ppl.runtime.calls import Capture, Stack, resume
-from ppl.runtime.run import Handler, Impossible, Run, State
+from ppl.runtime.run import Impossible, Run, State
 from ppl.runtime.values import Value, mismatch
 from ppl.source import Address
 
@@ -74,11 +74,7 @@ class Stepper(Weighing):
             return default_proposal(self.run, at, dist)
         if not (self.guided and options.get("guide")):
             return None
-        handler, self.run.handler = self.run.handler, Handler(self.run)
-        try:
-            guide = options["guide"](at)
-        finally:
-            self.run.handler = handler
+        guide = self.run.outside_inference(options["guide"], at)
         if not isinstance(guide, Distribution):
             raise mismatch("guide", "its function to return a distribution", guide)
         return guide

@@ -11,7 +11,7 @@ from ppl.source import Address
 
 TRAINING_OPTIONS = (
     *("steps", "optMethod", "estimator", "weightDecay", "clip"),
-    *("onStep", "onFinish", "verbose", "checkGradients"),
+    *("onStep", "onFinish", "verbose"),
 )
 OPTIONS = (*TRAINING_OPTIONS, "samples", "onlyMAP")
 # Where the length is left to us: the steps, and Adam's step sizes, to travel and then to settle.

@@ -25,11 +25,6 @@ from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, mismatch, require_function, truth
 from ppl.source import Address
 
-# Their draws are smooth functions of their parameters and of noise that has none.
-PATHWISE = frozenset(
-    """Gaussian Uniform Exponential Cauchy Laplace LogNormal LogitNormal IspNormal HalfGaussian
-    Weibull Pareto""".split()  # noqa: SIM905
-)
 # A default guide shifts and stretches a standard coordinate. These priors' tails are far from a
 # Gaussian's, so they lend their own.
 _STANDARD: dict[type, Scalar] = {Laplace: Laplace(0.0, 1.0), Exponential: Exponential(1.0)}
@@ -108,7 +103,7 @@ class Guiding(Handler):
         chances = []
 
         def choose(part: Scalar) -> Value:
-            if part.name in PATHWISE and reparam is not False:
+            if part.pathwise and reparam is not False:
                 return part.sample(self.noise)
             if reparam:
                 raise Error(f"reparam is true, but a {guide.name} cannot be reparameterised")

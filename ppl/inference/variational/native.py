@@ -6,12 +6,14 @@ from math import inf
 
 import numpy as np
 
+from ppl.inference.gradients.compiled import targets
 from ppl.inference.gradients.trajectory import Target, log_density
 from ppl.inference.variational.elbo import Unknowns
 from ppl.inference.variational.optimisers import Optimiser, ascend
 from ppl.inference.variational.parameters import parameters_of
 from ppl.inference.variational.traced import TracedElbo
-from ppl.native.code.kernel import Floats, Ints, Struct, call, kernel
+from ppl.native.code.kernel import Floats, Ints, Struct, kernel
+from ppl.native.code.launch import call
 from ppl.native.code.program import STATEMENTS_PER_CALL, Program
 from ppl.native.graph.nodes import CHECK, FACTOR, Node
 from ppl.native.graph.tracer import guarded
@@ -72,19 +74,8 @@ class CompiledSteps:
         program = Program([terms], inputs, inputs)
         # Unlike a chain's density, every evaluation draws the choices again.
         statements = [s for s in program.statements if not s.is_given]
-        forward = program.runs([s.slot for s in statements if not s.is_term])
-        backward = program.runs(
-            [s.slot for s in statements if s.is_term or s.active], backward=True
-        )
-        target = Target(
-            tape=program.tape(np.random.default_rng(run.rng.spawn())),
-            slots=program.slots(inputs),
-            size=len(inputs),
-            forward=forward,
-            forward_count=len(forward),
-            backward=backward,
-            backward_count=len(backward),
-        )
+        tape = program.tape(np.random.default_rng(run.rng.spawn()))
+        target = targets(program, statements, program.slots(inputs))(tape)
         self.stride = 1 + STATEMENTS_PER_CALL // (len(statements) + len(inputs) + 1) // samples
         self.job = Ascent(
             optimiser=unknowns.optimiser,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ppl.distributions.base import Distribution
 from ppl.distributions.draws import Draws
-from ppl.inference.forward import Forward
+from ppl.inference.rejection import Forward
 from ppl.inference.variational.guides import Guiding
 from ppl.inference.variational.parameters import parameters_of
 from ppl.runtime.run import Run

@@ -9,7 +9,7 @@ from ppl.distributions.counts import RandomInteger
 from ppl.inference.variational.elbo import Elbo, Term
 from ppl.inference.variational.guides import Guiding
 from ppl.inference.variational.parameters import ANY_ITEM
-from ppl.maths.symbolic import Op, Real, Symbolic, Truth
+from ppl.maths.symbolic import Op, Opaque, Real, Truth
 from ppl.maths.tables import LOOKUP, Table
 from ppl.native.graph.branching import holds
 from ppl.native.graph.choices import Choice, scalar_choice
@@ -76,7 +76,7 @@ class TracedElbo(Elbo, TracedGuide):
         return [((at, ANY_ITEM), reader(pick), pick) for pick in picks]
 
 
-class _Unreadable(Symbolic):
+class _Unreadable(Opaque):
     """A part of an item that no table can hold. It does no harm if the model never uses it."""
 
     def split(self, then: Callable[[Value], Value]) -> Value:

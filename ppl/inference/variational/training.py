@@ -13,7 +13,7 @@ from ppl.inference.variational.elbo import Elbo, NeedsAllData, Unknowns, store_d
 from ppl.inference.variational.optimisers import ascend, optimiser_for, share
 from ppl.inference.variational.parameters import parameters_of
 from ppl.maths.linear import total
-from ppl.runtime.run import GiveUp, Handler, Run
+from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Function, Value, format_number, is_function
 from ppl.source import Address
@@ -58,17 +58,15 @@ class Training:
     def _execute(self) -> Value:
         run, elbo = self.run, self.elbo
         elbo.begin(self.unknowns)
-        outer, run.symbolic = run.symbolic, True
+        scope = parameters_of(run).scope(self.at, elbo.live)
         try:
-            with parameters_of(run).scope(self.at, elbo.live), run.inference(elbo):
+            with run.differentiating(), scope, run.inference(elbo):
                 self.model(self.at)
                 self.operations = elbo.operations
                 return total(elbo.objective())
         except NeedsAllData:
             elbo.whole = True
             return self._execute()
-        finally:
-            run.symbolic = outer
 
     def compile(self, steps: int) -> CompiledSteps:
         if (steps * self.samples - EXECUTIONS_TO_COMPILE) * (self.operations + 10) < WORTHWHILE:
@@ -88,11 +86,7 @@ class Training:
 
     def call_back(self, function: Function, *args: Value) -> Value:
         self.save()
-        outer, self.run.handler = self.run.handler, Handler(self.run)
-        try:
-            return function(self.at, *args)
-        finally:
-            self.run.handler = outer
+        return self.run.outside_inference(function, self.at, *args)
 
 
 def optimize(run: Run, at: Address, model: Function, options: Options) -> None:

@@ -10,6 +10,7 @@ from ppl.library.arguments import is_nil, settled
 from ppl.library.callbacks import Visit, visiting
 from ppl.library.objects import fields_of, has_own
 from ppl.library.registry import REGISTRY, builtin
+from ppl.maths.functions import all_of
 from ppl.maths.symbolic import Symbolic, Truth
 from ppl.runtime.calls import positions
 from ppl.runtime.keys import same_value
@@ -26,7 +27,7 @@ def listed(value: Value) -> list[Value]:
     """The items of an array or string. Anything else has none."""
     if type(settled(value)) is list:
         return value
-    return list(value) if type(value) is str else value.entries if type(value) is Tensor else []
+    return list(value) if type(value) is str else value.entries[:] if type(value) is Tensor else []
 
 
 def values_of(collection: Value) -> list[Value]:
@@ -58,13 +59,6 @@ def _step(owner: Value, key: str) -> Value:
     return None if owner is None or owner is NULL else member(owner, key)
 
 
-def _all(tests: list[Truth]) -> Truth:
-    undecided = [test for test in tests if test is not True]
-    if any(test is False for test in undecided):
-        return False
-    return reduce(lambda a, b: a & b, undecided) if undecided else True
-
-
 def resembles(value: Value, pattern: Value, depth: int = 0) -> Truth:
     """Whether a value has all that the pattern has, at every level."""
     check_depth(depth)
@@ -79,7 +73,7 @@ def resembles(value: Value, pattern: Value, depth: int = 0) -> Truth:
     # A Row reports a misspelt column when it is read.
     if type(value) is not Row and not all(has_own(value, key) for key in pattern):
         return False
-    return _all([resembles(member(value, key), part, depth + 1) for key, part in pattern.items()])
+    return all_of([resembles(member(value, key), part, depth + 1) for key, part in pattern.items()])
 
 
 @builtin("_.property", symbolic=True)
@@ -96,12 +90,11 @@ def property_(path: Value) -> Function:
 @builtin("_.matches", symbolic=True)
 def matches(pattern: Value) -> Function:
     """A function that tells whether its argument has all the fields of `pattern`."""
-    fields = pattern.items() if isinstance(pattern, dict) else None
 
     def match(at: Address, value: Value = None, *_: Value) -> Truth:
-        if type(value) is not dict or not fields:
+        if type(value) is not dict or type(pattern) is not dict:
             return resembles(value, pattern)
-        for key, wanted in fields:
+        for key, wanted in pattern.items():
             found = value.get(key)
             if type(found) is not type(wanted) or type(found) not in _SIMPLE or found != found:
                 return resembles(value, pattern)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from math import inf
 
 from ppl.errors import Error
+from ppl.library.numbers import nearest_integer
 from ppl.library.registry import builtin
 from ppl.library.tensors.arguments import require_tensor
 from ppl.maths import functions as maths
@@ -58,11 +59,6 @@ def _flag(test: Callable[..., Truth]) -> Callable[..., Real]:
     return lambda *args: maths.where(test(*args), 1.0, 0.0)
 
 
-def _round(x: Real) -> Real:
-    below = maths.floor(x)
-    return maths.where(x - below >= 0.5, below + 1.0, below)
-
-
 def _pseudoinvert(x: Real) -> Real:
     return maths.where(maths.equal(x, 0.0), 0.0, maths.divide(1.0, x))
 
@@ -72,7 +68,7 @@ for _name in ("exp", "log", "sqrt", "floor", "ceil", "sin", "cos", "tan", "sinh"
 for _name in ("asin", "acos", "atan", "asinh", "acosh", "atanh"):
     _unary(_name, getattr(maths, _name), _name, f"`Math.{_name}(x)`")
 _unary("abs", maths.absolute, "abs", "`Math.abs(x)`")
-_unary("round", _round, None, "`Math.round(x)`")
+_unary("round", nearest_integer, None, "`Math.round(x)`")
 _unary("neg", operator.neg, "negative", "-x")
 _unary("invert", lambda x: maths.divide(1.0, x), "reciprocal", "1 / x")
 _unary("pseudoinvert", _pseudoinvert, None, "1 / x, or 0 if x is 0")

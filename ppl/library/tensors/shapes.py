@@ -45,15 +45,14 @@ def tensor(dims: Value, items: Value) -> Tensor:
 
 def _filled(dims: Value, entry: float, who: str) -> Tensor:
     shape = require_shape(dims, who)
-    return (_small_block if prod(shape) <= 1_000 else _block)(entry, shape)
+    size = prod(shape)
+    return Tensor(_few_copies(entry, size) if size <= 1_000 else [entry] * size, shape)
 
 
-def _block(entry: float, shape: tuple[int, ...]) -> Tensor:
-    return Tensor([entry] * prod(shape), shape)
-
-
-# A prior made from the very same tensor need not be checked or scored again.
-_small_block = lru_cache(64)(_block)
+@lru_cache(64)
+def _few_copies(entry: float, size: int) -> list[float]:
+    """A prior made from the very same entries need not be checked or scored again."""
+    return [entry] * size
 
 
 @builtin("zeros")

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from ppl.maths.symbolic import ADD, Real
-from ppl.native.code.kernel import call
+from ppl.native.code.launch import call
 from ppl.native.code.loops import Loop, machine_code
 from ppl.native.code.statements import Cutter, Statement
 from ppl.native.code.tape import COUNT, FUNCTION, RUN, Batch, Tape, run_batch

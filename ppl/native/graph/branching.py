@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from math import inf, nan
 from typing import Any
 
 from ppl.errors import Error
-from ppl.maths.functions import negation, where
+from ppl.maths.functions import any_of, negation, where
 from ppl.maths.symbolic import Real, Truth
 from ppl.native.graph.merging import Crowded, Merger
-from ppl.native.graph.nodes import Cases, Unbounded, any_of
+from ppl.native.graph.nodes import Cases, Unbounded
 from ppl.runtime.calls import Capture, Step
-from ppl.runtime.keys import find_symbolic
 from ppl.runtime.run import GiveUp, Handler, Impossible, Run
 from ppl.runtime.values import Value
 
@@ -67,8 +66,10 @@ class Branching(Handler):
         self.wasted = 0
         self._cases = self._cuts = 0
         self._combinations = 1
-        self._conditional: dict[Hashable, tuple[Guard, Value]] = {}
-        self._cached: dict[tuple[object, Hashable], Value] = {}
+        # Whether one object may stand for another that is only equal to it.
+        self.blurs_identities = False
+        # How often an array or object has been changed in place.
+        self.changes = 0
 
     @property
     def work(self) -> int:
@@ -85,14 +86,16 @@ class Branching(Handler):
     def require_unguarded(self, action: str) -> None:
         if self.guard is not None:
             raise GiveUp(f"it {action} in a random branch")
-        self.require_identities(True)
-
-    def require_identities(self, needed: bool) -> None:
-        if needed and self.merger.parts_fused:
+        if self.merger.parts_fused:
             raise Crowded
+        self.changes += 1
 
-    def put_off(self, function: Callable[..., Value], args: list[Value]) -> Value | None:
-        return None
+    def require_identities(self) -> None:
+        """The model compares objects, so none may have been merged with another or copied."""
+        if self.merger.parts_fused:
+            raise Crowded
+        if self.blurs_identities:
+            raise GiveUp("it asks which of some equal objects it has")
 
     def branch(self, test: Truth, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
         return self.split([(test, yes), (negation(test), no)], _take)
@@ -178,57 +181,6 @@ class Branching(Handler):
             store = {name: merge([(test, s.get(name)) for test, s in stores]) for name in names}
         run.replace_store(store)
         return merge(values)
-
-    def memoized(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """An entry of `mem` that only some executions have, or NotImplemented for any other."""
-        run, outer = self.run, self.guard
-        if key in self._conditional:
-            if run.handler is not self:
-                raise GiveUp("nested inference reads a mem entry that only some executions have")
-            guard, value = self._conditional[key]
-            guard.callers.append(outer)
-            return value
-        if outer is None or run.handler is not self:
-            return NotImplemented
-        store, reads = run.store, run.reads
-        self.guard = guard = Guard(outer)
-        run.reads = touched = set[Hashable]()
-        try:
-            value = compute()
-        finally:
-            self.guard, run.reads = outer, reads
-        if run.store is not store or any(type(name) is str for name in touched):
-            raise GiveUp("a mem function that uses globalStore is called in a random branch")
-        self._conditional[key] = guard, value
-        return value
-
-    def deterministic(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """An entry of `mem` whose arguments may equal another's, provided that cannot matter."""
-        run = self.run
-        store, reads = run.store, run.reads
-        run.reads = touched = set[Hashable]()
-        try:
-            value = self.cached(self.guard, key, compute)
-        finally:
-            run.reads = reads
-        if touched or run.store is not store or isinstance(value, list | dict):
-            raise Unbounded("a mem function needs the exact value of a random number")
-        return value
-
-    def cached(self, table: Any, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Results stay out of the real table, which must never hold a symbolic value."""
-        if (table, key) not in self._cached:
-            events, handler = self.events, self.run.handler
-            score, handler.score = handler.score, 0.0
-            try:
-                value = compute()
-            except Capture:
-                raise Unbounded("a remembered function makes random choices") from None
-            weighs, handler.score = find_symbolic([handler.score]) is not None, score
-            if self.events != events or weighs:
-                raise Unbounded("a remembered function makes random choices")
-            self._cached[table, key] = value
-        return self._cached[table, key]
 
 
 def _take(way: Callable[[], Value]) -> Value:

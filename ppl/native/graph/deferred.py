@@ -10,21 +10,22 @@ from collections.abc import Callable
 from math import inf, prod
 
 from ppl.errors import Error
-from ppl.maths.symbolic import Symbolic
+from ppl.maths.symbolic import Opaque, Symbolic
 from ppl.native.graph.nodes import Node, Union, possible_values
 from ppl.runtime.keys import find_symbolic
 from ppl.runtime.run import GiveUp
-from ppl.runtime.values import Value, check_depth
+from ppl.runtime.values import Null, Value, check_depth
 
 # With more combinations of arguments than this, trying each is out of the question.
 MOST_COMBINATIONS = 2_000
+_PLAIN = (float, bool, str, Node, Null, type(None))
 
 
 class Needed(GiveUp):
     """A call that was put off matters to more than the result."""
 
 
-class Deferred(Symbolic):
+class Deferred(Opaque):
     __slots__ = ("args", "example", "function", "is_read")
 
     def __init__(self, function: Callable[..., Value], args: list[Value], example: Value) -> None:
@@ -68,7 +69,9 @@ def _example(value: Value, counts: dict[Symbolic, float], depth: int) -> Value:
         return value.example
     if isinstance(value, Union):
         counts[value] = float(len(value.cases()))
-        return _example(value.cases()[0][1], counts, depth + 1)
+        # An object, if it can be one, shows whether the function compares objects.
+        example = max([case for _, case in value.cases()], key=lambda x: type(x) not in _PLAIN)
+        return _example(example, counts, depth + 1)
     if isinstance(value, Node):
         values = possible_values(value)
         counts[value] = float(len(values)) if values else inf

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable
 
-from ppl.maths.functions import where
+from ppl.maths.functions import any_of, where
 from ppl.maths.symbolic import Formula
-from ppl.native.graph.nodes import MAX_CASES, Cases, Union, any_of
+from ppl.native.graph.nodes import MAX_CASES, Cases, Union
 from ppl.native.graph.rewrites import is_truth
 from ppl.runtime.run import GiveUp
 from ppl.runtime.tensor import Tensor

@@ -8,10 +8,11 @@ from math import inf, prod
 from typing import Any
 
 from ppl.maths.functions import equal, negation, where
-from ppl.maths.symbolic import SELECT, Op, Real, Symbolic, Truth
+from ppl.maths.symbolic import SELECT, Op, Opaque, Real, Symbolic, Truth
 from ppl.maths.tables import LOOKUP, lookup
 from ppl.native.graph.rewrites import REWRITES, Operation, is_truth
 from ppl.runtime.calls import apply
+from ppl.runtime.keys import key_of
 from ppl.runtime.run import GiveUp, current
 from ppl.runtime.values import Value
 from ppl.source import Address
@@ -143,7 +144,7 @@ def _find_possible(node: Node) -> tuple[float, ...] | None:
     return tuple(sorted(found)) if len(found) <= MAX_CASES and all(x == x for x in found) else None
 
 
-class Union(_Cased):
+class Union(_Cased, Opaque):
     """One of several values that select cannot merge, such as strings, records or functions."""
 
     __slots__ = ("_cases",)
@@ -154,12 +155,11 @@ class Union(_Cased):
     def cases(self) -> Cases:
         return self._cases
 
+    def weighted_cases(self) -> list[tuple[Value, Real]]:
+        """Nested inference makes one outcome of equal values, whichever of them this is."""
+        tracer: Any = current().tracer
+        tracer.blurs_identities |= len({key_of(x) for _, x in self._cases}) < len(self._cases)
+        return super().weighted_cases()
+
     def __call__(self, at: Address, *args: Value) -> Value:
         return self.split(lambda function: apply(at, function, args))
-
-
-def any_of(tests: list[Truth]) -> Truth:
-    result = tests[0]
-    for test in tests[1:]:
-        result = result | test
-    return result

@@ -141,6 +141,6 @@ def _known_disjunct(a: Real, b: Real) -> Real | None:
 def _needless_select(test: Real, yes: Real, no: Real) -> Real | None:
     if type(test) is bool:
         return yes if test else no
-    if type(yes) is type(no) and yes == no:
+    if type(yes) is type(no) and yes == no and (yes != 0.0 or repr(yes) == repr(no)):
         return yes
     return test if yes is True and no is False else None

@@ -12,7 +12,7 @@ from ppl.distributions.supports import REALS
 from ppl.errors import Error
 from ppl.maths.functions import negation, where
 from ppl.maths.symbolic import SELECT, Op, Real, Undecided
-from ppl.native.graph.branching import Branching, Guard, holds
+from ppl.native.graph.branching import Guard, holds
 from ppl.native.graph.choices import (
     Choice,
     drifting_choice,
@@ -23,7 +23,9 @@ from ppl.native.graph.choices import (
 )
 from ppl.native.graph.deferred import Deferred, Needed, defer
 from ppl.native.graph.layout import Layout
+from ppl.native.graph.merging import Crowded
 from ppl.native.graph.nodes import FACTOR, Node, Union, possible_values
+from ppl.native.graph.remembering import Remembering
 from ppl.native.graph.sharing import Alternatives, taken
 from ppl.runtime.run import ACTIVE, GiveUp, Impossible, Run
 from ppl.runtime.values import Function, Value
@@ -33,7 +35,7 @@ MAX_EVENTS = 3_000_000
 FEW_CHOICES = 10
 
 
-class Tracer(Branching):
+class Tracer(Remembering):
     """`mode` says what the graph is for: independent "draws", "MH", "NUTS" or "enumerate"."""
 
     def __init__(self, run: Run, mode: str, refuse_guides: bool = False) -> None:
@@ -58,6 +60,8 @@ class Tracer(Branching):
             result = Layout(self.run.outliving(model(at)))
             if not all(call.is_read for call in self._deferred):
                 raise Needed
+            if self._deferred and self.merger.parts_fused:
+                raise Crowded
             return Graph(self, result)
 
     def put_off(self, function: Function, args: list[Value]) -> Value | None:
@@ -67,10 +71,13 @@ class Tracer(Branching):
             return None
         # Under a guard, a function that changes its argument gives up.
         outer, self.guard = self.guard, Guard(self.guard)
+        compared, self.run.compares_identity = self.run.compares_identity, False
         try:
             call = defer(function, args)
+            # Each draw's objects are built anew, so the call could not tell which is which.
+            call = None if self.run.compares_identity else call
         finally:
-            self.guard = outer
+            self.guard, self.run.compares_identity = outer, compared
         self._deferred += [call] if call is not None else []
         return call
 
@@ -79,10 +86,13 @@ class Tracer(Branching):
         run, token = self.run, ACTIVE.set(self.run)
         remembered = run.extras.pop("remembered", None)
         outer = run.tracer, run.symbolic, run.reads, run.effects
+        compared, run.compares_identity = run.compares_identity, False
         try:
             with run.inference(self):
                 run.tracer, run.symbolic, run.reads = self, True, None
                 yield
+            if run.compares_identity:
+                self.require_identities()
         except (GiveUp, RecursionError):
             raise
         except Undecided:
@@ -93,6 +103,7 @@ class Tracer(Branching):
             raise GiveUp(f"an operation has no symbolic form ({exception})") from None
         finally:
             ACTIVE.reset(token)
+            run.compares_identity |= compared
             run.tracer, run.symbolic, run.reads, run.effects = outer
             run.extras.pop("remembered", None)
             if remembered is not None:

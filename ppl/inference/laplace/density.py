@@ -1,43 +1,32 @@
-"""The normal approximation: a Gaussian at the mode of the posterior density of the values.
-
-The search runs on unconstrained coordinates, with no Jacobian. At a mode the delta method then
-gives the same Gaussian as if it had run on the values themselves.
-"""
+"""A model's density as a function of its coordinates, and the search for its mode."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from math import inf, nan
 
 import numpy as np
 
 from ppl.distributions.base import Compound, Distribution
-from ppl.distributions.continuous import Gaussian
-from ppl.distributions.draws import Draws
-from ppl.distributions.marginal import SampledMarginal
-from ppl.distributions.multivariate import MultivariateGaussian
 from ppl.errors import Error
 from ppl.inference.gradients.tape import Taped, slopes
+from ppl.inference.laplace.modes import Summit, Surface, climb
 from ppl.inference.metropolis import Metropolis
-from ppl.inference.options import Options
 from ppl.inference.tiers import WORTHWHILE, natively
 from ppl.inference.trace import AT, COORDINATE, DIST, Trace, WithoutKernels
 from ppl.inference.weighing import Weighing
-from ppl.maths.modes import Summit, Surface, climb
 from ppl.maths.symbolic import Real
 from ppl.native.graph.nodes import CHECK, FACTOR, INPUT, Node
 from ppl.native.graph.tracer import Tracer, guarded
 from ppl.runtime.run import GiveUp, Handler, Impossible, Run
-from ppl.runtime.tensor import Tensor
-from ppl.runtime.values import Function, Value, check_depth
+from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
-OPTIONS = ("samples",)
 MOST_COORDINATES = 1_000
 STARTS = 3
 # A search costs about this many ordinary executions for each coordinate.
 EXECUTIONS = 500
-_TRY_MCMC = "method: 'MCMC' needs no mode"
+TRY_MCMC = "method: 'MCMC' needs no mode"
 
 
 class _Placed(Handler):
@@ -75,7 +64,7 @@ class _Traced(_Placed, Tracer):
         return super()._next(dist)
 
 
-class _Approximation:
+class Approximation:
     def __init__(self, run: Run, at: Address, model: Function) -> None:
         self.run, self.at, self.model = run, at, model
         traces = self._some_traces()
@@ -89,7 +78,7 @@ class _Approximation:
             limit = f"from 1 to {MOST_COORDINATES:,} random numbers"
             raise Error(f"laplace needs a model with {limit}, but this has {size:,}")
         if any(len(_weighed(trace)) != size for trace in traces):
-            raise Error("laplace needs a model that always makes the same choices", hint=_TRY_MCMC)
+            raise Error("laplace needs a model that always makes the same choices", hint=TRY_MCMC)
         drawn = [[site[COORDINATE] for site in _weighed(trace)] for trace in traces]
         self.starts = np.array([[0.0] * size, *drawn])
 
@@ -108,12 +97,8 @@ class _Approximation:
         """The result and the log density."""
         run, handler = self.run, _Weighed(self.run)
         handler.place(coordinates)
-        outer, run.symbolic = run.symbolic, type(coordinates[0]) is Taped
-        try:
-            with run.inference(handler):
-                value = run.outliving(self.model(self.at))
-        finally:
-            run.symbolic = outer
+        with run.differentiating(type(coordinates[0]) is Taped), run.inference(handler):
+            value = run.outliving(self.model(self.at))
         return value, -inf if handler.waiting else handler.score
 
     def _taped(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -152,7 +137,7 @@ class _Approximation:
             usable = np.isfinite(heights) & np.isfinite(gradients).all(axis=1)
             summits = [climb(surface, start) for start in self.starts[usable]]
         if not summits:
-            raise Error("laplace found no point where the density has a gradient", hint=_TRY_MCMC)
+            raise Error("laplace found no point where the density has a gradient", hint=TRY_MCMC)
         best = max(summits, key=lambda summit: (summit.flaw is None, summit.height))
         if best.flaw is None:
             return best
@@ -162,7 +147,7 @@ class _Approximation:
             "ridge": "is flat along this choice, or a combination that includes it, so its "
             "Hessian is singular",
         }[kind]
-        hint = f"give it a more informative prior; {_TRY_MCMC}"
+        hint = f"give it a more informative prior; {TRY_MCMC}"
         raise Error(f"laplace failed: the posterior {message}", hint=hint, at=self.sites[place][AT])
 
     def simulated(self, summit: Summit, noise: np.ndarray) -> list[Value]:
@@ -172,87 +157,9 @@ class _Approximation:
             ]
         except Impossible as failure:
             message = "the normal approximation reaches values that the model rules out"
-            raise Error(message, hint=_TRY_MCMC, at=failure.at) from None
+            raise Error(message, hint=TRY_MCMC, at=failure.at) from None
 
 
 def _weighed(trace: Trace) -> list[Value]:
     """Choices after the last factor are predictions, which must not move the mode."""
     return trace.sites[: trace.weighed or None]
-
-
-def _replaced(value: Value, change: Callable[[Taped], Real]) -> Value:
-    if isinstance(value, Tensor):
-        return Tensor(_replaced(value.entries, change), value.shape)
-    if isinstance(value, dict):
-        return {key: _replaced(part, change) for key, part in value.items()}
-    if isinstance(value, list):
-        return [_replaced(part, change) for part in value]
-    return change(value)
-
-
-def _is_smooth(value: Value, depth: int = 0) -> bool:
-    """Whether it is made of numbers that all have slopes. A test's outcome has none."""
-    check_depth(depth)
-    if isinstance(value, Tensor | list | dict):
-        parts: Value = (
-            value.values() if isinstance(value, dict) else getattr(value, "entries", value)
-        )
-        return bool(parts) and all(_is_smooth(part, depth + 1) for part in parts)
-    return type(value) is Taped
-
-
-def infer(run: Run, at: Address, model: Function, options: Options) -> Distribution:
-    count = options.count("samples", 4000)
-    fit = _Approximation(run, at, model)
-    summit = fit.mode()
-    inputs = [Taped(x) for x in summit.position.tolist()]
-    predicts = len(fit.first.sites) > len(inputs)
-    result = None if predicts else fit.execute(inputs)[0]
-
-    def noise() -> np.ndarray:
-        return _standardised(run.rng.generator.standard_normal((count, len(inputs))))
-
-    if not _is_smooth(result):
-        return SampledMarginal(Draws(fit.simulated(summit, noise())))
-    numbers: list[Taped] = []
-    _replaced(result, numbers.append)
-    mean = np.array([x.value for x in numbers])
-    root = np.array([slopes(x, inputs) for x in numbers]) @ summit.root
-    sizes = np.linalg.norm(root, axis=1)
-    if not (np.isfinite(mean).all() and np.isfinite(sizes).all() and sizes.all()):
-        raise Error(
-            "laplace needs what the model returns to have a slope at the mode", hint=_TRY_MCMC
-        )
-    if type(result) is Taped:
-        return Gaussian(result.value, float(sizes[0]))
-    entries = result.entries if isinstance(result, Tensor) and result.shape[1:] == (1,) else result
-    # A simplex, say, has fewer dimensions than entries, and so no MultivariateGaussian.
-    if entries == numbers and np.linalg.matrix_rank(root / sizes[:, None], 1e-7) == len(mean):
-        return MultivariateGaussian(Tensor(mean.tolist()), Tensor.of(root @ root.T))
-    rows = map(iter, (mean + noise() @ root.T).tolist())
-    mode = _filled(result, iter(mean.tolist())), float(summit.height)
-    return _AroundMode(Draws([_filled(result, row) for row in rows]), mode)
-
-
-class _AroundMode(SampledMarginal):
-    """Its draws are all equally frequent, so they could not say where the mode is."""
-
-    def __init__(self, draws: Draws, mode: tuple[Value, Real]) -> None:
-        super().__init__(draws)
-        self._mode = mode
-
-    def peak(self) -> tuple[Value, Real]:
-        return self._mode
-
-
-def _standardised(noise: np.ndarray) -> np.ndarray:
-    """Given enough rows, their mean is made exactly 0 and their covariance the identity."""
-    if len(noise) < 4 * noise.shape[1]:
-        return noise
-    centred = noise - noise.mean(axis=0)
-    root = np.linalg.cholesky(centred.T @ centred / (len(noise) - 1))
-    return np.linalg.solve(root, centred.T).T
-
-
-def _filled(template: Value, numbers: Iterator[float]) -> Value:
-    return _replaced(template, lambda _: next(numbers))

@@ -1,0 +1,138 @@
+"""What the prelude's `expectation`, `variance` and `marginalize` are built from."""
+
+from __future__ import annotations
+
+from itertools import compress
+from math import inf
+from operator import mul
+from typing import Any
+
+from ppl.distributions.base import Distribution
+from ppl.distributions.draws import Draws
+from ppl.distributions.marginal import SampledMarginal
+from ppl.distributions.ordered import Ordered
+from ppl.distributions.quadrature import points_and_weights
+from ppl.errors import Error
+from ppl.library.marginals import finite_outcomes, require_distribution
+from ppl.library.registry import builtin, control
+from ppl.maths.functions import exp, times
+from ppl.maths.symbolic import Formula, Opaque, Real, Undecided
+from ppl.runtime.algebra import with_numpy
+from ppl.runtime.calls import each
+from ppl.runtime.keys import find_symbolic
+from ppl.runtime.run import Handler, current
+from ppl.runtime.tensor import Tensor
+from ppl.runtime.values import Value, describe, to_number
+from ppl.source import Address
+
+PROVIDES = "$mean $variance $converges $table $weightedSum $project"
+
+
+def _numbers_drawn(dist: SampledMarginal) -> Any:
+    """The column of draws, if each is a number or a boolean."""
+    is_number = isinstance(dist.draws.at(0), float | bool)
+    return dist.draws.columns.get("value") if is_number else None
+
+
+@builtin("$variance", symbolic=True)
+def variance(value: Value) -> Value:
+    dist = require_distribution(value, "variance")
+    if isinstance(dist, SampledMarginal) and (column := _numbers_drawn(dist)) is not None:
+        return with_numpy(lambda np: column.var())
+    return dist.variance()
+
+
+@builtin("$mean", symbolic=True)
+def quick_mean(value: Value) -> Value:
+    """The mean, if it can be found without going through the support."""
+    dist = require_distribution(value, "expectation")
+    if isinstance(dist, SampledMarginal):
+        column = _numbers_drawn(dist)
+        return None if column is None else with_numpy(lambda np: column.mean())
+    has_formula = type(dist).mean is not Distribution.mean
+    return dist.mean() if has_formula or dist.outcomes() is None else None
+
+
+@builtin("$table", symbolic=True)
+def table(dist: Value, who: str) -> Value:
+    """Kept with the distribution, since programs take many expectations under one."""
+    found = vars(require_distribution(dist, who)).get("table")
+    if found is None and isinstance(dist, Ordered) and dist.has_tails and dist.outcomes() is None:
+        if (unknown := find_symbolic(dist.contents())) is not None:
+            raise Undecided(unknown)
+        grid = points_and_weights(dist)
+        found = grid and {"values": grid[0], "probs": grid[1], "unbounded": True}
+    if found is None:
+        outcomes = [(v, s) for v, s in finite_outcomes(dist, who) if s != -inf]
+        found = {"values": [v for v, _ in outcomes], "probs": [exp(s) for _, s in outcomes]}
+    dist.table = found
+    return found
+
+
+@builtin("$converges")
+def converges(weights: list[float], values: list[Value]) -> None:
+    """An expectation by quadrature means nothing if its far tail still counts."""
+    sizes = [
+        abs(w * (v if type(v) is float else _as_quantity(v)))
+        for w, v in zip(weights, values, strict=True)
+    ]
+    # A count's lower end may be where its mass is.
+    ends = [size for size, w in ((sizes[0], weights[0]), (sizes[-1], weights[-1])) if w < 1e-14]
+    if not sum(ends) <= 1e-9 * sum(sizes) < inf:
+        raise Error("this expectation is infinite, or lies too far out in the tails to compute")
+
+
+@builtin("$weightedSum", symbolic=True)
+def weighted_sum(weights: list[Real], values: list[Value]) -> Value:
+    if all(isinstance(v, Tensor) and v.shape == values[0].shape for v in values):
+        columns = zip(*[value.entries for value in values], strict=True)
+        return Tensor([weighted_sum(weights, list(column)) for column in columns], values[0].shape)
+    if {*map(type, weights), *map(type, values)} <= {float, bool}:
+        return sum(map(mul, filter(None, weights), compress(values, weights)), 0.0)
+    total: Real = 0.0
+    for weight, value in zip(weights, values, strict=True):
+        number = value if type(value) is float else _as_quantity(value)
+        total += times(weight, number)
+    return total
+
+
+def _as_quantity(value: Value) -> Real:
+    if isinstance(value, Opaque):
+        return value.split(_as_quantity)
+    number = to_number(value) if isinstance(value, bool | str | list | Formula) else None
+    if number is None or number != number:
+        hint = "pick a number out of each value: expectation(dist, x => x.field)"
+        raise Error(f"expectation needs numbers, but one value is {describe(value)}", hint=hint)
+    return number
+
+
+class _Chose(Exception):
+    pass
+
+
+class _Deterministic(Handler):
+    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+        raise _Chose
+
+    def factor(self, at: Address, score: Real) -> None:
+        raise _Chose
+
+
+@control("$project")
+def project(at: Address, dist: Value = None, field: Value = None, pick: Value = None) -> Value:
+    """A function of a sampled marginal, draw by draw, unless the function is random."""
+    if not isinstance(require_distribution(dist, "marginalize"), SampledMarginal):
+        return None
+    run, draws = current(), dist.draws
+    if run.symbolic:
+        return None
+    projected = draws.field(field) if isinstance(field, str) else None
+    if projected is None:
+        try:
+            with run.inference(_Deterministic(run)):
+                values = run.outliving(each(at, pick, draws.count, (draws.values,)))
+        except _Chose:
+            return None
+        projected = Draws(values, None, draws.chains)
+    projected.statistics, projected.divergent = draws.statistics, draws.divergent
+    return SampledMarginal(projected)

@@ -1,0 +1,97 @@
+"""Compiles kernels, keeps their machine code on disk, and calls it."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import struct
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ppl.disk_cache import cached
+from ppl.native.code.kernel import Generator, Struct, is_kernel
+
+
+def call(function: Callable[..., Any], subject: Struct) -> None:
+    """Run a kernel of one Struct as machine code, with Python's lock released."""
+    packed: dict[Struct, tuple[struct.Struct, Any]] = {}
+    _entry(function)(_pack(subject, packed))
+    for record, (layout, buffer) in packed.items():
+        fields = type(record).__annotations__
+        for (name, kind), value in zip(fields.items(), layout.unpack(buffer), strict=True):
+            if kind in ("int", "float"):
+                setattr(record, name, value)
+
+
+def prepare(function: Callable[..., Any]) -> None:
+    """Compile or load a kernel now, so that its first call is like any other."""
+    _entry(function)
+
+
+def _pack(value: Any, packed: dict[Struct, tuple[struct.Struct, Any]]) -> int:
+    if isinstance(value, np.ndarray):
+        assert value.flags.c_contiguous and value.itemsize == 8
+        return value.__array_interface__["data"][0]
+    if isinstance(value, Generator):
+        return value.bit_generator.ctypes.bit_generator.value
+    if not isinstance(value, Struct):
+        return _addresses(value.__module__)[value.__name__] if value else 0
+    if value not in packed:
+        fields = type(value).__annotations__
+        layout = struct.Struct("".join("d" if kind == "float" else "q" for kind in fields.values()))
+        words = [
+            getattr(value, name)
+            if kind in ("int", "float")
+            else _pack(getattr(value, name), packed)
+            for name, kind in fields.items()
+        ]
+        packed[value] = layout, ctypes.create_string_buffer(layout.pack(*words), layout.size)
+    return ctypes.addressof(packed[value][1])
+
+
+@cache
+def _entry(function: Callable[..., Any]) -> Callable[[int], None]:
+    address = _addresses(function.__module__)[function.__name__]
+    return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(address)
+
+
+@cache
+def _addresses(module: str) -> dict[str, int]:
+    """The machine code of the kernels that a module lists in ENTRIES."""
+    from ppl.native.code import jit
+
+    entries = sys.modules[module].ENTRIES
+
+    def build() -> bytes:
+        from ppl.native.code.translate import translate
+
+        return jit.assemble(translate(entries), optimise=True)
+
+    folder = os.path.dirname(__file__)
+    files = {os.path.join(folder, f"{name}.py") for name in ("launch", "jit", "text", "translate")}
+    with jit.LOCK:
+        recipe = repr(jit.host()).encode()
+    for source in sorted(_sources(module)):
+        contents = vars(sys.modules[source])
+        files.add(contents["__file__"])
+        # Constants are compiled in, wherever they were imported from.
+        constants = {name: x for name, x in contents.items() if type(x) in (int, float)}
+        recipe += repr(constants).encode()
+    for path in sorted(files):
+        with open(path, "rb") as file:
+            recipe += file.read()
+    names = [entry.__name__ for entry in entries]
+    code = cached(module, recipe, build)
+    return dict(zip(names, jit.load(code, [f"kernel_{name}" for name in names]), strict=True))
+
+
+def _sources(module: str) -> set[str]:
+    """A module, and those of the kernels and Structs that it imports."""
+    contents = vars(sys.modules[module]).values()
+    used = [x for x in contents if is_kernel(x) or (isinstance(x, type) and issubclass(x, Struct))]
+    imported = {x.__module__ for x in used} - {module, Struct.__module__}
+    return {module}.union(*map(_sources, imported))
