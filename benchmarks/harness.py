@@ -1,6 +1,7 @@
 """What the suites share: timing a whole process, and printing Markdown."""
 
 import argparse
+import compileall
 import json
 import os
 import platform
@@ -74,6 +75,8 @@ def remembered(path: Path | None, key: str, compute: Callable[[], Any]) -> Any:
 
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:
+    # An ordinary install has bytecode. An editable one under PYTHONDONTWRITEBYTECODE would not.
+    compileall.compile_dir(HERE.parent / "ppl", quiet=1)
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("names", nargs="*", help="what to measure (default: everything)")
     return parser
