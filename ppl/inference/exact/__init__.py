@@ -20,6 +20,7 @@ BRIEF = 500
 ITEMS_PER_EXECUTION = 10
 # Native code runs about this many statements while the general tier finishes one execution.
 STATEMENTS_PER_EXECUTION = 1_500
+QUICK_ANYWAY = 50_000_000
 GENEROUS = Budget(executions=1e10, check_after=200_000, deepenings=1_500, depth=300_000)
 
 
@@ -43,7 +44,8 @@ def exactly(run: Run, at: Address, model: Function, budget: Budget) -> Marginal:
         if search.advance(BRIEF // 10):
             return search.marginal()
         # How many plain executions one of this model's is worth.
-        weight = 1 + (run.looped - looped) / search.executions / ITEMS_PER_EXECUTION
+        items = (run.looped - looped) / search.executions + 2 * search.factors
+        weight = 1 + items / ITEMS_PER_EXECUTION
         if search.advance(BRIEF / weight):
             return search.marginal()
         if run.effects == effects and merges.get(model.__name__, True):
@@ -53,7 +55,13 @@ def exactly(run: Run, at: Address, model: Function, budget: Budget) -> Marginal:
             merges[model.__name__] = totals is not None
             if totals is not None:
                 return search.marginal(totals)
-        if search.advance(4 * BRIEF / weight):
+        # A lopsided tree looks small at first, so the question is asked again as the search goes.
+        limit = 4 * BRIEF / weight
+        while not (ended := search.advance(limit)):
+            if weight * search.expected_executions() >= WORTHWHILE / 2:
+                break
+            limit *= 2
+        if ended:
             return search.marginal()
     totals = _in_native_code(search, at, model, weight) if run.effects == effects else None
     with search:
@@ -67,7 +75,7 @@ def _in_native_code(search: Search, at: Address, model: Function, weight: float)
         from ppl.inference.exact.native import tabulate
 
         executions = min(search.expected_executions(), search.budget.executions)
-        return tabulate(search.run, at, model, weight * executions * STATEMENTS_PER_EXECUTION)
+        statements = weight * executions * STATEMENTS_PER_EXECUTION
+        return tabulate(search.run, at, model, max(statements, QUICK_ANYWAY))
 
-    small = weight * search.expected_executions() < WORTHWHILE / 2
-    return natively(search.run, "enumeration", job, "the job is small" if small else None)
+    return natively(search.run, "enumeration", job)
