@@ -8,7 +8,7 @@ from ppl.distributions.marginal import Marginal
 from ppl.inference.exact.frontiers import FRONTIERS
 from ppl.inference.exact.search import Budget, Search, Totals
 from ppl.inference.options import Options
-from ppl.inference.tiers import WORTHWHILE, natively
+from ppl.inference.tiers import WORTHWHILE, ledger_of, natively
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -78,4 +78,10 @@ def _in_native_code(search: Search, at: Address, model: Function, weight: float)
         statements = weight * executions * STATEMENTS_PER_EXECUTION
         return tabulate(search.run, at, model, max(statements, QUICK_ANYWAY))
 
-    return natively(search.run, "enumeration", job)
+    # A nested model runs many times, and one failure speaks for the rest.
+    run, failed = search.run, ledger_of(search.run).untraceable
+    if run.depth and model.__name__ in failed:
+        return None
+    if (totals := natively(run, "enumeration", job)) is None:
+        failed.add(model.__name__)
+    return totals
