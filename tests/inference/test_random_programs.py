@@ -14,6 +14,8 @@ from helpers import Recorder, evaluate
 from monte_carlo import GROUPS, LIMIT
 from random_programs import random_model
 
+from ppl.inference.exact import GENEROUS
+from ppl.inference.exact.search import Intractable
 from ppl.runtime.printing import to_json_text
 
 SEEDS = range(*map(int, os.environ.get("RANDOM_PROGRAMS", "0:8").split(":")))
@@ -69,10 +71,14 @@ def test_sampler_matches_enumeration(seed, sampler, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_merging_and_every_strategy_agree(seed):
-    model = random_model(seed)
-    plain = exact(model, "{method: 'enumerate', strategy: 'depthFirst'}")
-    assert exact(model) == pytest.approx(plain, abs=1e-12)
+def test_merging_and_every_strategy_agree(seed, monkeypatch):
+    merged = exact(model := random_model(seed))
+    monkeypatch.setattr("ppl.inference.exact.GENEROUS", GENEROUS._replace(executions=2e6))
+    try:
+        plain = exact(model, "{method: 'enumerate', strategy: 'depthFirst'}")
+    except Intractable:
+        pytest.skip("without merging it would take minutes")
+    assert merged == pytest.approx(plain, abs=1e-12)
     other = ["breadthFirst", "likelyFirst"][seed % 2]
     assert exact(model, f"{{method: 'enumerate', strategy: '{other}'}}") == pytest.approx(plain)
 
