@@ -291,7 +291,7 @@ class Emitter:
         if sign == "===" and known == {type(None)} and isinstance(left, Var):
             return f"{a} is None or type({a}) not in KNOWN and {general}"
         if inline == "==" and not known:
-            return f"{a} == {b} if type({a}) is type({b}) in PRIMITIVE else {general}"
+            return f"{a} == {b} if type({a}) is type({b}) in PRIMITIVES else {general}"
         kind = "str" if known == {str} and inline == "==" else "float"
         if kind == "float" and known - {float}:
             return general

@@ -12,7 +12,7 @@ from ppl.runtime import members, operators
 from ppl.runtime.calls import Capture, Resumable
 from ppl.runtime.late import UNSET, Late
 from ppl.runtime.run import GiveUp, current
-from ppl.runtime.values import Value, describe, to_number, to_string, truth
+from ppl.runtime.values import PRIMITIVES, Value, describe, to_number, to_string, truth
 from ppl.source import Address
 
 
@@ -87,6 +87,5 @@ def support() -> dict[str, Any]:
     namespace |= {kind.__name__: kind for kind in (type, float, str, dict, list, len)}
     namespace |= {"Capture": Capture, "Late": Late, "UNSET": UNSET, "__builtins__": {}}
     namespace |= {"namespace": namespace, "METHODS": members.METHODS}
-    namespace["PRIMITIVE"] = frozenset([float, str, bool])
-    namespace["KNOWN"] = namespace["PRIMITIVE"] | {list, dict, FunctionType}
+    namespace |= {"PRIMITIVES": PRIMITIVES, "KNOWN": PRIMITIVES | {list, dict, FunctionType}}
     return namespace

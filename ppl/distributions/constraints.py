@@ -95,9 +95,8 @@ class AsTensor(Entries):
             if len(set(map(len, value))) > 1:
                 return REFUSED
             value = Tensor.of_rows(value)
-        if super().accept(value) is REFUSED:
-            return REFUSED
-        return Tensor(list(value)) if type(value) is list else value
+        accepted = super().accept(value)
+        return Tensor(accepted) if type(accepted) is list else accepted
 
 
 class Known(Constraint):

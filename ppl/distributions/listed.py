@@ -12,6 +12,7 @@ from ppl.distributions.constraints import (
     Instance,
     Omissible,
     Weights,
+    entries_of,
 )
 from ppl.distributions.ordered import Ordered
 from ppl.distributions.supports import Integers
@@ -36,7 +37,7 @@ class Positions(Counting):
     _cumulative: list[Real] | None = None
 
     def weights(self) -> Sequence[Real]:
-        return self.ps if type(self.ps) is list else self.ps.entries
+        return entries_of(self.ps)
 
     def cumulative(self) -> list[Real]:
         if self._cumulative is None:

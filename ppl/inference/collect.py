@@ -41,7 +41,7 @@ class Collector:
         self.scores: list[float] = []
         self.kept: list[list[Value]] = []
         self._stride = 1
-        # The latest execution's choices, and the score of each by its id.
+        # The scores of the latest execution's choices, which are held so that their ids stay valid.
         self._latest: Chosen = []
         self._scored: dict[int, float] = {}
 

@@ -16,7 +16,7 @@ from ppl.runtime.calls import Capture
 from ppl.runtime.places import Places
 from ppl.runtime.run import Impossible, Run
 from ppl.runtime.tensor import Tensor
-from ppl.runtime.values import Value, describe
+from ppl.runtime.values import PRIMITIVES, Value, describe
 from ppl.source import Address
 
 # One scalar choice: its distribution, value, interned address, coordinate, log density, drift
@@ -24,8 +24,6 @@ from ppl.source import Address
 # its value. A chain makes millions, so it is a plain tuple, which the hottest code reads by number.
 Site = tuple[Any, ...]
 DIST, _, PLACE, COORDINATE, DENSITY, KERNEL, AT = range(7)
-# Any other value may be an object or function of the execution that chose it.
-_LASTING = frozenset([float, bool, str])
 
 
 class OffSupport(Impossible):
@@ -110,7 +108,8 @@ class Tracing(Weighing):
             place = site[2]
             if self.repeating < 0:
                 site = _site(place, dist, self._coordinate, kernel, at)
-            elif type(site[1]) not in _LASTING and not kernel:
+            elif type(site[1]) not in PRIMITIVES and not kernel:
+                # The value may be an object or function of the earlier execution.
                 site = _site(place, dist, site[3], kernel, at)
         else:
             place = self._places.of(at)

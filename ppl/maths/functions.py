@@ -168,10 +168,10 @@ def power(x: Real, y: Real) -> Real:
         return _POWER(x, y)
     if y == 2:
         return square(x)
-    if type(x) is float and y - y == 0.0:
-        return _power(x, y)
+    if math.isfinite(y):
+        return _power(x, y) if type(x) is float else _POWER(x, y)
     # Unlike C, JavaScript leaves 1 to an infinite or unknown power undefined.
-    return _POWER(x, y) if math.isfinite(y) else where(equal(absolute(x), 1.0), nan, _POWER(x, y))
+    return where(equal(absolute(x), 1.0), nan, _POWER(x, y))
 
 
 def is_nan(x: Real) -> Truth:

@@ -10,11 +10,11 @@ from ppl.maths.symbolic import Formula, Opaque, Symbolic, Truth
 from ppl.runtime.late import Late
 from ppl.runtime.operators import strict_equal
 from ppl.runtime.run import current
-from ppl.runtime.values import COMPILED_FILE, MAX_DATA_DEPTH, Host, Value, check_depth
+from ppl.runtime.values import COMPILED_FILE, MAX_DATA_DEPTH, PRIMITIVES, Host, Value, check_depth
 
 # In Python True == 1.0, and NaN differs from itself.
 _TRUE, _FALSE, _NAN = ("true",), ("false",), ("NaN",)
-_PRIMITIVES, _CONTAINERS = frozenset([float, str, bool]), (list, dict)
+_CONTAINERS = (list, dict)
 
 
 def key_of(value: Value, depth: int = 0, inside: tuple[FunctionType, ...] = ()) -> Hashable:
@@ -86,7 +86,7 @@ def substitute(value: Value, old: Symbolic, new: Value) -> Value:
     if not isinstance(value, _CONTAINERS):
         return value
     before = list(value.values()) if isinstance(value, dict) else value
-    after = [x if type(x) in _PRIMITIVES else substitute(x, old, new) for x in before]
+    after = [x if type(x) in PRIMITIVES else substitute(x, old, new) for x in before]
     if all(map(is_, before, after)):
         return value
     return dict(zip(value, after, strict=True)) if isinstance(value, dict) else after
@@ -94,7 +94,7 @@ def substitute(value: Value, old: Symbolic, new: Value) -> Value:
 
 def same_value(a: Value, b: Value) -> Truth:
     """Whether two values count as one outcome, which is symbolic if their parts are."""
-    if type(a) in _PRIMITIVES and type(b) in _PRIMITIVES:
+    if type(a) in PRIMITIVES and type(b) in PRIMITIVES:
         return type(a) is type(b) and (a == b or (a != a and b != b))
     if type(a) is type(b) and type(a) in _CONTAINERS and _plainly_differ(a, b):
         return False
@@ -126,6 +126,6 @@ def _plainly_differ(a: Value, b: Value) -> bool:
     """Most comparisons end at the first string or number, with no need for whole keys."""
     for name, x in a.items() if type(a) is dict else enumerate(a[: len(b)]):
         y = b.get(name) if type(a) is dict else b[name]
-        if type(x) in _PRIMITIVES and type(y) in _PRIMITIVES and x != y and x == x:
+        if type(x) in PRIMITIVES and type(y) in PRIMITIVES and x != y and x == x:
             return True
     return False

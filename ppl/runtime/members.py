@@ -149,7 +149,7 @@ def spread_object(*parts: Value) -> Value:
         if isinstance(part, dict):
             merged |= part
         elif isinstance(part, Symbolic):
-            return _split_at(spread_object, parts, [x is part for x in parts].index(True))
+            return _split_at(spread_object, parts, parts.index(part))
         elif isinstance(part, list | str):
             merged.update({str(i): item for i, item in enumerate(part)})
     return merged

@@ -22,6 +22,9 @@ Function = Callable[..., Value]
 # How the file name of compiled code starts. The namespace has its lines' spans under that name.
 COMPILED_FILE = "<ppl "
 
+# The types whose values have no identity and no parts.
+PRIMITIVES = frozenset([float, str, bool])
+
 MAX_LENGTH = 20_000_000
 MAX_DATA_DEPTH = 5_000
 

@@ -57,11 +57,11 @@ def exactly(run: Run, at: Address, model: Function, budget: Budget) -> Marginal:
                 return search.marginal(totals)
         # A lopsided tree looks small at first, so the question is asked again as the search goes.
         limit = 4 * BRIEF / weight
-        while not (ended := search.advance(limit)):
+        while not search.advance(limit):
             if weight * search.expected_executions() >= WORTHWHILE / 2:
                 break
             limit *= 2
-        if ended:
+        else:
             return search.marginal()
     totals = _in_native_code(search, at, model, weight) if run.effects == effects else None
     with search:

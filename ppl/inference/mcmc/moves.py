@@ -54,7 +54,8 @@ class Moves:
         self.statements = [
             s for s in program.statements if s.section < len(sections) and not s.is_given
         ]
-        self.stages = [list(group) for _, group in groupby(self.statements, lambda s: s.section)]
+        staged = groupby(self.statements if stages else (), lambda s: s.section)
+        self.stages = [list(group) for _, group in staged]
         self._own = {program.of[c.held[0]]: program.of[prior] for c, prior in priors.items()}
         self._fixed = {program.of[node] for c in kept if not c.redrawable for node in c.held}
         self.initial = {
@@ -67,9 +68,9 @@ class Moves:
             for operand in statement.operands:
                 self._readers[operand].append(statement)
         self._pairs: list[int] = []
-        self._tabulate(bool(stages))
+        self._tabulate()
 
-    def _tabulate(self, staged: bool) -> None:
+    def _tabulate(self) -> None:
         lists, rows, tuning, entries = list[list[int]](), [], [], 0
         cost_of, costs = self.program.costs().__getitem__, []
         for choice in self.sites:
@@ -94,7 +95,7 @@ class Moves:
         redrawn = {choice for choice in self._own if choice not in self._fixed}
         lists.append(self._written([s for s in self.statements if s not in self._fixed], redrawn))
         lists.append([s.slot for s in self.statements if s.slot not in self.initial])
-        for stage in self.stages if staged else ():
+        for stage in self.stages:
             lists.append(self._written(stage, redrawn.intersection(stage)))
         self._runs, self._starts = self.program.tabulate(lists)
         self._rows, self._tuning = np.array(rows, dtype=np.int64), np.array(tuning, dtype=float)

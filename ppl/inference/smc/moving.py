@@ -7,6 +7,7 @@ import numpy as np
 from ppl.distributions.draws import Draws
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.sweep import TUNED, TUNING, Sweep, iterate, rerun
+from ppl.inference.smc.native import weigh
 from ppl.inference.smc.weights import Weights
 from ppl.native.code.kernel import Floats, Struct, kernel
 from ppl.native.code.launch import call
@@ -79,19 +80,19 @@ def filter_and_move(
             job = Population(sweep=sweep, tapes=tapes, width=tapes.shape[1], count=count)
             job.stage, job.scores = sweep.beginning + 1 + stage, scores
             call(advance, job)
-            scores[weights.logs == -np.inf] = -np.inf
-            if not (scores < np.inf).all() or not weights.multiply(scores):
-                raise fault()
+            weigh(weights, scores)
             ended = stage == len(stages) - 1
             if ended or weights.wants_moving:
                 tapes[:, : sweep.end] = tapes[weights.resample(), : sweep.end]
                 _tune(moves, sweep, tapes, allowance)
-                _move(sweep, tapes, 0 if ended else steps, allowance)
+                if not ended:
+                    _move(sweep, tapes, steps, allowance)
             report(stage)
     readout, pieces = Readout(graph, kept), []
+    slots = moves.program.slots(readout.state)
     for _ in range(steps):
         _move(sweep, tapes, 1, allowance)
-        pieces.append(tapes[:, moves.program.slots(readout.state)])
+        pieces.append(tapes[:, slots])
     states = np.vstack(pieces)
     return readout.draws(states[:, readout.used], [states], lambda: [states]), weights.log_evidence
 
@@ -108,7 +109,7 @@ def _tune(moves: Moves, sweep: Sweep, tapes: np.ndarray, allowance: int) -> None
 
 def _move(sweep: Sweep, tapes: np.ndarray, steps: int, allowance: int) -> None:
     job = Population(sweep=sweep, width=tapes.shape[1], steps=steps, scores=np.empty(0))
-    stride = 1 + STATEMENTS_PER_CALL // (1 + steps * min(allowance, sweep.end**2))
+    stride = 1 + STATEMENTS_PER_CALL // (steps * allowance)
     for start in range(0, len(tapes), stride):
         job.tapes = tapes[start : start + stride]
         job.count = len(job.tapes)

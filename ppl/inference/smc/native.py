@@ -16,6 +16,13 @@ from ppl.source import Address
 MOST_NUMBERS_KEPT = 100_000_000
 
 
+def weigh(weights: Weights, scores: np.ndarray) -> None:
+    """A NaN is a fault, unless its particle was already impossible."""
+    scores[weights.logs == -np.inf] = -np.inf
+    if not (scores < np.inf).all() or not weights.multiply(scores):
+        raise fault()
+
+
 def filter_natively(
     run: Run, at: Address, model: Function, count: int, guided: bool
 ) -> tuple[Draws, float, float]:
@@ -52,9 +59,7 @@ def filter_natively(
             table, scores = evaluate_rows(
                 tape, runs[starts[stage] : starts[stage + 1]], inputs, carried, outputs
             )
-            scores[weights.logs == -np.inf] = -np.inf
-            if not (scores < np.inf).all() or not weights.multiply(scores):
-                raise fault()
+            weigh(weights, scores)
             fewest = min(fewest, weights.effective)
             parents = weights.resample() if weights.uneven or stage == len(stages) - 1 else None
             history.append(

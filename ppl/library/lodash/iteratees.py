@@ -16,10 +16,9 @@ from ppl.runtime.calls import positions
 from ppl.runtime.keys import same_value
 from ppl.runtime.members import index, member
 from ppl.runtime.tensor import Tensor
-from ppl.runtime.values import NULL, Function, Row, Value, check_depth, to_string
+from ppl.runtime.values import NULL, PRIMITIVES, Function, Row, Value, check_depth, to_string
 from ppl.source import Address
 
-_SIMPLE = frozenset([str, float, bool])
 _STEP = re.compile(r"""\[["']([^"']*)["']\]|([^.\[\]]+)""")
 
 
@@ -96,7 +95,7 @@ def matches(pattern: Value) -> Function:
             return resembles(value, pattern)
         for key, wanted in pattern.items():
             found = value.get(key)
-            if type(found) is not type(wanted) or type(found) not in _SIMPLE or found != found:
+            if type(found) is not type(wanted) or type(found) not in PRIMITIVES or found != found:
                 return resembles(value, pattern)
             if found != wanted:
                 return False
