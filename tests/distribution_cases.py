@@ -202,6 +202,19 @@ NUMBERS = [
     Case("Delta({v: 3})", counts([3], [0])),
     Case("NegativeBinomial({mu: @6, phi: @2})", stats.nbinom(2, 0.25)),
     Case("Geometric({p: @0.3})", stats.geom(0.3, loc=-1)),
+    Case(
+        "OrderedLogistic({eta: @0.4, cutpoints: [@-1, @0.5, @2]})",
+        counts(range(4), np.log(np.diff(stats.logistic(0.4).cdf([-np.inf, -1, 0.5, 2, np.inf])))),
+    ),
+    Case(
+        "OrderedProbit({eta: @0.4, cutpoints: [@-1, @0.5, @2]})",
+        counts(range(4), np.log(np.diff(stats.norm(0.4).cdf([-np.inf, -1, 0.5, 2, np.inf])))),
+    ),
+    Case("ZeroInflated({p: @0.25, dist: Poisson({mu: @2.5})})", counts(range(60), ZERO_INFLATED)),
+    Case(
+        "Censored({dist: Poisson({mu: @2.5}), lower: 1, upper: 4})",
+        counts([1, 2, 3, 4], np.log(np.diff([0, *POISSON.cdf([1, 2, 3]), 1]))),
+    ),
     Case("BetaBinomial({n: 9, a: @2, b: @0.8})", stats.betabinom(9, 2, 0.8)),
     Case(
         cut("Gaussian({mu: @1, sigma: @2})", "lower: @-1, upper: @2"),

@@ -115,6 +115,10 @@ class Mixture(Ordered, Compound):
         return all(isinstance(dist, Ordered) and dist.has_tails for dist in self.dists)
 
     @property
+    def is_mixed(self) -> bool:  # type: ignore[override]
+        return any(isinstance(dist, Ordered) and dist.is_mixed for dist in self.dists)
+
+    @property
     def support(self) -> Support:
         supports = [dist.support if self.has_tails else REALS for dist in self.dists]
         lows, highs = [each.low for each in supports], [each.high for each in supports]
@@ -122,11 +126,14 @@ class Mixture(Ordered, Compound):
         low = -inf if -inf in lows else reduce(maths.minimum, lows)
         return interval(low, high) if self.continuous else Integers(high)
 
+    def log_mass_at(self, x: Real) -> Real:
+        return self._blend([dist.log_mass_at(x) for dist in self.dists])
+
     def inner_tails(self, x: Real) -> Tails:
         below, above = zip(*[dist.tails(x) for dist in self.dists], strict=True)
         return self._blend(list(below)), self._blend(list(above))
 
-    def _expected(self, function: Callable[[Distribution], Value]) -> Value:
+    def expected(self, function: Callable[[Distribution], Value]) -> Value:
         """The weighted sum of a number, or a tensor, for each component."""
         result: Value = 0.0
         for log_weight, dist in zip(self._log_weights, self.dists, strict=True):
@@ -136,7 +143,7 @@ class Mixture(Ordered, Compound):
         return result
 
     def mean(self) -> Value:
-        return self._expected(lambda dist: dist.mean())
+        return self.expected(lambda dist: dist.mean())
 
     def variance(self) -> Value:
         mean = self.mean()
@@ -145,7 +152,7 @@ class Mixture(Ordered, Compound):
             terms = _as_operand(dist.variance()), _as_operand(dist.mean()), mean
             return elementwise(lambda v, own, mean: v + maths.square(own - mean), None, *terms)
 
-        return self._expected(about_mean)
+        return self.expected(about_mean)
 
 
 def _as_operand(moment: Value) -> Value:

@@ -10,9 +10,20 @@ from typing import TYPE_CHECKING, Any
 from ppl.distributions.base import Distribution, Outcomes, Scalar
 from ppl.distributions.supports import Support
 from ppl.maths import functions as maths
-from ppl.maths.functions import LOG_2, exp, log, log1p, log_sum_exp, softplus, times, where
+from ppl.maths.functions import (
+    LOG_2,
+    exp,
+    log,
+    log1p,
+    log_add_exp,
+    log_sum_exp,
+    softplus,
+    times,
+    where,
+)
 from ppl.maths.special import Tails, log1m_exp
 from ppl.maths.symbolic import Real, Truth
+from ppl.runtime.run import current
 from ppl.runtime.values import check_length
 
 # A graph has no loops, so its search for a count takes a fixed number of steps, and ends here.
@@ -25,6 +36,8 @@ class Ordered(Distribution):
 
     # The least log probability that `invert` can take.
     deepest_tail = -inf
+    # Whether it is continuous, but for some single values that have a probability of their own.
+    is_mixed = False
 
     if TYPE_CHECKING:
 
@@ -53,6 +66,34 @@ class Ordered(Distribution):
             below, above = self.inner_tails(x if self.continuous else maths.floor(x))
         below, above = where(over, 0.0, below), where(over, -inf, above)
         return where(under, -inf, below), where(under, 0.0, above)
+
+    def log_at_most(self, x: Real) -> Real:
+        return self._one_tail("_lower_tail", x)
+
+    def log_above(self, x: Real) -> Real:
+        return self._one_tail("_upper_tail", x)
+
+    def log_at_least(self, x: Real) -> Real:
+        if not self.continuous:
+            return self.log_above(maths.ceil(x) - 1.0)
+        above = self.log_above(x)
+        return log_add_exp(above, self.log_mass_at(x)) if self.is_mixed else above
+
+    def log_mass_at(self, x: Real) -> Real:
+        """log P(X = x)"""
+        return -inf if self.continuous else self.score(x)
+
+    def _one_tail(self, method: str, x: Real) -> Real:
+        """In a graph it is one operation, as a density is, so that many rows share its code."""
+        if isinstance(self, Scalar) and self.numeric and current().symbolic:
+            return self.fused(method, x)
+        return getattr(self, method)(x)
+
+    def _lower_tail(self, x: Real) -> Real:
+        return where(self.valid(), self.tails(x)[0], nan)
+
+    def _upper_tail(self, x: Real) -> Real:
+        return where(self.valid(), self.tails(x)[1], nan)
 
     def invert(self, below: Real, above: Real) -> Real:
         """`point_with`, or NaN where no formula reaches."""
@@ -142,6 +183,13 @@ def with_complement(small: Real, is_below: Truth) -> Tails:
     """Both tails, from one of them."""
     other = log1m_exp(small)
     return where(is_below, small, other), where(is_below, other, small)
+
+
+def log_mass_between(start: Tails, end: Tails) -> Real:
+    """log P(start < X <= end), as a difference of the two smaller tails."""
+    from_below = end[0] < start[1]
+    larger, smaller = where(from_below, end[0], start[1]), where(from_below, start[0], end[1])
+    return where(smaller < larger, larger + log1m_exp(smaller - larger), -inf)
 
 
 def accurate_tail(below: Real, above: Real) -> Real:

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 from ppl.distributions.base import Counting, Distribution, Outcomes, Scalar
 from ppl.distributions.constraints import EXTENDED, REFUSED, Instance, Omissible
 from ppl.distributions.lines import ImproperUniform, no_draws
-from ppl.distributions.ordered import Ordered, Symmetric
+from ppl.distributions.ordered import Ordered, Symmetric, log_mass_between
 from ppl.distributions.supports import REALS, Between, Integers, Support, interval
 from ppl.errors import Error
 from ppl.maths import functions as maths
 from ppl.maths.functions import absolute, clamp, exp, log, log1p, log_add_exp, where
-from ppl.maths.special import Tails, log1m_exp
+from ppl.maths.special import Tails
 from ppl.maths.symbolic import Formula, Real, Truth, Undecided
 from ppl.runtime.rng import Primitives
 from ppl.runtime.run import current
@@ -28,18 +28,17 @@ _LEAST_UNIFORM = 2.0**-54
 class _Truncatable(Instance):
     def accept(self, value: Value) -> Value:
         has_tails = isinstance(value, Ordered) and value.has_tails
+        if has_tails and value.is_mixed:
+            raise Error(
+                f"Truncated cannot cut this {value.name}, in which some values have a probability "
+                "and others a density",
+                hint="truncate the distribution inside it",
+            )
         accepted = super().accept(value)
         return accepted if has_tails or isinstance(value, ImproperUniform | _Flat) else REFUSED
 
     def holds(self, value: Value) -> Truth:
         return value.valid()
-
-
-def _log_mass_between(start: Tails, end: Tails) -> Real:
-    """log P(start < X <= end), as a difference of the two smaller tails."""
-    from_below = end[0] < start[1]
-    larger, smaller = where(from_below, end[0], start[1]), where(from_below, start[0], end[1])
-    return where(smaller < larger, larger + log1m_exp(smaller - larger), -inf)
 
 
 class Truncated(Ordered, Scalar):
@@ -89,7 +88,7 @@ class Truncated(Ordered, Scalar):
         start, end = self._cuts
         if start[0] == -inf or end[1] == -inf:
             return end[0] if start[0] == -inf else start[1]
-        return _log_mass_between(start, end)
+        return log_mass_between(start, end)
 
     def log_density(self, x: Real) -> Real:
         return self.dist.log_density(x) - self.log_mass
@@ -119,7 +118,7 @@ class Truncated(Ordered, Scalar):
 
     def inner_tails(self, x: Real) -> Tails:
         (start, end), here = self._cuts, self.dist.tails(x)
-        below, above = _log_mass_between(start, here), _log_mass_between(here, end)
+        below, above = log_mass_between(start, here), log_mass_between(here, end)
         return below - self.log_mass, above - self.log_mass
 
     def point_with(self, below: Real, above: Real) -> Real:
@@ -162,6 +161,12 @@ class _TruncatedCount(Counting, Truncated):
 
     def quantile(self, p: Real) -> Real:
         return super().quantile(p) if p else self.range[0]
+
+    def mean(self) -> Real:
+        # The zeros that a hurdle cuts off add nothing to the mean, so no sum is needed.
+        if self.range == (1.0, inf):
+            return self.dist.mean() * exp(-self.log_mass)
+        return super().mean()
 
     def outcomes(self) -> Outcomes | None:
         low, high = self.range

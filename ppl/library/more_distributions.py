@@ -2,6 +2,8 @@
 
 from ppl.distributions.dispersed import BetaBinomial, Geometric, NegativeBinomial
 from ppl.distributions.lines import Cauchy, ImproperUniform, Laplace, StudentT
+from ppl.distributions.ordinal import OrderedLogistic, OrderedProbit
+from ppl.distributions.point_masses import Censored, ZeroInflated
 from ppl.distributions.positive import (
     HalfGaussian,
     InverseGamma,
@@ -19,10 +21,13 @@ PROVIDES = """
     LogNormal logNormal LogitNormal logitNormal IspNormal ispNormal HalfGaussian halfGaussian
     InverseGamma inverseGamma Weibull weibull Pareto pareto Truncated truncated
     NegativeBinomial negativeBinomial Geometric geometric BetaBinomial betaBinomial
+    Censored censored ZeroInflated zeroInflated OrderedLogistic orderedLogistic
+    OrderedProbit orderedProbit
 """
 
 for _scalar in (
     *(Cauchy, Laplace, StudentT, ImproperUniform, LogNormal, LogitNormal, IspNormal, HalfGaussian),
     *(InverseGamma, Weibull, Pareto, Truncated, NegativeBinomial, Geometric, BetaBinomial),
+    *(Censored, ZeroInflated, OrderedLogistic, OrderedProbit),
 ):
     expose(_scalar)

@@ -1,0 +1,101 @@
+"""Ordered categories, such as ratings: a noisy number, cut into bands."""
+
+from itertools import pairwise
+from typing import Annotated, Any
+
+from ppl.distributions.base import Distribution
+from ppl.distributions.constraints import FINITE, Entries, Finite, entries_of
+from ppl.distributions.counts import Tally
+from ppl.distributions.ordered import log_mass_between, with_complement
+from ppl.distributions.supports import Integers
+from ppl.maths.functions import all_of, clamp, logit, softplus, where
+from ppl.maths.special import Tails, either, log1m_exp, log_normal_cdf
+from ppl.maths.symbolic import Real, Truth
+from ppl.maths.tables import lookup
+from ppl.runtime.rng import Primitives
+
+Cutpoints = Annotated[Any, Entries("an array or vector of finite numbers", FINITE)]
+
+
+class _Ordinal(Tally):
+    """How many of the cutpoints lie below `eta` plus some noise. A subclass gives the noise."""
+
+    eta: Real
+    cutpoints: Any
+    requirement = "its cutpoints to be in ascending order"
+
+    def noise(self, rng: Primitives) -> Real:
+        raise NotImplementedError
+
+    def noise_tails(self, z: Real) -> Tails:
+        raise NotImplementedError
+
+    def log_band(self, start: Real, end: Real) -> Real:
+        """The log probability that `eta` plus the noise lies between two cutpoints."""
+        return log_mass_between(*[self.noise_tails(cut - self.eta) for cut in (start, end)])
+
+    def consistent(self) -> Truth:
+        return all_of([a <= b for a, b in pairwise(entries_of(self.cutpoints))])
+
+    @property
+    def support(self) -> Integers:
+        return Integers(float(len(entries_of(self.cutpoints))))
+
+    def _cut_above(self, k: Real) -> Real:
+        return lookup(entries_of(self.cutpoints), clamp(k, 0.0, self.support.high - 1.0))
+
+    def draw(self, rng: Primitives) -> Real:
+        latent = self.eta + self.noise(rng)
+        return sum((where(cut < latent, 1.0, 0.0) for cut in entries_of(self.cutpoints)), 0.0)
+
+    def log_density(self, x: Real) -> Real:
+        start, end = self._cut_above(x - 1.0), self._cut_above(x)
+        is_lowest, is_highest = x < 0.5, x > self.support.high - 0.5
+
+        def at_an_end() -> Real:
+            below, above = self.noise_tails(end - self.eta)
+            return where(is_lowest, below, above)
+
+        # At the ends there is no band. One of any width keeps its unused derivative finite.
+        start = either(is_lowest | is_highest, lambda: end - 1.0, lambda: start)
+        return either(is_lowest | is_highest, at_an_end, lambda: self.log_band(start, end))
+
+    def inner_tails(self, x: Real) -> Tails:
+        return self.noise_tails(self._cut_above(x) - self.eta)
+
+    mean = Distribution.mean
+    variance = Distribution.variance
+
+
+class OrderedLogistic(_Ordinal):
+    """One of 0 to `cutpoints.length`: how many cutpoints lie below `eta` plus logistic noise.
+
+    The log odds of an outcome of k or less are `cutpoints[k] - eta`. The cutpoints must ascend, so
+    build random ones from a first one and positive gaps.
+    """
+
+    eta: Finite
+    cutpoints: Cutpoints
+
+    def noise(self, rng: Primitives) -> Real:
+        return logit(rng.uniform())
+
+    def noise_tails(self, z: Real) -> Tails:
+        return -softplus(-z), -softplus(z)
+
+    def log_band(self, start: Real, end: Real) -> Real:
+        # The difference of two logistic functions is this product, in which nothing cancels.
+        return log1m_exp(start - end) - softplus(start - self.eta) - softplus(self.eta - end)
+
+
+class OrderedProbit(_Ordinal):
+    """`OrderedLogistic`, with standard Gaussian noise in place of logistic noise."""
+
+    eta: Finite
+    cutpoints: Cutpoints
+
+    def noise(self, rng: Primitives) -> Real:
+        return rng.normal()
+
+    def noise_tails(self, z: Real) -> Tails:
+        return with_complement(log_normal_cdf(where(z < 0.0, z, -z)), z < 0.0)
