@@ -15,6 +15,8 @@ from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
 MAX_WIDE_CALLS = 2_000
+# A handler is asked whether it has a quicker way through a loop of this many rows.
+MANY_ROWS = 32
 
 
 class Resumable(Protocol):
@@ -119,6 +121,10 @@ def each(
 
     This is the loop that higher-order built-ins share, because it can be suspended.
     """
+    if count >= MANY_ROWS and not start:
+        whole = current().handler.over_rows(at, function, count, columns)
+        if whole is not None:
+            return whole
     results: list[Value] = []
     width = len(columns)
     try:

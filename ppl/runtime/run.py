@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
@@ -77,6 +77,12 @@ class Handler:
     def map_data(self, at: Address, data: list[Value], batch: int | None, f: Function) -> Value:
         """Run mapData in the algorithm's own way, or return NotImplemented."""
         return NotImplemented
+
+    def over_rows(
+        self, at: Address, f: Function, count: int, columns: Sequence[Sequence[Value]]
+    ) -> list[Value] | None:
+        """The results of a long loop, if the algorithm has a quicker way than a call a row."""
+        return None
 
 
 class Tracer(Protocol):
@@ -204,6 +210,9 @@ class Run:
             self.derived.clear()
             self._edits[id(container)] = container, container.copy()
             _refill(container, contents)
+
+    def has_remembered_since(self, state: State) -> bool:
+        return self.memory is not state[1]
 
     def _undo_edits(self) -> None:
         for container, before in self._edits.values():
