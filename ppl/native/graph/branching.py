@@ -16,7 +16,6 @@ from ppl.runtime.run import GiveUp, Handler, Impossible, Run
 from ppl.runtime.values import Value
 
 # Unbounded structure shows as guards that nest without end, or as cases far outnumbering choices.
-MAX_GUARD_DEPTH = 100
 FREE_CASES, CASES_PER_EVENT = 20_000, 200
 # In a recursion that is cut off, a draw this share of the way down is already a fault, because a
 # condition may hide the draws at the cut itself. One that far down calls for a deeper cut.
@@ -49,6 +48,8 @@ def holds(guard: Guard | None) -> Truth:
 
 
 class Branching(Handler):
+    max_guard_depth = 100
+
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self.guard: Guard | None = None
@@ -100,6 +101,10 @@ class Branching(Handler):
     def branch(self, test: Truth, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
         return self.split([(test, yes), (negation(test), no)], _take)
 
+    def project(self, unknown: Any, part: Callable[[Value], Value]) -> Value:
+        """`split`, for a function that only reads a part of the value."""
+        return self.split(unknown.cases(), part)
+
     def each_case(self, unknown: Any, then: Callable[[Value], Value]) -> Value:
         """Split an argument of a built-in. One split inside another multiplies the work."""
         outer = self._combinations
@@ -116,7 +121,7 @@ class Branching(Handler):
         depth = self.guard.depth if self.guard else 0
         if self.work > FREE_CASES + CASES_PER_EVENT * self.certain_events:
             raise GiveUp("its structure has no small bound")
-        if depth > MAX_GUARD_DEPTH and not self.cut_depth:
+        if depth > self.max_guard_depth and not self.cut_depth:
             raise Unbounded("its structure has no small bound")
         if self.cut_depth:
             self._mind_the_cut(depth)
