@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 
 from ppl.errors import Error
 from ppl.runtime.run import current
 from ppl.source import Source
 
 MAX_BYTES = 256 * 2**20
+
+# Set by `ppl grade`. Given a file and the built-in that asks, it gives the file to use, or refuses.
+GATE: ContextVar[Callable[[str, str], str] | None] = ContextVar("gate", default=None)
 
 
 def resolve(path: str, who: str, folder: str | None = None) -> str:
@@ -20,7 +25,9 @@ def resolve(path: str, who: str, folder: str | None = None) -> str:
         raise Error(f"{who} is not allowed here: this program is run with file access turned off")
     if not path or any(c == "\0" or "\ud800" <= c <= "\udfff" for c in path):
         raise Error(f"{who} needs the name of a file, but got {path[:80]!r}")
-    return os.path.normpath(os.path.join(run.directory if folder is None else folder, path))
+    file = os.path.normpath(os.path.join(run.directory if folder is None else folder, path))
+    gate = GATE.get()
+    return file if gate is None else gate(file, who)
 
 
 def read_text(path: str, encoding: str = "utf-8", hint: str | None = None) -> str:
