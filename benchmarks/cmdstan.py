@@ -1,4 +1,4 @@
-"""Compiles and runs the programs in nuts/stan with conda-forge's CmdStan."""
+"""Compiles and runs Stan programs with conda-forge's CmdStan."""
 
 import json
 import re
@@ -16,6 +16,7 @@ from harness import HERE, measure
 class CmdStan:
     prefix: Path
     cache: Path
+    sources: Path = HERE / "nuts" / "stan"
 
     def version(self) -> str:
         [record] = self.prefix.glob("conda-meta/cmdstan-[0-9]*.json")
@@ -23,7 +24,7 @@ class CmdStan:
 
     def compile(self, name: str) -> tuple[Path, float]:
         """The executable, and the CPU seconds that compiling it took, now or earlier."""
-        source = (HERE / "nuts" / "stan" / f"{name}.stan").read_text()
+        source = (self.sources / f"{name}.stan").read_text()
         folder = self.cache / sha256((self.version() + source).encode()).hexdigest()[:12]
         program, record = folder / name, folder / "compile_seconds"
         if not record.exists():
@@ -35,14 +36,16 @@ class CmdStan:
         return program, float(record.read_text())
 
     def sample(self, name: str, data: Path, draws: int, seed: int) -> tuple[Path, float]:
-        """One chain's CSV file, beside the data, and its seconds of warm-up plus sampling."""
+        """One chain's CSV file, beside the data, and its CPU seconds of warm-up plus sampling."""
         output = data.with_name(f"{name}-{seed}.csv")
-        measure(
+        done = measure(
             *(self.compile(name)[0], "sample", f"num_samples={draws}", "random", f"seed={seed}"),
             *("data", f"file={data}", "output", f"file={output}", "refresh=0"),
+            timeout=3600,
         )
+        # Stan's own clock leaves out reading the data, but counts time lost to other processes.
         [seconds] = re.findall(r"# +(\S+) seconds \(Total\)", output.read_text())
-        return output, float(seconds)
+        return output, min(float(seconds), done.cpu_seconds)
 
     def four_chains(self, name: str, data: Path) -> float:
         """The seconds for Stan's default run, on every core."""
