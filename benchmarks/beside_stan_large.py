@@ -25,7 +25,7 @@ COLUMNS = (
 PROGRAM = """var data = readJSON({data});
 {model}
 var fit = Infer({{method: 'MCMC', kernel: 'NUTS', chains: {chains}, samples: {draws}}}, model);
-display(JSON.stringify([diagnostics(fit).divergences, fit.samples.map(draw => draw.value)]));"""
+display(JSON.stringify([fit.diagnostics.divergences, fit.samples.map(draw => draw.value)]));"""
 
 
 def stan_chain(stan: CmdStan, name: str, scratch: Path, seed: int) -> Chain:

@@ -106,7 +106,7 @@ log1p = _unary("log1p", math.log1p, lambda y, x: divide(1.0, 1.0 + x), _pole_at(
 log2 = _unary("log2", math.log2, lambda y, x: divide(1 / LOG_2, x), _pole_at(0))
 log10 = _unary("log10", math.log10, lambda y, x: divide(1 / math.log(10), x), _pole_at(0))
 sqrt = _unary("sqrt", math.sqrt, lambda y, x: divide(0.5, y))
-cbrt = _unary("cbrt", math.cbrt, lambda y, x: divide(1 / 3, y * y))
+_rough_cube_root = _unary("cbrt", math.cbrt)
 absolute = _unary("fabs", math.fabs, lambda y, x: sign(x))
 sin = _unary("sin", math.sin, lambda y, x: cos(x))
 cos: Unary = _unary("cos", math.cos, lambda y, x: -sin(x))
@@ -163,6 +163,17 @@ def times(weight: Real, x: Real) -> Real:
     return _TIMES(weight, x)
 
 
+def chain_rule(adjoint: Real, slope: Real) -> Real:
+    """Their product, where zero on either side wins over infinity.
+
+    So `sqrt(x * 0)`, `exp(-x / 0)` and a branch not taken all have a derivative of 0.
+    """
+    product = adjoint * slope
+    if any(type(x) is float and 0 < abs(x) < inf for x in (adjoint, slope)):
+        return product
+    return where(equal(product, product), product, 0.0)
+
+
 def power(x: Real, y: Real) -> Real:
     if type(y) is not float:
         return _POWER(x, y)
@@ -198,8 +209,8 @@ def logit(p: Real) -> Real:
     return log(p) - log1p(-p)
 
 
-def _digamma(x: Real) -> Real:
-    """For positive x: six steps of the recurrence, taken in pairs, then the asymptotic series."""
+def digamma_remainder(x: Real) -> Real:
+    """digamma(x) - log(x + 6), for x > 0: six steps of the recurrence in pairs, then a series."""
     pair = x * (x + 5.0)
     steps = (2.0 * x + 5.0) * (
         divide(1.0, pair) + divide(1.0, pair + 4.0) + divide(1.0, pair + 6.0)
@@ -207,7 +218,14 @@ def _digamma(x: Real) -> Real:
     r = divide(1.0, x + 6.0)
     s = r * r
     series = s * (1 / 12 - s * (1 / 120 - s * (1 / 252 - s * (1 / 240 - s * (1 / 132)))))
-    return log(x + 6.0) - 0.5 * r - series - steps
+    return -0.5 * r - series - steps
+
+
+def _cube_root(x: Real) -> Real:
+    """C's may be off in the last digit, even for a perfect cube. A Newton step mends that."""
+    root = _rough_cube_root(x)
+    refined = root - (root - divide(x, root * root)) / 3.0
+    return where(equal(refined, refined), refined, root)
 
 
 def _softplus(x: Real) -> Real:
@@ -228,8 +246,9 @@ def _shares(total: Real, x: Real, y: Real) -> tuple[Real, Real]:
     return where(x > -inf, exp(x - total), 0.0), where(y > -inf, exp(y - total), 0.0)
 
 
+cbrt = _unary("cube_root", _cube_root, lambda y, x: divide(1 / 3, y * y), compound=True)
 square = _unary("square", lambda x: x * x, lambda y, x: 2.0 * x, compound=True)
-digamma: Unary = _unary("digamma", _digamma, compound=True)
+digamma: Unary = _unary("digamma", lambda x: log(x + 6.0) + digamma_remainder(x), compound=True)
 softplus = _unary("softplus", _softplus, lambda y, x: _sigmoid(x), compound=True)
 sigmoid = _unary("sigmoid", _sigmoid, lambda y, x: y * _sigmoid(-x), compound=True)
 log_add_exp = define("log_add_exp", _log_add_exp, _shares, compound=True)

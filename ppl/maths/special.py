@@ -97,13 +97,13 @@ def _log_rising(a: Real, k: Real) -> Real:
     return leading + (_stirling_remainder(a + k) - _stirling_remainder(a))
 
 
+def _slopes_of_log_rising(_: Real, a: Real, k: Real) -> tuple[Real, Real]:
+    remainders = maths.digamma_remainder(a + k) - maths.digamma_remainder(a)
+    return log1p(divide(k, a + 6.0)) + remainders, digamma(a + k)
+
+
 # lgamma(a + k) - lgamma(a), which keeps its accuracy when a is huge and the two nearly cancel.
-log_rising = define(
-    "log_rising",
-    _log_rising,
-    lambda _, a, k: ((top := digamma(a + k)) - digamma(a), top),
-    compound=True,
-)
+log_rising = define("log_rising", _log_rising, _slopes_of_log_rising, compound=True)
 
 
 def log_choose(n: Real, k: Real) -> Real:

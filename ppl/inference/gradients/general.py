@@ -107,7 +107,7 @@ class GradientChain(TraceChain):
                 table, before = np.array(pairs), np.array([self._scales.get(place, 1.0)])
                 self._scales[place] = tuning.diagonal_scale(table[:, :1], table[:, 1:], before)[0]
         self.kernel.tuning, self._seen, self._diverged = False, None, False
-        self.nuts.iterations, self.nuts.acceptance_total = 0, 0.0
+        self.nuts.clear_totals()
 
     def sample(self, count: int) -> Iterator[int]:
         for _ in range(count):

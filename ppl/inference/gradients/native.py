@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
-from ppl.inference.gradients import tuning
+from ppl.inference.gradients import starting, tuning
 from ppl.inference.gradients.compiled import Differentiated, gradients_at
 from ppl.inference.gradients.nuts import Nuts
 from ppl.inference.gradients.trajectory import Flight, fly, log_density
@@ -18,9 +20,16 @@ from ppl.native.code.program import STATEMENTS_PER_CALL, as_node, evaluate_rows
 from ppl.native.graph.choices import Choice
 from ppl.native.graph.tracer import Graph
 from ppl.native.readout import fault
+from ppl.runtime.run import GiveUp
 from ppl.source import calls_at
 
-CANDIDATES = 25
+
+class Retuning(NamedTuple):
+    """Too many of some iterations diverged, so the chains threw them away and tuned again."""
+
+    discarded: int
+    divergent_share: float
+    target_accept: float
 
 
 class Posterior:
@@ -31,6 +40,7 @@ class Posterior:
         discrete = [choice for choice in kept if not choice.dist.continuous]
         self.discrete_count, self.has_walls = len(discrete), graph.tracer.has_walls
         self.continuous = continuous
+        self.retunings: list[Retuning] = []
         self.free = np.array([choice.init is None for choice in continuous])
         # The choices whose form is ours to choose, and their places in the position.
         formed = [
@@ -73,54 +83,78 @@ class NutsChain(NativeChain):
         burn = self.settings.burn
         self.warm_up_length = tuning.USUAL_LENGTH if burn is None else burn
         self.tunes = bool(self.warm_up_length) and not self.settings.step_size
+        self.target_accept, self._retuned = 0.0, 0
         self.divergent: list[np.ndarray] = []
         self._diverged = np.zeros(0, dtype=np.int64)
 
     def warm_up(self) -> Iterator[int]:
-        posterior, nuts, sweep = self.posterior, self.nuts, self.sweep
-        self.tape.values[posterior.shares] = float(self.tunes)
-        yield from self.start()
-        self._choose_start()
-        sweep.site_count = sweep.moves_per_iteration = posterior.discrete_count
-        sweep.tunes = 1
-        for length, remaining in tuning.windows(nuts, self.settings, self.warm_up_length):
-            recorder = self.recorder(length, posterior.surveyed[: None if remaining else 0])
+        """The first call starts the chain. Any call then makes the retunings that are still due."""
+        nuts, settings = self.nuts, self.settings
+        if not nuts.gradients:
+            self.tape.values[self.posterior.shares] = float(self.tunes)
+            yield from self._find_start()
+            self.sweep.site_count = self.sweep.moves_per_iteration = self.posterior.discrete_count
+            yield from self._tune(tuning.windows(nuts, settings, self.warm_up_length))
+        for retuning in self.posterior.retunings[self._retuned :]:
+            # A chain that is being replayed has yet to make the draws that were thrown away.
+            nothing = self.recorder(0, self.target.slots)
+            yield from self.advance(retuning.discarded - nuts.iterations, nothing, 0)
+            self.rows, self.states, self.divergent = [], [], []
+            self._retuned += 1
+            nuts.target_accept = retuning.target_accept
+            lengths = tuning.RETUNING_WINDOWS
+            yield from self._tune(tuning.tuning_steps(nuts, settings, lengths, settings.max_depth))
+
+    def _tune(self, windows: Iterator[tuple[int, int]]) -> Iterator[int]:
+        self.sweep.tunes = 1
+        for length, remaining in windows:
+            recorder = self.recorder(length, self.posterior.surveyed[: None if remaining else 0])
             yield from self.advance(length, recorder, 1)
             if remaining == 1:
-                tuning.heed_divergences(nuts, self.settings, self._diverged)
+                tuning.heed_divergences(self.nuts, self.settings, self._diverged)
             if remaining and length > 3:
                 self._learn(recorder.rows, reform=length >= 25 and remaining > 1)
-        sweep.tunes = nuts.iterations = 0
-        nuts.acceptance_total = 0.0
+            self.target_accept = self.nuts.target_accept
+        self.sweep.tunes = 0
+        self.nuts.clear_totals()
 
-    def _choose_start(self) -> None:
-        """The best of a few draws from the prior, and of a few near zero in case that is vague."""
-        posterior, tape, size = self.posterior, self.tape, self.nuts.size
-        slots = self.target.slots
-        candidates = [tape.values[slots][None]]
+    def _find_start(self) -> Iterator[int]:
+        """The best of a few draws from the prior, and of points near zero in case that is vague."""
+        posterior, tape, slots = self.posterior, self.tape, self.target.slots
+        if not self.warm_up_length:
+            yield from self.start()
+        elif posterior.moves.sites:
+            # Discrete choices and walls take a search, but a point near zero may yet do.
+            with suppress(GiveUp):
+                yield from self.start()
+        else:
+            self._prior_draws(1)
+        point = tape.values[slots]
         if self.warm_up_length:
-            drawn = evaluate_rows(
-                tape, posterior.redraw, slots[:0], np.empty((CANDIDATES, 0)), slots
-            )
-            # A parameter that is often out of range is a mistake, and not a far tail.
-            if np.isnan(drawn[1]).mean() > 0.2:
+            drawn = self._prior_draws(starting.PRIOR_DRAWS)
+            if starting.is_often_out_of_range(self.target, drawn):
                 raise fault()
-            near_zero = tape.rng.uniform(-2, 2, (CANDIDATES, size))
-            candidates += drawn[0], np.where(posterior.free, near_zero, candidates[0])
-        positions = np.vstack(candidates)
-        densities, gradients = gradients_at(self.target, positions)
-        usable = np.isfinite(densities) & np.isfinite(gradients).all(axis=1)
-        if not usable.any():
+            small = starting.points_around_zero(tape.rng, len(slots))
+            points = np.vstack([point, drawn, np.where(posterior.free, small, point)])
+            if (best := starting.best_point(self.target, points)) is None:
+                yield from self.start()
+            point = tape.values[slots] if best is None else best
+        if starting.best_point(self.target, point[None]) is None:
             raise fault()
-        best = np.where(usable, densities, -np.inf).argmax()
         if self.tunes:
-            self.nuts.scale = 1 / np.sqrt(np.abs(gradients[best]).clip(1.0, 1e20))
-        self._move_to(positions[best])
+            self.nuts.scale = starting.first_scale(self.target, point, tape.rng)
+        if not np.isfinite(self._move_to(point)):
+            raise fault()
 
-    def _move_to(self, position: np.ndarray) -> None:
-        slots = self.target.slots
+    def _prior_draws(self, count: int) -> np.ndarray:
+        slots, none = self.target.slots, np.empty((count, 0))
+        return evaluate_rows(self.tape, self.posterior.redraw, slots[:0], none, slots)[0]
+
+    def _move_to(self, position: np.ndarray) -> float:
+        """Returns the log density there, with the terms that cannot vary."""
+        slots, runs = self.target.slots, self.posterior.recompute
         self.nuts.point[: len(slots)], self.nuts.stale = position, 1
-        evaluate_rows(self.tape, self.posterior.recompute, slots, position[None], slots[:0])
+        return evaluate_rows(self.tape, runs, slots, position[None], slots[:0])[1][0]
 
     def _learn(self, rows: np.ndarray, reform: bool) -> None:
         posterior, values = self.posterior, self.tape.values

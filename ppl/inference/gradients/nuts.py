@@ -55,8 +55,20 @@ class Nuts(Struct):
     acceptance: float
     diverged: int
     gradients: int
+    depth: int
+    # Totals since warm-up. The last three are of the energy: its mean, its squared deviations from
+    # that, and its squared changes from one iteration to the next.
     iterations: int
     acceptance_total: float
+    depth_total: int
+    saturated: int
+    energy_mean: float
+    energy_spread: float
+    energy_changes: float
+
+    def clear_totals(self) -> None:
+        self.iterations = self.depth_total = self.saturated = 0
+        self.acceptance_total = self.energy_spread = self.energy_changes = 0.0
 
     def resize(self, size: int, deepest: int) -> None:
         self.size, self.rank, self.stale = size, 0, 1
@@ -213,7 +225,7 @@ def double_until_it_turns(nuts: Nuts) -> None:
             side = 1 - side
             for i in range(size):
                 whole[i], whole[size + i] = whole[size + i], whole[i]
-        nuts.weight = 0.0
+        nuts.weight, nuts.depth = 0.0, depth + 1
         edge, step = nuts.edges[3 * size * side :], (1 - 2 * side) * nuts.step_size
         if not grow(nuts, whole[3 * size :], depth, edge, step):
             return
@@ -223,6 +235,7 @@ def double_until_it_turns(nuts: Nuts) -> None:
         weight += nuts.weight
         if not join(whole, whole[3 * size :], size):
             return
+    nuts.saturated += 1
 
 
 @kernel
@@ -235,6 +248,17 @@ def take_fixed_steps(nuts: Nuts) -> None:
 
 
 @kernel
+def set_energy(nuts: Nuts, energy: float) -> None:
+    if nuts.iterations == 0:
+        nuts.energy, nuts.energy_mean = energy, energy
+    deviation, change = energy - nuts.energy_mean, energy - nuts.energy
+    nuts.energy_mean += deviation / (nuts.iterations + 1)
+    nuts.energy_spread += deviation * (energy - nuts.energy_mean)
+    nuts.energy_changes += change * change
+    nuts.energy = energy
+
+
+@kernel
 def transition(nuts: Nuts) -> None:
     size, point = nuts.size, nuts.point
     if nuts.stale:
@@ -243,7 +267,7 @@ def transition(nuts: Nuts) -> None:
     copy(nuts.edges, point, 2 * size)
     for i in range(size):
         momentum[i] = nuts.rng.standard_normal()
-    nuts.energy = 0.5 * dot(momentum, momentum, size) - point[2 * size]
+    set_energy(nuts, 0.5 * dot(momentum, momentum, size) - point[2 * size])
     nuts.leaves, nuts.acceptance, nuts.diverged = 0, 0.0, 0
     if nuts.steps:
         take_fixed_steps(nuts)
@@ -251,6 +275,7 @@ def transition(nuts: Nuts) -> None:
         double_until_it_turns(nuts)
     acceptance = nuts.acceptance / nuts.leaves
     nuts.iterations += 1
+    nuts.depth_total += nuts.depth
     nuts.acceptance_total += acceptance
     if nuts.target_accept > 0.0:
         # Stochastic approximation, with a gain that falls as the window goes on.

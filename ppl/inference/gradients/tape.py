@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any
 
+from ppl.maths.functions import chain_rule
 from ppl.maths.symbolic import SELECT, Formula, Op, Real
 
 _clock = count()
@@ -55,5 +56,5 @@ def slopes(result: Real, inputs: Sequence[Taped]) -> list[float]:
                 number.args, number.op.partials(number.value, *values), strict=True
             ):
                 if partial is not None and type(arg) is Taped:
-                    found[arg] += adjoint * partial
+                    found[arg] += chain_rule(adjoint, partial)
     return [found.get(number, 0.0) for number in inputs]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from ppl.inference.mcmc.chain import Settings
 # The windows of a warm-up of the usual length. The last tunes only the step size.
 WINDOWS = (10, 15, 25, 50, 100, 100, 200, 150)
 USUAL_LENGTH = sum(WINDOWS)
-TARGET_ACCEPT, CAUTIOUS_ACCEPT = 0.85, 0.95
+# Each time that the draws diverge, warm-up goes on with these windows and the next target.
+RETUNING_WINDOWS = (200, 150)
+TARGET_ACCEPTS = (0.85, 0.95, 0.99, 0.998)
 # A direction gets its own scale if the diagonal is off there by this factor in variance.
 CUTOFF, MOST_DIRECTIONS, MOST_DIMENSIONS = 1.6, 48, 3_000
 POOLING = 8.0
@@ -39,10 +41,16 @@ def windows(nuts: Nuts, settings: Settings, length: int) -> Iterator[tuple[int, 
     edges = np.round(np.cumsum([0, *WINDOWS]) * min(1, length / USUAL_LENGTH))
     edges[-2:] = max(edges[-2], length * 0.8 // 1), length
     lengths = [int(n) for n in np.diff(edges) if n]
-    nuts.target_accept = settings.target_accept or TARGET_ACCEPT
+    nuts.target_accept = settings.target_accept or TARGET_ACCEPTS[0]
+    yield from tuning_steps(nuts, settings, lengths, first_depth=6)
+
+
+def tuning_steps(
+    nuts: Nuts, settings: Settings, lengths: Sequence[int], first_depth: int
+) -> Iterator[tuple[int, int]]:
     for number, window in enumerate(lengths, 1):
         # Long trajectories are wasted while the metric is still rough.
-        nuts.max_depth = min(settings.max_depth, 5 + number)
+        nuts.max_depth = min(settings.max_depth, first_depth + number - 1)
         nuts.tuned = nuts.log_step_total = 0.0
         yield window, len(lengths) - number
         if nuts.tuned:
@@ -55,7 +63,7 @@ def windows(nuts: Nuts, settings: Settings, length: int) -> Iterator[tuple[int, 
 def heed_divergences(nuts: Nuts, settings: Settings, divergent: np.ndarray) -> None:
     """Take smaller steps if a late window diverged, other than while its step size was rough."""
     if settings.target_accept is None and divergent[len(divergent) // 4 :].any():
-        nuts.target_accept = CAUTIOUS_ACCEPT
+        nuts.target_accept = max(nuts.target_accept, TARGET_ACCEPTS[1])
 
 
 def diagonal_scale(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-from ppl.maths.functions import OPS, times
+from ppl.maths.functions import OPS, chain_rule
 from ppl.maths.symbolic import ADD, DIVIDE, MULTIPLY, Formula, Op, Real
 from ppl.native.graph.nodes import SymbolicRng
 from ppl.native.graph.rewrites import REWRITES, Operation, is_truth
@@ -93,10 +93,7 @@ class Template:
                 continue
             for arg, partial in zip(expr.args, expr.op.partials(expr, *expr.args), strict=True):
                 if partial is not None and isinstance(arg, Expr) and arg.active:
-                    # A zero adjoint must give zero, even against an infinite slope.
-                    finite = not isinstance(partial, Expr) or partial.data
-                    gain = adjoints[expr] * partial if finite else times(adjoints[expr], partial)
-                    adjoints[arg] = adjoints.get(arg, 0.0) + gain
+                    adjoints[arg] = adjoints.get(arg, 0.0) + chain_rule(adjoints[expr], partial)
         return {leaf: adjoints[leaf] for leaf in self.operands if leaf.active and leaf in adjoints}
 
     def lowered(self, expr: Real) -> Real:
