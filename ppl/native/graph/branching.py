@@ -133,7 +133,7 @@ class Branching(Handler):
         run.forks = forks
         try:
             value = self._take_all(cases, then)
-            if run.memory is state[1]:
+            if not run.has_remembered_since(state):
                 return value
         except Capture:
             pass
