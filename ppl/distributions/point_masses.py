@@ -41,7 +41,7 @@ class _Altered(Ordered, Compound):
     def continuous(self) -> bool:  # type: ignore[override]
         return self.dist.continuous
 
-    is_mixed = continuous  # type: ignore[assignment]
+    is_mixed = continuous
 
     def log_density(self, x: Real) -> Real:
         raise NotImplementedError

@@ -35,9 +35,9 @@ def cdf(dist: Value, x: Value) -> Value:
         return exp(dist.log_at_most(x))
     if isinstance(dist, Mixture):
         return dist.expected(lambda component: cdf(component, x))
-    if isinstance(dist, SampledMarginal) and type(x) is float and type(dist.draws.at(0)) is float:
-        if (column := dist.draws.columns.get("value")) is not None:
-            return float((column <= x).mean())
+    is_sampled = isinstance(dist, SampledMarginal) and type(dist.draws.at(0)) is float
+    if is_sampled and type(x) is float and "value" in dist.draws.columns:
+        return float((dist.draws.columns["value"] <= x).mean())
     if (outcomes := dist.outcomes()) is None:
         raise mismatch("cdf", "a distribution over numbers", dist)
     total: Real = 0.0
