@@ -172,6 +172,7 @@ ZERO_INFLATED = np.log(0.75 * POISSON.pmf(np.arange(60)) + 0.25 * (np.arange(60)
 NUMBERS = [
     Case("Gaussian({mu: @1.5, sigma: @2})", stats.norm(1.5, 2)),
     Case("Uniform({a: @-1, b: @3})", stats.uniform(-1, 4)),
+    Case("Logistic({location: @1, scale: @2})", stats.logistic(1, 2)),
     Case("Exponential({a: @2.5})", stats.expon(scale=0.4)),
     Case("Gamma({shape: @2.5, scale: @3})", stats.gamma(2.5, scale=3)),
     Case("Gamma({shape: @0.2, scale: @1})", stats.gamma(0.2)),

@@ -16,7 +16,7 @@ from ppl.runtime.keys import key_of
 from ppl.runtime.printing import to_json_text
 from ppl.runtime.rng import Primitives
 from ppl.runtime.run import current
-from ppl.runtime.values import Value, format_number
+from ppl.runtime.values import Function, Value, format_number
 
 
 class Marginal(Listed):
@@ -26,6 +26,8 @@ class Marginal(Listed):
     log_evidence: Real | None = None
     # Takes the most draws wanted. None if the distribution did not come from a model.
     observations: Callable[[int], Observations] | None = None
+    # The model and the options that `Infer` was given, with which it can be fitted again.
+    origin: tuple[Function, dict[str, Value]] | None = None
     _values: list[Value] | None = None
     _weights: list[Real] | None = None
     _scores: list[Real] | None = None
@@ -94,8 +96,11 @@ class SampledMarginal(Marginal):
 
     def __init__(self, draws: Draws, log_evidence: float | None = None) -> None:
         self.draws = draws
-        self.observations = draws.observations
         self.log_evidence = log_evidence
+
+    @cached_property
+    def observations(self) -> Callable[[int], Observations] | None:  # type: ignore[override]
+        return self.draws.observations
 
     @cached_property
     def _outcomes(self) -> Outcomes:  # type: ignore[override]

@@ -135,11 +135,15 @@ class Ordered(Distribution):
         return [(first + i, self.score(first + i)) for i in range(count)]
 
     def average(self, function: Callable[[Real], Real]) -> Real:
-        """The expectation of a smooth function, by summing or by tanh-sinh quadrature."""
+        """The expectation of a smooth function, by summing or by quadrature."""
         if not self.continuous:
             return sum(times(exp(score), function(x)) for x, score in self.likely_counts())
-        total, step = 0.0, 1 / 32
-        for i in range(-140, 141):
+        return self.quadrature(function, step=1 / 32, reach=4.375)
+
+    def quadrature(self, function: Callable[[Real], Real], step: float, reach: float) -> Real:
+        """The tanh-sinh rule, over the quantiles of a continuous distribution."""
+        total, last = 0.0, round(reach / step)
+        for i in range(-last, last + 1):
             logit = pi * sinh(i * step)
             below, above = -softplus(-logit), -softplus(logit)
             weight = step * pi * cosh(i * step) * exp(below + above)

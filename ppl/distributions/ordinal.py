@@ -1,15 +1,17 @@
 """Ordered categories, such as ratings: a noisy number, cut into bands."""
 
 from itertools import pairwise
-from typing import Annotated, Any
+from math import pi
+from typing import Annotated, Any, ClassVar
 
 from ppl.distributions.base import Distribution
-from ppl.distributions.constraints import FINITE, Entries, Finite, entries_of
+from ppl.distributions.constraints import FINITE, Entries, Finite, Positive, entries_of
+from ppl.distributions.continuous import Gaussian
 from ppl.distributions.counts import Tally
-from ppl.distributions.ordered import log_mass_between, with_complement
+from ppl.distributions.ordered import Symmetric, log_mass_between
 from ppl.distributions.supports import Integers
-from ppl.maths.functions import all_of, clamp, logit, softplus, where
-from ppl.maths.special import Tails, either, log1m_exp, log_normal_cdf
+from ppl.maths.functions import TINY, all_of, clamp, log, logit, maximum, softplus, square, where
+from ppl.maths.special import Tails, either, log1m_exp
 from ppl.maths.symbolic import Real, Truth
 from ppl.maths.tables import lookup
 from ppl.runtime.rng import Primitives
@@ -17,22 +19,45 @@ from ppl.runtime.rng import Primitives
 Cutpoints = Annotated[Any, Entries("an array or vector of finite numbers", FINITE)]
 
 
-class _Ordinal(Tally):
-    """How many of the cutpoints lie below `eta` plus some noise. A subclass gives the noise."""
+class Logistic(Symmetric):
+    """The log odds of a uniform probability, times `scale`, plus `location`."""
 
+    location: Finite
+    scale: Positive
+    pathwise = True
+
+    def spread(self) -> tuple[Real, Real]:
+        return self.location, self.scale
+
+    def draw(self, rng: Primitives) -> Real:
+        return self.location + self.scale * logit(maximum(rng.uniform(), TINY))
+
+    def log_density(self, x: Real) -> Real:
+        z = (x - self.location) / self.scale
+        return z - 2.0 * softplus(z) - log(self.scale)
+
+    def inner_tails(self, x: Real) -> Tails:
+        z = (x - self.location) / self.scale
+        return -softplus(-z), -softplus(z)
+
+    def lower_quantile(self, log_p: Real) -> Real:
+        return log_p - log1m_exp(log_p)
+
+    def variance(self) -> Real:
+        return square(pi * self.scale) / 3.0
+
+
+class _Ordinal(Tally):
+    """How many of the cutpoints lie below a latent number, which is `eta` plus some noise."""
+
+    noise: ClassVar[Symmetric]
     eta: Real
     cutpoints: Any
     requirement = "its cutpoints to be in ascending order"
 
-    def noise(self, rng: Primitives) -> Real:
-        raise NotImplementedError
-
-    def noise_tails(self, z: Real) -> Tails:
-        raise NotImplementedError
-
     def log_band(self, start: Real, end: Real) -> Real:
         """The log probability that `eta` plus the noise lies between two cutpoints."""
-        return log_mass_between(*[self.noise_tails(cut - self.eta) for cut in (start, end)])
+        return log_mass_between(*[self.noise.inner_tails(cut - self.eta) for cut in (start, end)])
 
     def consistent(self) -> Truth:
         return all_of([a <= b for a, b in pairwise(entries_of(self.cutpoints))])
@@ -45,7 +70,7 @@ class _Ordinal(Tally):
         return lookup(entries_of(self.cutpoints), clamp(k, 0.0, self.support.high - 1.0))
 
     def draw(self, rng: Primitives) -> Real:
-        latent = self.eta + self.noise(rng)
+        latent = self.eta + self.noise.draw(rng)
         return sum((where(cut < latent, 1.0, 0.0) for cut in entries_of(self.cutpoints)), 0.0)
 
     def log_density(self, x: Real) -> Real:
@@ -53,7 +78,7 @@ class _Ordinal(Tally):
         is_lowest, is_highest = x < 0.5, x > self.support.high - 0.5
 
         def at_an_end() -> Real:
-            below, above = self.noise_tails(end - self.eta)
+            below, above = self.noise.inner_tails(end - self.eta)
             return where(is_lowest, below, above)
 
         # At the ends there is no band. One of any width keeps its unused derivative finite.
@@ -61,7 +86,7 @@ class _Ordinal(Tally):
         return either(is_lowest | is_highest, at_an_end, lambda: self.log_band(start, end))
 
     def inner_tails(self, x: Real) -> Tails:
-        return self.noise_tails(self._cut_above(x) - self.eta)
+        return self.noise.inner_tails(self._cut_above(x) - self.eta)
 
     mean = Distribution.mean
     variance = Distribution.variance
@@ -76,12 +101,7 @@ class OrderedLogistic(_Ordinal):
 
     eta: Finite
     cutpoints: Cutpoints
-
-    def noise(self, rng: Primitives) -> Real:
-        return logit(rng.uniform())
-
-    def noise_tails(self, z: Real) -> Tails:
-        return -softplus(-z), -softplus(z)
+    noise = Logistic.unchecked(0.0, 1.0)
 
     def log_band(self, start: Real, end: Real) -> Real:
         # The difference of two logistic functions is this product, in which nothing cancels.
@@ -93,9 +113,4 @@ class OrderedProbit(_Ordinal):
 
     eta: Finite
     cutpoints: Cutpoints
-
-    def noise(self, rng: Primitives) -> Real:
-        return rng.normal()
-
-    def noise_tails(self, z: Real) -> Tails:
-        return with_complement(log_normal_cdf(where(z < 0.0, z, -z)), z < 0.0)
+    noise = Gaussian.unchecked(0.0, 1.0)

@@ -2,7 +2,7 @@
 
 from ppl.distributions.dispersed import BetaBinomial, Geometric, NegativeBinomial
 from ppl.distributions.lines import Cauchy, ImproperUniform, Laplace, StudentT
-from ppl.distributions.ordinal import OrderedLogistic, OrderedProbit
+from ppl.distributions.ordinal import Logistic, OrderedLogistic, OrderedProbit
 from ppl.distributions.point_masses import Censored, ZeroInflated
 from ppl.distributions.positive import (
     HalfGaussian,
@@ -22,7 +22,7 @@ PROVIDES = """
     InverseGamma inverseGamma Weibull weibull Pareto pareto Truncated truncated
     NegativeBinomial negativeBinomial Geometric geometric BetaBinomial betaBinomial
     Censored censored ZeroInflated zeroInflated OrderedLogistic orderedLogistic
-    OrderedProbit orderedProbit
+    OrderedProbit orderedProbit Logistic
 """
 
 for _scalar in (
@@ -31,3 +31,5 @@ for _scalar in (
     *(Censored, ZeroInflated, OrderedLogistic, OrderedProbit),
 ):
     expose(_scalar)
+# No drawing function, since `logistic(x)` would be taken for the logistic curve.
+expose(Logistic, draws=False)

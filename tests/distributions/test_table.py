@@ -19,6 +19,7 @@ from ppl.library import LIBRARY
 from ppl.runtime.rng import Rng
 
 SHARES = [0.001, 0.1, 0.37, 0.52, 0.8, 0.999]
+NO_DRAWING = ("KDE", "Logistic")
 CONTINUOUS = [case for case in NUMBERS if not is_discrete(case.truth)]
 
 
@@ -49,7 +50,7 @@ def test_draws(case):
         assert_fits(column, truth)
 
 
-@over([case for case in CASES if case.name != "KDE" and "logit:" not in case.text])
+@over([case for case in CASES if case.name not in NO_DRAWING and "logit:" not in case.text])
 def test_drawing_functions_take_parameters_in_order_or_by_name(case):
     lower = "lkj" if case.name == "LKJ" else case.name[0].lower() + case.name[1:]
     order = list(evaluate(case.source).parameters)
