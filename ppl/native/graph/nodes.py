@@ -79,6 +79,10 @@ class _Cased(Symbolic):
         tracer: Any = current().tracer
         return tracer.split(self.cases(), then)
 
+    def project(self, part: Callable[[Value], Value]) -> Value:
+        tracer: Any = current().tracer
+        return tracer.project(self, part)
+
     def weighted_cases(self) -> list[tuple[Value, Real]]:
         return [(value, where(test, 0.0, -inf)) for test, value in self.cases()]
 
