@@ -7,6 +7,7 @@ from math import inf
 from ppl.distributions.base import Distribution
 from ppl.distributions.marginal import Marginal
 from ppl.errors import Error
+from ppl.inference.evidence import evidence
 from ppl.inference.metropolis import Metropolis
 from ppl.inference.options import Options
 from ppl.inference.trace import Trace, Tracing
@@ -37,6 +38,8 @@ class _Tempered(Tracing):
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
     """Only its evidence means anything: the mean of the log weights, a lower bound on average."""
+    if not options.given:
+        return Marginal([(True, evidence(run, at, model, options).log_evidence)])
     steps, samples, total = options.count("steps", 20), options.count("samples", 1), 0.0
     handler = _Tempered(run)
     with run.inference(handler) as start, run.console.progress("AIS", samples) as report:

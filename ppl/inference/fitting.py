@@ -6,6 +6,8 @@ from math import exp, inf
 
 from ppl.distributions.base import Distribution
 from ppl.distributions.draws import Draws
+from ppl.inference.bounds import may_score_above_zero
+from ppl.inference.escalation import checked_draws
 from ppl.inference.mcmc import markov_draws
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.rejection import Rejection
@@ -17,6 +19,7 @@ from ppl.source import Address
 # How many independent draws to make: as a rule, and at least, which is all that nested use gets.
 DRAWS, NESTED_DRAWS = 4_000, 1_000
 FEW_DRAWS = 400
+CHAINS = {"NUTS": 4, "MH": 2}
 # What they may cost: choices and factors on the general tier, and statements natively.
 PILOT_STEPS, GENERAL_STEPS, NATIVE_STATEMENTS = 2_000, 200_000, 200_000_000
 
@@ -51,6 +54,7 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
     """Independent draws by rejection are best. Failing that, NUTS for a smooth model, or MH."""
     pilot, wanted = _Pilot(run, at, model), count or (NESTED_DRAWS if run.depth else DRAWS)
     pilot.advance(wanted, PILOT_STEPS)
+    pilot.bounded = pilot.bounded and (run.depth > 0 or not may_score_above_zero(run, at, model))
     kernel = "MH"
 
     def native() -> Draws:
@@ -79,11 +83,6 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
             announce(run, "rejection ran on the general tier")
             return pilot.gathered()
     announce(run, f"Infer turns to {kernel}")
-    chains = 4 if kernel == "NUTS" and not (run.depth or count) else 1
-    samples = count or (NESTED_DRAWS if run.depth else None)
-    return markov_draws(
-        run,
-        at,
-        model,
-        Settings(kernel, chains, samples, lag=4 * (samples is not None and kernel == "MH")),
-    )
+    if run.depth:
+        return markov_draws(run, at, model, Settings(kernel, 1, wanted, lag=4 * (kernel == "MH")))
+    return checked_draws(run, at, model, Settings(kernel, CHAINS[kernel], wanted=count))

@@ -30,6 +30,7 @@ METHODS = {
     "SMC": "smc",
     "asyncPF": "smc",
     "PMCMC": "smc.conditional",
+    "tempering": "tempering",
     "laplace": "laplace",
     "optimize": "variational",
     "AIS": "annealing",

@@ -29,7 +29,7 @@ from ppl.runtime.values import (
 from ppl.source import Address
 
 PROVIDES = """
-    AIS Optimize SampleGuide forward forwardGuide guide param modelParam
+    AIS evidence Optimize SampleGuide forward forwardGuide guide param modelParam
     getParams setParams getParamsId setParamsId setFreshParamsId
 """
 
@@ -65,10 +65,25 @@ def sample_guide(at: Address, model: Value = None, options: Value = None, *_: Va
 def ais(at: Address, model: Value = None, options: Value = None, *_: Value) -> Value:
     """An estimate of the log evidence of `model`, by annealed importance sampling.
 
-    It averages `options.samples` (1) runs of `options.steps` (20) steps, and tends to be too low.
+    With no options it is as accurate as `evidence`. Otherwise it averages `options.samples` (1)
+    runs of `options.steps` (20) steps, and tends to be too low.
     """
     given = {**require_object(options or {}, "AIS"), "method": "AIS"}
     return methods.infer(at, require_function(model, "AIS"), given).log_evidence
+
+
+@control("evidence", pure=True)
+def evidence(at: Address, model: Value = None, options: Value = None, *_: Value) -> Value:
+    """`{logEvidence, se}`: the log probability that `model` gives its data, and a standard error.
+
+    The difference between two models' is their log Bayes factor. It is exact, with an `se` of 0,
+    if the model can be enumerated. Otherwise tempering aims for `options.se` (0.05).
+    """
+    from ppl.inference.evidence import evidence
+
+    function = require_function(model, "evidence")
+    found = evidence(current(), at, function, Options("evidence", options, ["se"], at))
+    return {"logEvidence": found.log_evidence, "se": found.se}
 
 
 def _once(run: Run, handler: Forward) -> Value:

@@ -21,6 +21,8 @@ from ppl.runtime.values import Function, check_length
 from ppl.source import Address
 
 if TYPE_CHECKING:
+    from ppl.inference.mcmc.health import Finding
+    from ppl.inference.mcmc.native import NativeSampler
     from ppl.native.graph.tracer import Graph
 
 OPTIONS = (
@@ -68,7 +70,7 @@ def markov_draws(
         from ppl.native.tracing import trace
 
         graph = trace(run, at, model, settings.kernel)
-        return run_chains(run, at, _native_sampler(graph, settings), settings)
+        return run_chains(run, at, native_sampler(graph, settings), settings)
 
     iterations = (settings.samples or FIRST_LENGTH) * (settings.lag + 1) + (settings.burn or 0)
     obstacle = "it has callbacks" if hooks else None
@@ -96,7 +98,7 @@ def _general_chain(settings: Settings) -> type[TraceChain]:
     return GradientChain
 
 
-def _native_sampler(graph: Graph, settings: Settings) -> Sampler:
+def native_sampler(graph: Graph, settings: Settings) -> NativeSampler:
     from ppl.inference.mcmc.moves import Moves
     from ppl.inference.mcmc.native import NativeSampler, SweepChain
 
@@ -112,18 +114,37 @@ def _native_sampler(graph: Graph, settings: Settings) -> Sampler:
 def run_chains(
     run: Run, at: Address, sampler: Sampler, settings: Settings, warn: bool = False
 ) -> Draws:
-    """Where the length is left to us, it doubles until the chains settle or it is the longest."""
-    from ppl.inference.mcmc.health import complaints, examine, have_settled
+    from ppl.inference.mcmc.health import complaints
 
     warn = warn or run.depth == 0
-    length, more, seconds = 0, settings.samples or FIRST_LENGTH, 0.0
+    draws, findings = settle(run, sampler, settings, examined=warn)
+    for complaint in complaints(findings, draws, settings) if warn else ():
+        run.warn(complaint, at)
+    return draws
+
+
+def settle(
+    run: Run, sampler: Sampler, settings: Settings, examined: bool = True
+) -> tuple[Draws, list[Finding]]:
+    """Where the length is left to us, it doubles until the chains settle or it is the longest."""
+    from ppl.inference.mcmc.health import examine, have_settled
+
+    if settings.kernel == "NUTS":
+        from ppl.inference.gradients import review
+
+    share = settings.wanted and max(FIRST_LENGTH // 4, -(-settings.wanted // settings.chains))
+    first = settings.samples or share or FIRST_LENGTH
+    length, more, seconds = 0, first, 0.0
     while True:
-        seconds += _extend(run, sampler, settings, more, warm_up=length == 0)
+        seconds += extend(run, sampler, settings, more, warm_up=length == 0)
+        if settings.kernel == "NUTS" and review.must_retune(sampler.chains):
+            length, more = 0, first
+            continue
         length, more = length + more, length + more
         draws = sampler.draws()
         longest = settings.samples or min(LONGEST, sampler.affordable() / (settings.lag + 1))
-        findings = examine(sampler, draws) if warn or not settings.samples else []
-        if 2 * length > longest or have_settled(findings, length):
+        findings = examine(sampler, draws) if examined or not settings.samples else []
+        if 2 * length > longest or have_settled(findings, length, settings.wanted):
             break
     totals = [chain.counts() for chain in sampler.chains]
     proposed, accepted, divergences, gradients = (
@@ -136,13 +157,12 @@ def run_chains(
         "divergences": divergences,
         "gradients": gradients,
         "seconds": seconds,
+        **(review.figures(sampler.chains) if settings.kernel == "NUTS" else {}),
     }
-    for complaint in complaints(findings, draws, settings) if warn else ():
-        run.warn(complaint, at)
-    return draws
+    return draws, findings
 
 
-def _extend(run: Run, sampler: Sampler, settings: Settings, count: int, warm_up: bool) -> float:
+def extend(run: Run, sampler: Sampler, settings: Settings, count: int, warm_up: bool) -> float:
     def job(chain: Chain) -> Iterator[int]:
         return one_after_another(chain.warm_up() if warm_up else (), chain.sample(count))
 

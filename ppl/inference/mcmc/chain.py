@@ -26,6 +26,8 @@ class Settings(NamedTuple):
     step_size: float | None = None
     target_accept: float | None = None
     max_depth: int = 10
+    # Where the length is left to us, how many of all the chains' draws will be kept.
+    wanted: int | None = None
 
 
 class Chain(Protocol):

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppl.distributions.draws import Draws, evenly
+from ppl.distributions.draws import Draws
 from ppl.inference.mcmc.chain import Sampler, Settings
 from ppl.maths.convergence import worst_rhat_and_ess
 from ppl.source import calls_at
 
-# A long run is thinned to this many draws a chain, and a wide one to this many of its numbers.
-MOST_DRAWS, MOST_NUMBERS = 4_000, 24
+# A long run is thinned to this many draws a chain, and a wide one to this many of its numbers:
+# those that differ most between stretches of the chains.
+MOST_DRAWS, MOST_NUMBERS, STRETCHES = 4_000, 24, 4
 RHAT_ALARM, ESS_ALARM = 1.05, 100
 RHAT_GOAL, ESS_GOAL = 1.01, 1_000
 SURELY_CONSTANT = 32_000
@@ -31,18 +32,19 @@ class Finding(NamedTuple):
         slow = self.ess < min(ESS_ALARM, self.draws / 10) / (1 if self.returned else 5)
         return slow or (self.returned and self.rhat > RHAT_ALARM + 20 / self.draws)
 
-    @property
-    def settled(self) -> bool:
+    def settled(self, ess: float) -> bool:
         if not self.returned:
             return not self.ess < ESS_ALARM
-        return not (self.rhat > RHAT_GOAL or self.ess < ESS_GOAL)
+        return not (self.rhat > RHAT_GOAL or self.ess < ess)
 
 
 def examine(sampler: Sampler, draws: Draws) -> list[Finding]:
-    names = list(signals := draws.signals())
-    findings = []
-    for name in (names[i] for i in evenly(len(names), MOST_NUMBERS)):
-        table = _thinned(signals[name].reshape(draws.chains, -1))
+    tables = {name: _thinned(x.reshape(draws.chains, -1)) for name, x in draws.signals().items()}
+    names, findings = list(tables), []
+    if len(names) > MOST_NUMBERS:
+        names = sorted(names, key=lambda name: -_unevenness(tables[name]))[:MOST_NUMBERS]
+    for name in names:
+        table = tables[name]
         label = "the result" if name == "value" else name
         findings.append(Finding(label, *worst_rhat_and_ess([table]), table.size, True))
     for at, table in sampler.watched():
@@ -54,19 +56,36 @@ def examine(sampler: Sampler, draws: Draws) -> list[Finding]:
     return findings
 
 
-def have_settled(findings: list[Finding], length: int) -> bool:
+def _unevenness(table: np.ndarray) -> float:
+    """Quicker than R-hat: how far stretches differ in their share of draws above the median."""
+    median = np.partition(table, table.size // 2, axis=None)[table.size // 2]
+    above = table > median if median < table.max() else table >= median
+    shares = [part.mean(axis=1) for part in np.array_split(above, STRETCHES, axis=1) if part.size]
+    return float(np.var(shares) / (above.var() or 1.0))
+
+
+def have_settled(findings: list[Finding], length: int, wanted: int | None) -> bool:
     """A result that has never changed may be one that the chain is slow to leave."""
     changed = any(finding.returned and finding.ess > 0 for finding in findings)
-    return (changed or length >= SURELY_CONSTANT) and all(finding.settled for finding in findings)
+    goal = min(ESS_GOAL, max(2 * ESS_ALARM, wanted or ESS_GOAL))
+    return (changed or length >= SURELY_CONSTANT) and all(f.settled(goal) for f in findings)
+
+
+def least_ess(findings: list[Finding]) -> float:
+    """Of the returned numbers. It is 0 if none ever changed."""
+    return min([f.ess for f in findings if f.returned and f.ess > 0], default=0.0)
+
+
+def mixed_slowly(findings: list[Finding], settings: Settings) -> bool:
+    """Whether tempering might do better. It has no gradients, so NUTS must fail outright."""
+    goal = min(ESS_GOAL, settings.wanted or ESS_GOAL) / 2 * (settings.kernel == "MH")
+    return any(finding.alarming for finding in findings) or 0 < least_ess(findings) < goal
 
 
 def complaints(findings: list[Finding], draws: Draws, settings: Settings) -> list[str]:
     found = []
     alarms = [finding for finding in findings if finding.alarming]
-    longer = "draw more samples" if settings.samples else "check that the model is identified"
-    advice = f"{longer}, or try kernel: 'NUTS'" if settings.kernel == "MH" else longer
-    if settings.step_size:
-        advice = "leave out stepSize, so that the sampler tunes itself"
+    advice = _advice(findings, settings)
     if alarms:
         worst = min(alarms, key=lambda finding: (not finding.returned, finding.ess))
         rhat = f", and R-hat {worst.rhat:.2f}" if worst.returned else ""
@@ -76,14 +95,32 @@ def complaints(findings: list[Finding], draws: Draws, settings: Settings) -> lis
         )
     elif draws.statistics["acceptance"] < 1 / draws.count and draws.count >= 50:
         found.append(f"the chain never moved, so its answer may be wrong; {advice}")
-    # A stray divergence in thousands of draws moves no estimate by as much as its own noise.
-    if (divergences := draws.statistics["divergences"]) > draws.count / 1000:
-        where = _where_divergent(draws)
+    if (divergences := draws.statistics["divergences"]) and _too_many(divergences, draws):
+        where, retuned = _where_divergent(draws), not (settings.target_accept or settings.step_size)
+        finer = "" if retuned else ", or leave the kernel's settings to ppl"
         found.append(
             f"{divergences:.0f} of {draws.count} draws diverged{where}, so the answer may be "
-            "biased; use a more informative prior, or kernel: {NUTS: {targetAccept: 0.99}}"
+            f"biased; use a more informative prior{finer}"
         )
     return found
+
+
+def _too_many(divergences: float, draws: Draws) -> bool:
+    from ppl.inference.gradients.review import HARMLESS_SHARE
+
+    return divergences > draws.count * HARMLESS_SHARE
+
+
+def _advice(findings: list[Finding], settings: Settings) -> str:
+    if settings.step_size:
+        return "leave out stepSize, so that the sampler tunes itself"
+    longer = "draw more samples" if settings.samples else "check that the model is identified"
+    if settings.kernel == "tempering":
+        return longer
+    # Only continuous choices are watched.
+    if settings.kernel == "MH" and not all(finding.returned for finding in findings):
+        return f"{longer}, or try kernel: 'NUTS', or method: 'tempering' if it has several modes"
+    return f"{longer}, or try method: 'tempering' if it has several modes"
 
 
 def _where_divergent(draws: Draws) -> str:

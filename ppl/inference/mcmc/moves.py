@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from itertools import groupby
 
 import numpy as np
@@ -10,16 +11,22 @@ import numpy as np
 from ppl.inference.mcmc import sweep
 from ppl.inference.mcmc.sweep import Sweep
 from ppl.inference.metropolis import first_width
-from ppl.native.code.program import Program, as_node
+from ppl.maths.functions import OPS
+from ppl.maths.symbolic import Op
+from ppl.native.code.program import Program, as_node, evaluate_rows
 from ppl.native.code.statements import Statement
 from ppl.native.graph.choices import Choice
-from ppl.native.graph.nodes import PRIOR, Node
+from ppl.native.graph.nodes import CHOICE, FACTOR, PRIOR, Node
+from ppl.native.graph.rewrites import EXPONENTIALS
 from ppl.native.graph.tracer import Graph
+from ppl.native.readout import fault
 from ppl.runtime.run import GiveUp
 
 MOST_ENTRIES = 20_000_000
 # A block move is made only where it reruns at most this many statements, or is one of few.
 SMALL_BLOCK, FEW_SITES = 60, 40
+# Beyond this, or its inverse, a number's square overflows or is 0.
+HUGE = 1e150
 
 
 class Moves:
@@ -40,6 +47,8 @@ class Moves:
         self.sites, self.has_walls = sites, graph.tracer.has_walls
         priors = {choice: Node(PRIOR, (choice.density,)) for choice in kept}
         coordinates = [node for choice in kept for node in (*choice.held, *choice.coordinates)]
+        self._held = [node for choice in kept for node in choice.held]
+        self._terms = [*priors.values(), *graph.factors]
         self._proposals = {
             choice: [as_node(x) for x in (*choice.proposal[0], choice.proposal[1])]
             for choice in kept
@@ -63,14 +72,29 @@ class Moves:
             for choice in kept
             for node, value in zip(choice.held, choice.init or (), strict=False)
         }
-        self._readers: dict[Statement, list[Statement]] = {s: [] for s in program.statements}
-        for statement in self.statements if sites else ():
+        self._is_term = np.zeros(program.size + 1, dtype=np.int64)
+        for term in (s for s in self.statements if s.is_term):
+            is_factor = term.shape[0] is FACTOR
+            self._is_term[term.slot] = sweep.FACTOR_TERM if is_factor else sweep.PRIOR_TERM
+        self._tabulate()
+
+    def of_sites(self, sites: Sequence[Choice]) -> Moves:
+        """The moves of other sites, in the same program."""
+        if list(sites) == list(self.sites):
+            return self
+        other = copy(self)
+        other.sites = sites
+        other._tabulate()
+        return other
+
+    def _tabulate(self) -> None:
+        self._readers: dict[Statement, list[Statement]] = {s: [] for s in self.program.statements}
+        for statement in self.statements if self.sites else ():
             for operand in statement.operands:
                 self._readers[operand].append(statement)
         self._pairs: list[int] = []
-        self._tabulate()
-
-    def _tabulate(self) -> None:
+        # For each site, how many terms it bears on.
+        self.reach: list[int] = []
         lists, rows, tuning, entries = list[list[int]](), [], [], 0
         cost_of, costs = self.program.costs().__getitem__, []
         for choice in self.sites:
@@ -80,6 +104,7 @@ class Moves:
                 draw, block = self._offer(choice), []
             else:
                 draw, block = [s.slot for s in self._making(held[0])], self._block(choice, held[0])
+            self.reach.append(int(np.count_nonzero(self._is_term[follow])))
             lists += sorted(draw), sorted(follow), block
             rows.append((*self._row(choice, held[0]), choice.guard is not None))
             prior_odds = {sweep.CONTINUOUS: 0.3, sweep.ORDERED: 0.4}.get(rows[-1][0], 0.1)
@@ -93,6 +118,9 @@ class Moves:
         self._costs = np.array(costs)
         self.cost = int(sum(costs)) + 1
         redrawn = {choice for choice in self._own if choice not in self._fixed}
+        lists.append([s.slot for s in self.statements if not (s.noisy or s.is_choice)])
+        # The work of following a change to every choice.
+        self.full_cost = int(sum(map(cost_of, lists[-1]))) + 1
         lists.append(self._written([s for s in self.statements if s not in self._fixed], redrawn))
         lists.append([s.slot for s in self.statements if s.slot not in self.initial])
         for stage in self.stages:
@@ -174,13 +202,27 @@ class Moves:
         )
         return min(count, max(1, int(count * allowance / (1 + odds @ self._costs[:count]))))
 
+    def check(self, chain: Sweep) -> None:
+        """Raise a chain's fault, unless it came of a proposal so wild that a power overflowed."""
+        if not chain.faulty:
+            return
+        powers = _nodes_with({*EXPONENTIALS, OPS["pow"]}, self._terms)
+        program, state = Program([powers], self._held), self.program.slots(self._held)
+        sizes, _ = evaluate_rows(
+            program.tape(np.random.default_rng(0)),
+            program.runs(program.section(0)),
+            program.slots(self._held),
+            chain.culprit[state][None],
+            program.slots(powers),
+        )
+        if not ((abs(sizes) > HUGE) | (abs(sizes) < 1 / HUGE)).any():
+            raise fault()
+        chain.faulty, chain.overflows = 0, 1
+
     def sweep(self, rng: np.random.Generator) -> Sweep:
         """A new chain's kernel, which has yet to find a start."""
         tape = self.program.tape(rng)
         tape.values[list(self.initial)] = list(self.initial.values())
-        terms = [s.slot for s in self.statements if s.is_term]
-        is_term = np.zeros(self.program.size + 1, dtype=np.int64)
-        is_term[terms] = 1
         room = 4 * self.program.size + 8
         return Sweep(
             tape=tape,
@@ -190,14 +232,28 @@ class Moves:
             pairs=np.array(self._pairs, dtype=np.int64),
             tuning=self._tuning.copy(),
             site_count=len(self.sites),
-            everything=sweep.LISTS * len(self.sites),
-            beginning=sweep.LISTS * len(self.sites) + 1,
-            is_term=is_term,
-            first_term=min(terms, default=0),
+            following=sweep.LISTS * len(self.sites),
+            everything=sweep.LISTS * len(self.sites) + 1,
+            beginning=sweep.LISTS * len(self.sites) + 2,
+            is_term=self._is_term,
+            first_term=int((self._is_term > 0).argmax()),
+            power=1.0,
             end=self.program.size,
             has_walls=int(self.has_walls),
             fresh_odds=0.25 * self._redraws_several,
+            culprit=np.empty(self.program.size),
             old_slots=np.empty(room, dtype=np.int64),
             old_values=np.empty(room),
             chances=np.empty(sweep.MOST_FOR_GIBBS),
         )
+
+
+def _nodes_with(ops: set[Op], roots: list[Node]) -> list[Node]:
+    """Those that the roots are computed from, given the choices."""
+    seen, waiting = dict.fromkeys(roots), list(roots)
+    while waiting:
+        if (node := waiting.pop()).op is not CHOICE:
+            new = [arg for arg in node.args if type(arg) is Node and arg not in seen]
+            seen.update(dict.fromkeys(new))
+            waiting += new
+    return [node for node in seen if node.op in ops]

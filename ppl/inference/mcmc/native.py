@@ -14,7 +14,7 @@ from ppl.native.code.launch import call, prepare
 from ppl.native.code.program import STATEMENTS_PER_CALL
 from ppl.native.graph.choices import Choice
 from ppl.native.graph.tracer import Graph
-from ppl.native.readout import CHUNK, Readout, fault
+from ppl.native.readout import CHUNK, Readout
 from ppl.runtime.run import GiveUp
 from ppl.source import Address
 
@@ -112,8 +112,7 @@ class SweepChain(NativeChain):
         while iterations:
             job.iterations = min(iterations, 1 + int(STATEMENTS_PER_CALL / self.cost()))
             call(walk, job)
-            if self.sweep.faulty:
-                raise fault()
+            self.sampler.moves.check(self.sweep)
             iterations -= job.iterations
             yield job.iterations
 
@@ -129,15 +128,16 @@ class NativeSampler:
         kind: Callable[[NativeSampler, int], NativeChain],
         settings: Settings,
     ) -> None:
-        self.kept, self.moves, self._kind, self.settings = kept, moves, kind, settings
+        self.graph, self.kept, self.moves = graph, kept, moves
+        self._kind, self.settings = kind, settings
         nodes = self.moves.program.of.items()
         computed = {
             node for node, s in nodes if not (s.section or s.noisy or s.is_term or s.is_choice)
         }
         self.readout = Readout(graph, self.kept, computed=computed)
         self.state_slots = self.moves.program.slots(self.readout.state)
-        self._seeds = [graph.tracer.run.rng.spawn() for _ in range(settings.chains)]
-        self.chains: Sequence[NativeChain] = [self._kind(self, seed) for seed in self._seeds]
+        self.seeds = [graph.tracer.run.rng.spawn() for _ in range(settings.chains)]
+        self.chains: Sequence[NativeChain] = [self._kind(self, seed) for seed in self.seeds]
 
     def affordable(self) -> float:
         return AFFORDABLE_STATEMENTS / sum(chain.cost() for chain in self.chains)
@@ -150,7 +150,7 @@ class NativeSampler:
         draws = self.readout.draws(
             rows, states, lambda: states if complete else self._again(length)
         )
-        if self._kind is not SweepChain:
+        if hasattr(self.chains[0], "divergent"):
             draws.divergent = np.concatenate(
                 [p for c in self.chains for p in getattr(c, "divergent", ())]
             )
@@ -159,7 +159,7 @@ class NativeSampler:
     def _again(self, length: int) -> Iterator[np.ndarray]:
         """Every state, from running the chains once more. Keeping them all would cost every run."""
         piece = 1 + CHUNK // (1 + len(self.state_slots))
-        for seed in self._seeds:
+        for seed in self.seeds:
             chain = self._kind(self, seed)
             chain.keeps_every_state = True
             sum(chain.warm_up())

@@ -23,6 +23,10 @@ WIDTH, PRIOR_ODDS, BLOCK_ODDS, TUNED, CHANGES, MATTERS = range(6)
 TUNING = 6
 LEAST_CHANGES, LEAST_MATTERS = 0.15, 0.05
 MOST_FOR_GIBBS = 12
+# What `is_term` holds for the log density of a choice, and for a factor.
+PRIOR_TERM, FACTOR_TERM = 1, 2
+# A tempered chain counts an impossible factor as this, so that heat can melt a condition too.
+FLOOR = -1e15
 
 
 class Sweep(Struct):
@@ -33,7 +37,9 @@ class Sweep(Struct):
     pairs: Ints
     tuning: Floats
     site_count: int
-    # The lists that redraw every choice, and that also compute everything for the first time.
+    # The lists that follow a change to every choice, that redraw them all, and that also compute
+    # everything for the first time.
+    following: int
     everything: int
     beginning: int
     is_term: Ints
@@ -41,14 +47,20 @@ class Sweep(Struct):
     # The slots from here on are not yet part of the model, and no move runs them.
     end: int
     has_walls: int
+    # If it is tempered, the chain raises the factors to this power.
+    tempered: int
+    power: float
     moves_per_iteration: int
     tunes: int
     next_site: int
     fresh_odds: float
     proposed: int
     accepted: int
-    # Set when the general tier would have raised an error.
+    # Set when the general tier would have raised an error, with a copy of the tape at that time.
     faulty: int
+    culprit: Floats
+    # Whether the model is known to overflow far out, so that NaN is taken for a density of zero.
+    overflows: int
     # What the present move has overwritten.
     logged: int
     old_slots: Ints
@@ -61,6 +73,14 @@ def assign(sweep: Sweep, slot: int, value: float) -> None:
     sweep.old_slots[sweep.logged], sweep.old_values[sweep.logged] = slot, sweep.tape.values[slot]
     sweep.logged += 1
     sweep.tape.values[slot] = value
+
+
+@kernel
+def floored_total(terms: Floats, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total += max(FLOOR, terms[i])
+    return total
 
 
 @kernel
@@ -78,7 +98,11 @@ def rerun(sweep: Sweep, which: int) -> float:
             before += values[slot]
             logged += 1
         weighed, after = run[WEIGHED], run_one(sweep.tape, run, count)
-        change += after - before if weighed > 0 else 0.0 * after
+        if sweep.tempered and sweep.is_term[run[SLOT]] == FACTOR_TERM:
+            before = floored_total(old_values[logged - count :], count)
+            change += sweep.power * (floored_total(values[run[SLOT] :], count) - before)
+        else:
+            change += after - before if weighed > 0 else 0.0 * after
     sweep.logged = logged
     return change
 
@@ -105,7 +129,10 @@ def screened(sweep: Sweep, log_ratio: float) -> float:
         slot = sweep.old_slots[i]
         if sweep.is_term[slot] and sweep.tape.values[slot] == -INFINITY:
             return -INFINITY
-    sweep.faulty = 1
+    if not (sweep.tempered or sweep.overflows or sweep.faulty):
+        sweep.faulty = 1
+        for slot in range(sweep.end):
+            sweep.culprit[slot] = sweep.tape.values[slot]
     return -INFINITY
 
 
@@ -225,11 +252,18 @@ def visit(sweep: Sweep, i: int) -> None:
 
 
 @kernel
-def total_of_terms(sweep: Sweep) -> float:
+def total_of(sweep: Sweep, kind: int) -> float:
     values, total = sweep.tape.values, 0.0
+    floors = sweep.tempered and kind == FACTOR_TERM
     for slot in range(sweep.first_term, sweep.end):
-        total += values[slot] if sweep.is_term[slot] else 0.0
+        term = max(FLOOR, values[slot]) if floors else values[slot]
+        total += term if sweep.is_term[slot] == kind else 0.0
     return total
+
+
+@kernel
+def total_of_terms(sweep: Sweep) -> float:
+    return total_of(sweep, PRIOR_TERM) + sweep.power * total_of(sweep, FACTOR_TERM)
 
 
 @kernel

@@ -2,29 +2,42 @@
 
 from __future__ import annotations
 
+from math import exp, log
+
 from ppl.inference.mcmc.sweep import (
+    CONTINUOUS,
+    HELD,
+    KIND,
+    ORDERED,
     PRIOR_ODDS,
+    SITE,
     TUNING,
+    WIDTH,
     Sweep,
     from_prior,
     iterate,
     rerun,
+    set_to,
     total_of_terms,
     undo,
 )
 from ppl.native.code.kernel import Floats, Ints, Struct, kernel
 from ppl.native.code.tape import INFINITY, gather
 
+# The search for a start keeps to the prior for this many tries.
+PATIENCE = 20
+
 
 @kernel
-def keep_if_no_worse(sweep: Sweep) -> None:
+def keep_if_it_mends(sweep: Sweep, least: int) -> None:
+    """Undo a move, unless it leaves at least this many fewer terms impossible."""
     spoilt = 0
     for i in range(sweep.logged):
         slot = sweep.old_slots[i]
         if sweep.is_term[slot]:
             spoilt += abs(sweep.old_values[i]) < INFINITY
             spoilt -= abs(sweep.tape.values[slot]) < INFINITY
-    if spoilt > 0:
+    if -spoilt < least:
         undo(sweep)
     sweep.logged = 0
 
@@ -32,7 +45,22 @@ def keep_if_no_worse(sweep: Sweep) -> None:
 class Start(Struct):
     sweep: Sweep
     tries: int
+    done: int
     found: int
+
+
+@kernel
+def walk_outwards(start: Start, i: int) -> None:
+    """The data may lie beyond every draw from the prior, so jump further as the search goes on."""
+    sweep = start.sweep
+    site, rng = sweep.sites[i * SITE :], sweep.tape.rng
+    if site[KIND] == CONTINUOUS or site[KIND] == ORDERED:
+        reach = exp(2.0 * rng.random() * log(start.done))
+        jump = reach * sweep.tuning[i * TUNING + WIDTH] * rng.standard_normal()
+        if site[KIND] == ORDERED:
+            jump = int(jump)
+        set_to(sweep, i, sweep.tape.values[site[HELD]] + jump)
+        keep_if_it_mends(sweep, 1)
 
 
 @kernel
@@ -40,6 +68,7 @@ def find_start(start: Start) -> None:
     """Draw from the prior, and then redraw whatever makes fewer terms impossible."""
     sweep = start.sweep
     for attempt in range(start.tries):
+        start.done += 1
         if attempt == 0:
             rerun(sweep, sweep.beginning)
             sweep.logged = 0
@@ -47,9 +76,11 @@ def find_start(start: Start) -> None:
             for i in range(sweep.site_count):
                 if sweep.tuning[i * TUNING + PRIOR_ODDS] > 0.0:
                     from_prior(sweep, i)
-                    keep_if_no_worse(sweep)
+                    keep_if_it_mends(sweep, 0)
+                if start.done > PATIENCE:
+                    walk_outwards(start, i)
             rerun(sweep, sweep.everything)
-            keep_if_no_worse(sweep)
+            keep_if_it_mends(sweep, 0)
         if abs(total_of_terms(sweep)) < INFINITY:
             start.found = 1
             return

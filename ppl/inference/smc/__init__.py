@@ -40,7 +40,7 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
         if steps:
             from ppl.inference.smc.moving import filter_and_move
 
-            return *filter_and_move(run, at, model, count, steps, guided), count
+            return filter_and_move(run, at, model, count, steps, guided)
         from ppl.inference.smc.native import filter_natively
 
         return filter_natively(run, at, model, count, guided)
@@ -53,8 +53,8 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
     with parameters_of(run).scope(at):
         found = natively(run, "SMC", native, obstacle)
         draws, log_evidence, fewest = found or _filter(at, model, stepper, count, steps)
-    if fewest < min(FEW_SURVIVORS, count / 20) and not steps and not run.depth:
-        advice = "use more particles, or rejuvSteps, or method: 'MCMC'"
+    if fewest < min(FEW_SURVIVORS, count / 20) and (found or not steps) and not run.depth:
+        advice = "use more particles, or more rejuvSteps, or method: 'MCMC'"
         run.warn(
             f"the particles collapsed to about {fewest:.0f}, so the answer may be wrong; {advice}",
             at,

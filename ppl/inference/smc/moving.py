@@ -12,7 +12,7 @@ from ppl.inference.smc.weights import Weights
 from ppl.native.code.kernel import Floats, Struct, kernel
 from ppl.native.code.launch import call
 from ppl.native.code.program import STATEMENTS_PER_CALL
-from ppl.native.readout import Readout, fault
+from ppl.native.readout import Readout
 from ppl.native.tracing import trace
 from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
@@ -57,8 +57,10 @@ ENTRIES = [advance, rejuvenate]
 
 def filter_and_move(
     run: Run, at: Address, model: Function, count: int, steps: int, guided: bool
-) -> tuple[Draws, float]:
-    """The draws, one from each step of the last rejuvenation, and the log evidence."""
+) -> tuple[Draws, float, float]:
+    """The draws, one from each step of the last rejuvenation, the log evidence, and how many
+    particles the answer in effect rests on.
+    """
     graph = trace(run, at, model, "MH", refuse_guides=guided)
     if any(not choice.redrawable or choice.init for choice in graph.choices):
         raise GiveUp("a choice has a drift kernel, an init or a flat prior")
@@ -72,6 +74,10 @@ def filter_and_move(
     tapes = np.tile(sweep.tape.values, (count, 1))
     allowance = max(PER_STEP, PER_JOB // (count * steps * (1 + len(stages) // 2)))
     sweep.site_count = 0
+    readout, pieces = Readout(graph, kept), []
+    slots = moves.program.slots(readout.state)
+    # For each choice in the result, the variance that resampling has left in its mean.
+    watched, noise = slots[readout.used], np.zeros(len(readout.used))
     with run.console.progress("SMC", len(stages)) as report:
         for stage, choices in enumerate(stages):
             sweep.end = moves.stages[stage][-1].slot + 1
@@ -83,18 +89,31 @@ def filter_and_move(
             weigh(weights, scores)
             ended = stage == len(stages) - 1
             if ended or weights.wants_moving:
+                noise += (watched < sweep.end) * (1 / weights.effective - 1 / count)
                 tapes[:, : sweep.end] = tapes[weights.resample(), : sweep.end]
+                before = tapes[:, watched]
                 _tune(moves, sweep, tapes, allowance)
                 if not ended:
-                    _move(sweep, tapes, steps, allowance)
+                    _move(moves, sweep, tapes, steps, allowance)
+                    noise *= _remembered(before, tapes[:, watched])
             report(stage)
-    readout, pieces = Readout(graph, kept), []
-    slots = moves.program.slots(readout.state)
+    before = tapes[:, watched]
     for _ in range(steps):
-        _move(sweep, tapes, 1, allowance)
+        _move(moves, sweep, tapes, 1, allowance)
         pieces.append(tapes[:, slots])
     states = np.vstack(pieces)
-    return readout.draws(states[:, readout.used], [states], lambda: [states]), weights.log_evidence
+    noise *= _remembered(before, tapes[:, watched])
+    draws = readout.draws(states[:, readout.used], [states], lambda: [states])
+    return draws, weights.log_evidence, 1 / noise.max(initial=1 / count)
+
+
+def _remembered(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """For each column, the squared correlation across some moves, or 1 if it had one value."""
+    varies = (np.ptp(before, axis=0) > 0) & (np.ptp(after, axis=0) > 0)
+    before, after = before - before.mean(axis=0), after - after.mean(axis=0)
+    with np.errstate(all="ignore"):
+        squares = (before * after).mean(axis=0) ** 2 / before.var(axis=0) / after.var(axis=0)
+    return np.where(varies, squares, 1.0)
 
 
 def _tune(moves: Moves, sweep: Sweep, tapes: np.ndarray, allowance: int) -> None:
@@ -103,16 +122,15 @@ def _tune(moves: Moves, sweep: Sweep, tapes: np.ndarray, allowance: int) -> None
     counts = sweep.tuning.reshape(-1, TUNING)[:, TUNED]
     counts.clip(max=30.0, out=counts)
     sweep.tunes = 1
-    _move(sweep, tapes[:: 1 + len(tapes) // TUNING_PARTICLES].copy(), 1, allowance)
+    _move(moves, sweep, tapes[:: 1 + len(tapes) // TUNING_PARTICLES].copy(), 1, allowance)
     sweep.tunes = 0
 
 
-def _move(sweep: Sweep, tapes: np.ndarray, steps: int, allowance: int) -> None:
+def _move(moves: Moves, sweep: Sweep, tapes: np.ndarray, steps: int, allowance: int) -> None:
     job = Population(sweep=sweep, width=tapes.shape[1], steps=steps, scores=np.empty(0))
     stride = 1 + STATEMENTS_PER_CALL // (steps * allowance)
     for start in range(0, len(tapes), stride):
         job.tapes = tapes[start : start + stride]
         job.count = len(job.tapes)
         call(rejuvenate, job)
-        if sweep.faulty:
-            raise fault()
+        moves.check(sweep)

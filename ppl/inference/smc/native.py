@@ -8,6 +8,7 @@ from ppl.distributions.draws import Draws
 from ppl.inference.smc.weights import Weights
 from ppl.native.code.program import Program, evaluate_rows
 from ppl.native.readout import Readout, fault
+from ppl.native.readout import _first_among as first_among
 from ppl.native.tracing import trace
 from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
@@ -26,7 +27,7 @@ def weigh(weights: Weights, scores: np.ndarray) -> None:
 def filter_natively(
     run: Run, at: Address, model: Function, count: int, guided: bool
 ) -> tuple[Draws, float, float]:
-    """The draws, the log evidence, and the fewest effective particles at any stage.
+    """The draws, the log evidence, and how many particles the answer in effect rests on.
 
     A particle carries only what later stages read. Its other choices are looked up afterwards,
     through its ancestors, so the cost is linear in the number of stages.
@@ -69,9 +70,15 @@ def filter_natively(
             report(stage)
 
     states, line = np.empty((count, len(kept)), order="F"), np.arange(count)
+    # What was drawn early and still matters has only as many values as it has descendants.
+    lasting = [program.of[node] for node in first_among(program.of, graph.result.nodes)]
+    lasting += [s for s in program.statements if last_use.get(s.slot) == len(stages) - 1]
+    earliest = min([statement.section for statement in lasting], default=-1)
     while history:
         columns, values, parents = history.pop()
         line = line if parents is None else parents[line]
+        if len(history) == earliest:
+            fewest = min(fewest, count**2 / float(np.square(np.bincount(line)).sum()))
         states[:, columns] = values[line]
     readout = Readout(graph, kept)
     draws = readout.draws(states[:, readout.used], [states], lambda: [states])

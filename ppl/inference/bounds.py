@@ -1,0 +1,54 @@
+"""Looks for signs that an execution can score above 0, which rules out rejection sampling."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from ppl.distributions.base import Distribution, Scalar
+from ppl.errors import Error
+from ppl.inference.weighing import Weighing
+from ppl.runtime.run import Impossible, Run
+from ppl.runtime.values import Function, Value
+from ppl.source import Address
+
+MOST_EXECUTIONS, MOST_STEPS = 60, 2_000
+# An execution makes at most this many of its choices evenly, so that a recursion still ends.
+EVEN_CHOICES = 6
+MOST_OUTCOMES = 50
+
+
+class _Probe(Weighing):
+    """Gives rare branches the same chance as common ones."""
+
+    steps = even = 0
+    exceeds = False
+
+    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+        rng, self.steps = self.run.rng, self.steps + 1
+        few = isinstance(dist, Scalar) and not dist.continuous and dist.support.high < MOST_OUTCOMES
+        if few and self.even and rng.uniform() < 0.5:
+            self.even -= 1
+            values = [value for value, score in dist.outcomes() or () if score > -float("inf")]
+            return values[int(rng.uniform() * len(values))]
+        return dist.sample(rng)
+
+    def observe(self, at: Address, dist: Distribution, value: Value) -> None:
+        if dist.continuous and dist.proper:
+            self.exceeds |= dist.score(dist.sample(self.run.rng)) > 0
+        super().observe(at, dist, value)
+
+
+def may_score_above_zero(run: Run, at: Address, model: Function) -> bool:
+    """Draws from the prior miss a rare branch, and a narrow peak in a density."""
+    with run.inference(probe := _Probe(run)) as start:
+        for _ in range(MOST_EXECUTIONS):
+            run.enter(start)
+            probe.score, probe.factors, probe.even = 0.0, 0, EVEN_CHOICES
+            # An error in a branch is for the sampler to meet, if the branch is ever taken.
+            with suppress(Impossible, Error):
+                model(at)
+                probe.exceeds |= probe.score > 0
+            probe.steps += probe.factors
+            if probe.exceeds or probe.steps > MOST_STEPS:
+                break
+    return probe.exceeds

@@ -1,0 +1,184 @@
+"""Tempering on the graph, where a replica is a tape and its move is a sweep."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.moves import Moves
+from ppl.inference.mcmc.native import AFFORDABLE_STATEMENTS, NativeChain, NativeSampler
+from ppl.inference.mcmc.sweep import (
+    FACTOR_TERM,
+    TUNED,
+    TUNING,
+    Sweep,
+    decide,
+    iterate,
+    rerun,
+    total_of,
+)
+from ppl.inference.mcmc.walk import Recorder, record
+from ppl.inference.tempering.bridges import Estimate, from_proposals, from_rungs
+from ppl.inference.tempering.ladder import Ladder, Scans, scan
+from ppl.inference.tempering.modes import Mixture, Mode, jump, mixture_of, slide
+from ppl.inference.tempering.scouts import Scouts
+from ppl.native.code.kernel import Floats, Struct, kernel
+from ppl.native.code.launch import call
+from ppl.native.graph.tracer import Graph
+from ppl.source import Address
+
+# The statements that come to a few seconds.
+BUDGET = 600_000_000
+JUMPS = 3
+# A standard error below this shows that the sketches cover the posterior.
+SHARP = 0.1
+
+
+class Tapes(Struct):
+    sweep: Sweep
+    mixture: Mixture
+    recorder: Recorder
+    # A row of values for each replica, and of tuning for each rung.
+    values: Floats
+    width: int
+    tunings: Floats
+    slides: int
+    records: int
+    # For each draw, the two ratios of its first jump. They give the evidence.
+    ratios: Floats
+    jumped: int
+    redrawn: int
+    redraws: int
+
+
+@kernel
+def explore(tapes: Tapes, replica: int, rung: int, power: float) -> float:
+    sweep, mixture = tapes.sweep, tapes.mixture
+    sweep.tape.values = tapes.values[replica * tapes.width :]
+    sweep.tuning = tapes.tunings[rung * sweep.site_count * TUNING :]
+    sweep.power, sweep.tempered = power, power < 1.0
+    if power == 0.0:
+        tapes.redrawn += int(decide(sweep, rerun(sweep, sweep.everything)))
+        tapes.redraws += 1
+        return total_of(sweep, FACTOR_TERM)
+    iterate(sweep)
+    for _ in range(tapes.slides):
+        slide(sweep, mixture)
+    if power == 1.0:
+        for _ in range(JUMPS * (mixture.count > 0)):
+            tapes.jumped += int(jump(sweep, mixture))
+        if tapes.records:
+            ratios = tapes.ratios[2 * tapes.recorder.done :]
+            ratios[0], ratios[1] = mixture.proposed, mixture.held
+            record(tapes.recorder, sweep.tape.values)
+    return total_of(sweep, FACTOR_TERM)
+
+
+ENTRIES = [explore]
+
+
+class GraphLadder(NativeChain):
+    """A ladder, as a chain whose draws are those of its top rung. It is also its own replicas."""
+
+    warm_up_length = 500
+
+    def __init__(
+        self, scouts: Scouts, modes: Sequence[Mode], heats: bool, sampler: NativeSampler, seed: int
+    ) -> None:
+        super().__init__(sampler, seed)
+        self.heats, self.number = heats, sampler.seeds.index(seed)
+        self.scouts, self.modes, sweep = scouts, modes, self.sweep
+        sweep.moves_per_iteration = sweep.site_count
+        self.tapes = Tapes(
+            sweep=sweep,
+            mixture=mixture_of(modes, scouts.slots),
+            recorder=self.recorder(0, sampler.state_slots),
+            width=len(sweep.tape.values),
+            tunings=sweep.tuning[None].copy(),
+            slides=scouts.slides * bool(modes),
+            ratios=np.empty(0),
+        )
+        self.ratios: list[np.ndarray] = []
+
+    def warm_up(self) -> Iterator[int]:
+        sweep, tapes = self.sweep, self.tapes
+        if self.modes:
+            # Ladders start in different modes, so that they disagree if they cannot leave them.
+            start = self.modes[self.number % len(self.modes)].states[-1]
+            sweep.tape.values[:] = self.scouts.tape_at(start)
+        else:
+            yield from self.start()
+        tapes.values = sweep.tape.values[None].copy()
+        self.ladder = Ladder(self, self.heats)
+        sweep.tunes = 1
+        yield from self.ladder.tune(0.1)
+        sweep.tunes = sweep.proposed = sweep.accepted = 0
+        tapes.jumped = tapes.redrawn = tapes.redraws = 0
+
+    def advance(self, iterations: int, recorder: Recorder, period: int) -> Iterator[int]:
+        tapes = self.tapes
+        tapes.recorder, tapes.records, tapes.ratios = recorder, 1, np.empty((iterations, 2))
+        yield from self.ladder.advance(iterations)
+        self.ratios.append(tapes.ratios)
+
+    def rearrange(self, order: list[int], rungs: list[int]) -> None:
+        """A new replica is a copy of the hottest, which soon comes to the prior's rung."""
+        tapes = self.tapes
+        hottest = next(replica for replica in order if replica >= 0)
+        tapes.values = tapes.values[[hottest if replica < 0 else replica for replica in order]]
+        tapes.tunings = tapes.tunings[rungs]
+        # The rungs have moved, so earlier tuning must not outweigh what comes next.
+        tapes.tunings[:, :, TUNED] = tapes.tunings[:, :, TUNED].clip(max=10.0)
+
+    def run(self, job: Scans) -> None:
+        job.explore, job.replicas, job.rng = explore, self.tapes, self.sweep.tape.rng
+        call(scan, job)
+        self.sampler.moves.check(self.sweep)
+
+    def effort(self) -> float:
+        return self.scouts.sweep_cost / BUDGET
+
+    def possible_share(self) -> tuple[int, int]:
+        return self.tapes.redrawn, self.tapes.redraws
+
+    def cost(self) -> float:
+        return self.ladder.effort() * AFFORDABLE_STATEMENTS
+
+    def counts(self) -> dict[str, float]:
+        return super().counts() | {"jumps": self.tapes.jumped}
+
+
+class GraphTempering(NativeSampler):
+    """Without `heats`, each ladder has its top rung alone, and relies on jumps."""
+
+    chains: Sequence[GraphLadder]
+
+    def __init__(self, graph: Graph, scouts: Scouts, settings: Settings, heats: bool) -> None:
+        self.modes = scouts.explore(BUDGET / 5)
+        kind = partial(GraphLadder, scouts, self.modes, heats)
+        super().__init__(graph, list(scouts.moves.sites), scouts.moves, kind, settings)
+
+    def ladders(self) -> list[Ladder]:
+        return [chain.ladder for chain in self.chains]
+
+    def watched(self) -> list[tuple[Address, np.ndarray]]:
+        return []
+
+    def evidence(self) -> Estimate:
+        """Jumps are preferred: between rungs, a slow change of mode could bias it unseen."""
+        if self.modes:
+            ratios = np.array([np.vstack(chain.ratios) for chain in self.chains])
+            direct = from_proposals(ratios[:, :, 0], ratios[:, :, 1])
+            if direct.se < SHARP:
+                return direct
+        return from_rungs(self.ladders())
+
+
+def scouts_for(graph: Graph, moves: Moves | None = None) -> Scouts:
+    """`moves` are any that were made for the graph's weighed choices."""
+    kept = graph.weighed_choices()
+    rng = np.random.default_rng(graph.tracer.run.rng.spawn())
+    return Scouts(moves.of_sites(kept) if moves else Moves(graph, kept, kept), rng)

@@ -1,0 +1,103 @@
+"""NUTS, left to itself: it starts, copes with constant zeros, and retunes when it diverges."""
+
+from math import cbrt, sqrt
+
+import numpy as np
+import pytest
+from helpers import TIERS, Recorder, evaluate, failure
+from known_posteriors import expected
+from monte_carlo import assert_means
+
+from ppl.maths import functions
+
+NUTS = "method: 'MCMC', kernel: 'NUTS'"
+
+
+def quietly(body, options="", engine="auto"):
+    console = Recorder()
+    fit = evaluate(f"Infer({{{NUTS}, {options}}}, () => {{ {body} }})", 1, engine, console)
+    assert console.warnings == []
+    assert engine == "general" or console.notes == ["NUTS ran on the native tier"]
+    return fit
+
+
+@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize(
+    "zero",
+    [
+        "Math.sqrt(k * 0)",
+        "Math.sqrt(k * (0 * k))",
+        "Math.pow(0 / k, 0.5 * k)",
+        "Math.exp(-k / 0)",
+        "1 / (1 + Math.pow(k / 0, k))",
+        "Math.exp(k * -Infinity)",
+    ],
+)
+def test_a_constant_zero_has_no_slope(zero, engine):
+    body = f"var k = exponential(1); observe(Poisson({{mu: k + {zero}}}), 3); return {{k}}"
+    fit = quietly(body, "chains: 1, samples: 600, burn: 100", engine)
+    assert fit.draws.statistics["acceptance"] > 0.6
+    assert_means(fit, {"k": 2.0}, sharpness=0.15)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1.0, 1e4, 1e9])
+@pytest.mark.parametrize("prior", ["sample(ImproperUniform())", "gaussian(0, 1e9)"])
+def test_a_log_link_starts_in_any_units(unit, prior):
+    xs, ys = np.array([-3.0, -1.0, 2.0, 5.0]), np.array([0, 1, 3, 12])
+    body = f"""var b = {prior};
+        map2((x, y) => observe(Poisson({{mu: Math.exp(b * x)}}), y),
+             {(xs * unit).tolist()}, {ys.tolist()});
+        return {{b: b * {unit}}}"""
+    truth = expected(lambda b: b, lambda b: np.exp(np.sum(ys * b * xs - np.exp(b * xs))), -1, 2)
+    assert_means(quietly(body), {"b": truth}, sharpness=0.05)
+
+
+def test_overflow_under_vague_priors_is_no_mistake():
+    body = """var b = gaussian(0, 100);
+        observe(Exponential({a: Math.exp(-50 * b)}), 2); return {b}"""
+    truth = (np.log(2) + np.euler_gamma) / 50
+    assert_means(quietly(body), {"b": truth}, sharpness=0.05)
+
+
+def test_a_parameter_that_is_often_out_of_range_is_a_mistake():
+    model = "() => observe(Gaussian({mu: 0, sigma: gaussian(0, 1)}), 1)"
+    assert "sigma" in failure(f"Infer({{{NUTS}}}, {model})").message
+
+
+# A funnel that no choice of centring removes, since the scale enters through a factor.
+FUNNEL = """var v = gaussian(0, 1.6), x = sample(ImproperUniform());
+    factor(Gaussian({mu: 0, sigma: Math.exp(v / 2)}).score(x)); return {v, x}"""
+
+
+def test_divergences_lead_to_smaller_steps():
+    tuned = quietly(FUNNEL, "samples: 4000")
+    given = "method: 'MCMC', kernel: {NUTS: {targetAccept: 0.5}}, samples: 4000"
+    rough = evaluate(f"Infer({{{given}}}, () => {{ {FUNNEL} }})").draws.statistics
+    assert rough["divergences"] > 16 >= tuned.draws.statistics["divergences"]
+    assert tuned.draws.statistics["stepSize"] < rough["stepSize"]
+    assert_means(tuned, {"v": 0.0}, sharpness=0.1)
+
+
+def test_scores_are_those_of_the_draws_kept_after_retuning(monkeypatch):
+    monkeypatch.setattr("ppl.inference.gradients.review.HARMLESS_SHARE", -1.0)
+    monkeypatch.setattr("ppl.inference.mcmc.native.MOST_STATES", 50)
+    body = "var x = gaussian(0, 1); factor(x); return {x}"
+    draws = quietly(body, "samples: 300").draws
+    assert draws.statistics["acceptance"] > 0.98
+    x = draws.columns["x"]
+    np.testing.assert_allclose(draws.scores, x - x * x / 2 - np.log(sqrt(2 * np.pi)), atol=1e-12)
+
+
+def test_diagnostics_of_a_standard_normal():
+    body = "var x = repeat(30, () => gaussian(0, 1)); factor(sum(x)); return x[0]"
+    figures = quietly(body, "samples: 2000").draws.statistics
+    assert 0.3 < figures["stepSize"] < 1.2
+    assert 2 <= figures["treeDepth"] <= 4
+    assert figures["maxDepthHits"] == 0
+    assert 0.8 < figures["bfmi"] < 1.3
+
+
+def test_perfect_cubes_have_exact_roots():
+    roots = [n / 8 for n in range(-20_000, 20_000)]
+    assert [functions.cbrt(root**3) for root in roots] == roots
+    assert functions.cbrt(2.0) == pytest.approx(cbrt(2.0), rel=1e-15)
