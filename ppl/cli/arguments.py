@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from ppl import __version__
@@ -13,7 +14,7 @@ from ppl.errors import suggestion
 _PURPOSES = {
     "run": "Run a program, and print its last value. ARGS become the object argv.",
     "repl": "Explore interactively, or evaluate each statement that arrives on a pipe.",
-    "test": "Run each NAME.ppl with a fixed seed, and compare what it prints with NAME.out.",
+    "test": "Run each NAME.ppl and compare its output with NAME.out, allowing for noise.",
     "check": "Find syntax errors and unknown names, without running anything.",
 }
 _OVERVIEW = """A probabilistic programming language, which runs WebPPL's programs.
@@ -66,18 +67,25 @@ def _parser(command: str | None) -> ArgumentParser:
             help="a .ppl or .wppl file, or - for standard input",
         )
     if command != "check":
-        _add_settings(add)
+        _add_settings(add, "N files at once" if command == "test" else "parallelMap on N cores")
     if command == "test":
         add("--update", action="store_true", help="write each .out that is missing or differs")
+        add("--timeout", metavar="SECONDS", type=_seconds, help="fail a run that takes longer")
+        add("--junit", metavar="FILE.xml", type=_ending(".xml"), help="write the results for CI")
         parser.set_defaults(seed=1)
     elif command != "check":
         add("--plots", metavar="DIR", help="write each chart to DIR as an image, in place of text")
         add("--plot-format", choices=["png", "svg"], default="png", help="png by default")
-        add("--report", metavar="FILE.html", type=_page, help="write source and output as one page")
+        add(
+            "--report",
+            metavar="FILE.html",
+            type=_ending(".html", ".htm"),
+            help="write source and output as one page",
+        )
     return parser
 
 
-def _add_settings(add: Callable[..., object]) -> None:
+def _add_settings(add: Callable[..., object], jobs: str) -> None:
     add("--seed", "--random-seed", metavar="N", type=_at_least(0), help="make the run repeatable")
     add(
         "--engine",
@@ -86,7 +94,7 @@ def _add_settings(add: Callable[..., object]) -> None:
         help="general turns native code off",
     )
     add("--verbose", action="store_true", help="say which method and tier ran, and why")
-    add("--jobs", metavar="N", type=_at_least(1), help="run parallelMap on N cores")
+    add("--jobs", metavar="N", type=_at_least(1), help=f"run {jobs}")
     add("--dask", metavar="ADDRESS", help="run parallelMap on a Dask cluster")
 
 
@@ -110,8 +118,19 @@ def _existing(path: str) -> str:
     raise ArgumentTypeError(f"no such file: {path}" + (f"; {hint}" if hint else ""))
 
 
-def _page(path: str) -> str:
-    # A slip must not replace a program or its data.
-    if not path.lower().endswith((".html", ".htm")):
-        raise ArgumentTypeError(f"expected a name that ends in .html, but got {path!r}")
-    return path
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if float(text) > 0:
+            return float(text)
+    raise ArgumentTypeError(f"expected a number of seconds above 0, but got {text!r}")
+
+
+def _ending(*suffixes: str) -> Callable[[str], str]:
+    """A slip in the name of an output must not replace a program or its data."""
+
+    def name(path: str) -> str:
+        if not path.lower().endswith(suffixes):
+            raise ArgumentTypeError(f"expected a name that ends in {suffixes[0]}, but got {path!r}")
+        return path
+
+    return name

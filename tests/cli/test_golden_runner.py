@@ -1,13 +1,15 @@
+import re
 from decimal import Decimal
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
-from ppl.cli.compare import Tolerance, differences
+from ppl.testing.golden.plain import Tolerance, differences
 
 
-def test_update_writes_what_run_prints(ppl, write):
-    write("t/a.ppl", "display('x'); viz(Infer(() => flip())); gaussian(0, 1)")
+def test_update_writes_exact_text_as_run_prints_it(ppl, write):
+    write("t/a.ppl", "display('x'); [1 / 3, 'y']")
     missing = ppl("test", "t")
     assert missing.status == 1
     assert "a.out is missing" in missing.out
@@ -98,3 +100,52 @@ def test_numbers_within_a_tolerance(expected, actual, amount, agree):
 def test_a_diff_leaves_out_what_the_tolerance_allows():
     diff = differences(["a 1", "b 2"], ["new", "a 1.1", "b 3"], Tolerance(Decimal("0.5"), False))
     assert diff[1:] == ["+new", " a 1", "-b 2", "+b 3"]
+
+
+STORED = Path(__file__).parents[1] / "testing/stored"
+MEAN = "expectation(Infer({method: 'forward', samples: 400}, () => gaussian(3, 1)))"
+
+
+def test_files_of_every_format_open(ppl):
+    """Those of format 1 were written by version 0.1.0."""
+    done = ppl("test", str(STORED), "--seed", "7")
+    assert done.out.endswith("6 passed, 0 failed\n")
+    assert "seeded.out holds one run with other draws" in done.err
+
+
+def test_a_plain_file_of_random_output_still_catches_a_change(ppl, write):
+    write("a.ppl", (STORED / "format-1/seeded.ppl").read_text().replace("(3, 1)", "(3.5, 1)"))
+    write("a.out", (STORED / "format-1/seeded.out").read_bytes())
+    assert "+++ output" in ppl("test", "a.ppl").out
+    assert ppl("test", "a.ppl", "--update").out.startswith("updated")
+    assert Path("a.out").read_text("utf-8").startswith("# ppl golden file, format 2")
+
+
+def test_a_failure_names_the_number_that_moved(ppl, write):
+    write("a.ppl", f"display('start')\n'mean: ' + {MEAN}")
+    ppl("test", "a.ppl", "--update")
+    recorded = Path("a.out").read_bytes()
+    assert ppl("test", "a.ppl", "--update", "--seed", "5").out.startswith("passed")
+    assert Path("a.out").read_bytes() == recorded
+    write("a.ppl", Path("a.ppl").read_text().replace("(3, 1)", "(2.7, 1)"))
+    failure = r"a.out:3: mean: [\d.]+±0\.0\d+\n +[\d.]+ is now 2\.\d+: [\d.]+ standard errors lower"
+    assert re.search(failure, ppl("test", "a.ppl").out)
+
+
+def test_a_later_format_is_neither_misread_nor_replaced(ppl, write):
+    write("a.ppl", "1")
+    write("a.out", "# ppl golden file, format 3, in any form\n")
+    assert "has format 3" in ppl("test", "a.ppl", "--update").out
+    assert "format 3" in Path("a.out").read_text()
+
+
+def test_an_endless_program_times_out_and_is_reported_for_ci(ppl, write):
+    write("a.ppl", "Infer({method: 'forward', samples: 1e7}, () => sum(repeat(1e5, flip)))")
+    write("a.out", "")
+    write("b.ppl", "'<b>\\x01'")
+    write("b.out", "")
+    done = ppl("test", ".", "--timeout", "3", "--junit", "ci/results.xml", "--engine", "general")
+    assert done.status == 1
+    slow, wrong = ElementTree.parse("ci/results.xml").iter("testcase")
+    assert (slow.get("name"), slow[0].text) == ("a.ppl", "timed out after 3 s")
+    assert wrong[0].text.endswith("+<b>\\x01")

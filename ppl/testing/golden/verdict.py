@@ -1,0 +1,220 @@
+"""Holds new runs of a program to its record.
+
+Each claim of the record is settled as soon as the runs so far agree with it, so a program that has
+not changed needs only a few. A claim fails only if many runs disagree beyond doubt.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from statistics import median
+
+from ppl.testing.golden.lines import NUMBER, Key, Kind
+from ppl.testing.golden.record import (
+    RECURRING,
+    Entry,
+    Output,
+    Record,
+    is_same,
+    make_record,
+    misplaced,
+    value_of,
+)
+from ppl.testing.noise import NEGLIGIBLE, Estimate, is_significant, standard_errors
+
+# What held in all 20 recorded runs fails by chance in all of this many at most once in 10^7 tests.
+_CONVINCING = 8
+# A number that strays this many times its recorded noise has changed, whatever its mean.
+_WILD = 20
+
+
+class _Claim:
+    """Something that the record says of every run. `key` is the line to blame."""
+
+    key: Key
+
+    def observe(self, output: Output) -> None:
+        raise NotImplementedError
+
+    def is_settled(self) -> bool:
+        raise NotImplementedError
+
+    def is_hopeless(self) -> bool:
+        """Whether every run so far is far from the record."""
+        raise NotImplementedError
+
+    def failure(self, comparisons: int) -> str | None:
+        """What has changed, given all the runs that there will be."""
+        raise NotImplementedError
+
+
+class _Always(_Claim):
+    """What every recorded run did. That may have been luck, so a few exceptions are no change.
+
+    `objection` gives '' if a run agrees, and None if it has nothing to say.
+    """
+
+    def __init__(self, key: Key, objection: Callable[[Output], str | None], most: float) -> None:
+        self.key, self.objection, self.most = key, objection, most
+        self.objections: list[str] = []
+
+    def observe(self, output: Output) -> None:
+        if (objection := self.objection(output)) is not None:
+            self.objections.append(objection)
+
+    def is_settled(self) -> bool:
+        return 2 * self.objections.count("") > len(self.objections)
+
+    def is_hopeless(self) -> bool:
+        return len(self.objections) >= self.most and all(self.objections)
+
+    def failure(self, comparisons: int) -> str | None:
+        count = len(self.objections)
+        if count >= self.most and self.objections.count("") < RECURRING * count:
+            return next(filter(None, self.objections))
+        return None
+
+
+class _Mean(_Claim):
+    """A number that varies from run to run. `read` gives None if a run lacks it."""
+
+    def __init__(
+        self, key: Key, name: str, old: Estimate, read: Callable[[Output], float | None]
+    ) -> None:
+        self.key, self.name, self.old, self.read = key, name, old, read
+        self.values: list[float] = []
+
+    def observe(self, output: Output) -> None:
+        if (value := self.read(output)) is not None:
+            self.values.append(value)
+
+    def _strays(self) -> list[float]:
+        return [abs(value - self.old.mean) / self.old.noise for value in self.values]
+
+    def is_settled(self) -> bool:
+        shift = abs(Estimate.of(self.values).mean - self.old.mean) if self.values else None
+        return shift is not None and shift <= NEGLIGIBLE * self.old.noise
+
+    def is_hopeless(self) -> bool:
+        return len(self.values) >= _CONVINCING and min(self._strays()) > _WILD
+
+    def failure(self, comparisons: int) -> str | None:
+        if len(self.values) < min(_CONVINCING, self.old.runs):
+            return None
+        new = Estimate.of(self.values)
+        if is_significant(self.old, new, comparisons):
+            errors, way = standard_errors(self.old, new), "higher" if new > self.old else "lower"
+            digits = min(15, 3 + len(f"{abs(self.old.mean) / self.old.noise:.0f}"))
+            return f"{self.name} is now {new.mean:.{digits}g}: {errors:,.1f} standard errors {way}"
+        if len(self.values) >= _CONVINCING and median(self._strays()) > _WILD:
+            return f"{self.name} is now {new.mean:.3g}±{new.noise:.2g}, which is far noisier"
+        return None
+
+
+def changes(record: Record, outputs: Iterator[Output]) -> list[tuple[Key | None, str]]:
+    """What has changed, each with its line of the record. It takes only the runs that it needs."""
+    claims = list(_claims(record))
+    comparisons, convincing = len(claims), min(_CONVINCING, record.runs)
+    # The lines that the record lacks, and that every new run has had.
+    added: dict[Key, str] | None = None
+    for count, output in enumerate(islice(outputs, record.runs), 1):
+        for claim in claims:
+            claim.observe(output)
+        claims = [claim for claim in claims if not claim.is_settled()]
+        found = _additions(record, output)
+        added = found if added is None else {k: text for k, text in added.items() if k in found}
+        if not (claims or added):
+            return []
+        if count >= convincing and any(claim.is_hopeless() for claim in claims):
+            break
+    failures = [(claim.key, claim.failure(comparisons)) for claim in claims]
+    return [
+        *((key, failure) for key, failure in failures if failure),
+        *((key.heading if key.row else None, text) for key, text in (added or {}).items()),
+    ]
+
+
+def _additions(record: Record, output: Output) -> dict[Key, str]:
+    tables = {key.heading for key in record.entries if key.kind is Kind.OUTCOME}
+    added = {}
+    for key, line in output.items():
+        if key not in record.entries and key.kind is Kind.TEXT:
+            added[key] = f"new line: {line.text}"
+        elif key not in record.entries and key.kind is Kind.OUTCOME and key.heading in tables:
+            added[key] = f"new outcome: {line.label} : {line.text}"
+    return added
+
+
+def _claims(record: Record) -> Iterator[_Claim]:
+    most = min(_CONVINCING, record.runs)
+    steady = []
+    for key, entry in record.entries.items():
+        if key.kind is Kind.TEXT and entry.seen < record.runs:
+            shares = Estimate.of([1.0] * entry.seen + [0.0] * (record.runs - entry.seen))
+            name = f"the share of runs with this line, {shares.mean:.2f},"
+            yield _Mean(key, name, shares, lambda output, key=key: float(key in output))  # type: ignore[misc]
+        elif key.kind is not Kind.OUTCOME:
+            yield _Always(key, lambda output, key=key: _absence(key, output), most)  # type: ignore[misc]
+            steady += [key] * (key.kind is Kind.TEXT and not entry.moves)
+        yield from (_number(key, entry, place, most) for place in range(len(entry.noises)))
+
+    def disorder(output: Output) -> str:
+        moved = [str(record.entries[key]) for key in islice(misplaced(steady, output), 4)]
+        return "these lines are in another order: " + " / ".join(moved) if moved else ""
+
+    if steady:
+        yield _Always(steady[0], disorder, most)
+
+
+def _absence(key: Key, output: Output) -> str | None:
+    if key.row and key.heading not in output:
+        return None
+    return "" if key in output else "this line is missing"
+
+
+def _number(key: Key, entry: Entry, place: int, most: int) -> _Claim:
+    old, noise = NUMBER.findall(entry.line.text)[place], entry.noises[place]
+
+    def read(output: Output) -> float | None:
+        numbers = output.numbers(key)
+        return value_of(numbers[place]) if numbers else None
+
+    def difference(output: Output) -> str | None:
+        if (numbers := output.numbers(key)) is None:
+            return None
+        return (
+            "" if is_same(old, numbers[place]) else f"{old} was exact, and is now {numbers[place]}"
+        )
+
+    if noise:
+        return _Mean(key, old, Estimate(value_of(old), noise, entry.seen), read)
+    return _Always(key, difference, most)
+
+
+def fits(old: Output, runs: Sequence[Output]) -> bool:
+    """Whether one run could have come from the program that made the others."""
+    record = make_record(runs)
+    has_stray_lines = any(key not in record.entries for run in runs for key in run if not key.row)
+    if not has_stray_lines and any(key not in record.entries for key in old if not key.row):
+        return False
+    figures = [
+        (key, entry, place)
+        for key, entry in record.entries.items()
+        if entry.seen == record.runs
+        for place in range(len(entry.noises))
+    ]
+    for key, entry, place in figures:
+        if (numbers := old.numbers(key)) is None:
+            return False
+        mean, noise = NUMBER.findall(entry.line.text)[place], entry.noises[place]
+        then, now = (
+            Estimate(value_of(numbers[place]), noise, 1),
+            Estimate(value_of(mean), noise, record.runs),
+        )
+        if is_significant(then, now, len(figures)) if noise else not is_same(mean, numbers[place]):
+            return False
+    steady = [
+        k for k, e in record.entries.items() if not (k.row or e.moves or e.seen < record.runs)
+    ]
+    return all(key in old for key in steady) and not any(misplaced(steady, old))
