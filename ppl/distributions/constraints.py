@@ -68,7 +68,10 @@ class Entries(Constraint):
         elif type(value) is list:
             entries = value
         elif isinstance(value, Symbolic):
-            raise Undecided(value)
+            # A row of a known table, at a random position, can give its entries with no branch.
+            if not hasattr(value, "entries"):
+                raise Undecided(value)
+            return self.accept(value.entries)
         else:
             return REFUSED
         low, high, whole = self.entry.low, self.entry.high, self.entry.whole

@@ -6,9 +6,9 @@ from math import inf
 
 from ppl.distributions.marginal import Marginal
 from ppl.inference.exact.frontiers import FRONTIERS
-from ppl.inference.exact.search import Budget, Search, Totals
+from ppl.inference.exact.search import Budget, Intractable, Search, Totals
 from ppl.inference.options import Options
-from ppl.inference.tiers import WORTHWHILE, ledger_of, natively
+from ppl.inference.tiers import natively
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -18,9 +18,8 @@ OPTIONS = ("maxExecutions", "strategy")
 # A search this small is not worth looking for equal states in.
 BRIEF = 500
 ITEMS_PER_EXECUTION = 10
-# Native code runs about this many statements while the general tier finishes one execution.
-STATEMENTS_PER_EXECUTION = 1_500
-QUICK_ANYWAY = 50_000_000
+# The states to merge before trying elimination, and after it has found the model too wide.
+FEW_STATES, SOME_STATES = 1_500, 30_000
 GENEROUS = Budget(executions=1e10, check_after=200_000, deepenings=1_500, depth=300_000)
 
 
@@ -35,53 +34,89 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
         return search.marginal()
 
 
-def exactly(run: Run, at: Address, model: Function, budget: Budget) -> Marginal:
-    """Search depth first. If that is taking long, try merging equal states, then native code."""
+def exactly(
+    run: Run, at: Address, model: Function, budget: Budget, draws: int | None = None
+) -> Marginal:
+    """Search depth first. If that is taking long, eliminate variables, or else merge equal states.
+
+    With a number of `draws`, the result may be that many exact draws in place of a table.
+    """
     search, effects = Search(run, at, model, FRONTIERS["depthFirst"](), budget), run.effects
-    merges: dict[str, bool] = run.extras.setdefault("merges", {})
-    with search:
-        looped = run.looped
-        if search.advance(BRIEF // 10):
-            return search.marginal()
-        # How many plain executions one of this model's is worth.
-        items = (run.looped - looped) / search.executions + 2 * search.factors
-        weight = 1 + items / ITEMS_PER_EXECUTION
-        if search.advance(BRIEF / weight):
-            return search.marginal()
-        if run.effects == effects and merges.get(model.__name__, True):
-            from ppl.inference.exact.merging import merged
-
-            totals = merged(search, budget)
-            merges[model.__name__] = totals is not None
-            if totals is not None:
+    try:
+        with search:
+            if _is_brief(search):
+                return search.marginal()
+            if run.effects == effects and (totals := _merged(search, model, FEW_STATES)):
                 return search.marginal(totals)
-        # A lopsided tree looks small at first, so the question is asked again as the search goes.
-        limit = 4 * BRIEF / weight
-        while not search.advance(limit):
-            if weight * search.expected_executions() >= WORTHWHILE / 2:
-                break
-            limit *= 2
-        else:
-            return search.marginal()
-    totals = _in_native_code(search, at, model, weight) if run.effects == effects else None
+    except Intractable as obstacle:
+        # A search takes a very long chain for an endless one.
+        if isinstance(found := _eliminated(run, at, model, draws), Marginal):
+            return found
+        raise found or obstacle from None
+    found = _eliminated(run, at, model, draws) if run.effects == effects else None
+    if isinstance(found, Marginal):
+        return found
     with search:
-        if totals is None:
+        states = budget.executions if found is None else SOME_STATES
+        if run.effects == effects and (totals := _merged(search, model, states)):
+            return search.marginal(totals)
+        # Only conditions can make a search much smaller than its start suggests.
+        if (
+            found
+            and not search.failures.furthest
+            and search.expected_executions() > budget.executions
+        ):
+            raise found
+        try:
             search.advance(inf)
-        return search.marginal(totals)
+        except Intractable as obstacle:
+            raise found or obstacle from None
+        return search.marginal()
 
 
-def _in_native_code(search: Search, at: Address, model: Function, weight: float) -> Totals | None:
-    def job() -> Totals:
-        from ppl.inference.exact.native import tabulate
+def _is_brief(search: Search) -> bool:
+    """Searches for a while, and on to the end if that is near. Gives whether it has ended."""
+    run, looped = search.run, search.run.looped
+    if search.advance(BRIEF // 10):
+        return True
+    # How many plain executions one of this model's is worth.
+    items = (run.looped - looped) / search.executions + 2 * search.factors
+    weight = 1 + items / ITEMS_PER_EXECUTION
+    return search.advance(BRIEF / weight)
 
-        executions = min(search.expected_executions(), search.budget.executions)
-        statements = weight * executions * STATEMENTS_PER_EXECUTION
-        return tabulate(search.run, at, model, max(statements, QUICK_ANYWAY))
+
+def _merged(search: Search, model: Function, states: float) -> Totals | None:
+    from ppl.inference.exact.merging import merged
 
     # A nested model runs many times, and one failure speaks for the rest.
-    run, failed = search.run, ledger_of(search.run).untraceable
+    failed = search.run.extras.setdefault("unmerged", set())
+    if (model.__name__, states) in failed:
+        return None
+    if (totals := merged(search, search.budget._replace(executions=states))) is None:
+        failed.add((model.__name__, states))
+    return totals
+
+
+def _eliminated(
+    run: Run, at: Address, model: Function, draws: int | None
+) -> Marginal | Intractable | None:
+    """The answer, or the error for a model that is too wide, or None for one with no graph."""
+    refusal, failed = None, run.extras.setdefault("not eliminated", set())
+
+    def job() -> Marginal:
+        nonlocal refusal
+        from ppl.inference.exact.elimination import by_elimination
+        from ppl.native.elimination.tables import TooCostly
+
+        try:
+            return by_elimination(run, at, model, draws)
+        except TooCostly as cost:
+            hint = "Infer(model), with no method, samples; or give maxExecutions"
+            refusal = Intractable(f"the model is too large to enumerate: {cost}", hint=hint)
+            raise
+
     if run.depth and model.__name__ in failed:
         return None
-    if (totals := natively(run, "enumeration", job)) is None:
+    if (marginal := natively(run, "elimination", job)) is None:
         failed.add(model.__name__)
-    return totals
+    return marginal or refusal

@@ -15,6 +15,7 @@ from ppl.runtime.calls import Capture, Step
 from ppl.runtime.run import GiveUp, Handler, Impossible, Run
 from ppl.runtime.values import Value
 
+MAX_EVENTS = 3_000_000
 # Unbounded structure shows as guards that nest without end, or as cases far outnumbering choices.
 FREE_CASES, CASES_PER_EVENT = 20_000, 200
 # In a recursion that is cut off, a draw this share of the way down is already a fault, because a
@@ -79,6 +80,11 @@ class Branching(Handler):
     def note_event(self) -> None:
         self.events += 1
         self.certain_events += self.guard is None
+
+    def note_choice(self) -> None:
+        self.note_event()
+        if self.events > MAX_EVENTS:
+            raise GiveUp("it makes too many choices")
 
     def fail_if(self, test: Truth) -> None:
         if test is not False:

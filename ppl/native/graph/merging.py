@@ -33,9 +33,11 @@ class Merger:
 
     def merge(self, cases: Cases, depth: int = 0) -> Value:
         """The value that is whichever case holds, given that exactly one does."""
+        if all(value is cases[0][1] for _, value in cases):
+            return cases[0][1]
         groups: dict[Hashable, Cases] = {}
         for outer, whole in cases:
-            for test, value in whole.cases() if type(whole) is Union else [(True, whole)]:
+            for test, value in whole.cases() if isinstance(whole, Union) else [(True, whole)]:
                 if isinstance(value, float | bool | Formula):
                     kind: Hashable = bool if is_truth(value) else float
                 elif type(value) is str:
@@ -45,7 +47,7 @@ class Merger:
                 groups.setdefault(kind, []).append((outer if test is True else outer & test, value))
         if len(groups) == 1:
             return self._join(next(iter(groups.values())), depth)
-        grows = len(groups) > CROWD and any(type(whole) is Union for _, whole in cases)
+        grows = len(groups) > CROWD and any(isinstance(whole, Union) for _, whole in cases)
         if grows and self.fuses is None:
             shapes = Counter(filter(None, [_shape(group[0][1]) for group in groups.values()]))
             if max(shapes.values(), default=0) > CROWD:

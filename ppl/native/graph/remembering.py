@@ -88,7 +88,7 @@ def _within(value: Value) -> Iterator[Value]:
         if id(value := waiting.pop()) not in seen:
             seen.add(id(value))
             yield value
-            if type(value) is Union:
+            if isinstance(value, Union):
                 waiting += [case for _, case in value.cases()]
             elif isinstance(value, list | dict):
                 waiting += value.values() if isinstance(value, dict) else value

@@ -27,16 +27,16 @@ class Alternatives:
         """A choice that was made here only in branches which cannot happen along with this one."""
         found = self._made.get(key := (self._places.of(at), type(dist)))
         # Branches are traced depth first, so excluding the latest excludes those that it did.
-        if found is None or not _exclusive(ways := _ways(guard), found[1]):
+        if found is None or not are_exclusive(ways := ways_to(guard), found[1]):
             return None
         self._made[key] = found[0], ways
         return found[0]
 
     def offer(self, choice: Choice, guard: Guard) -> None:
-        self._made[self._places.of(choice.at), type(choice.dist)] = choice, _ways(guard)
+        self._made[self._places.of(choice.at), type(choice.dist)] = choice, ways_to(guard)
 
 
-def _ways(guard: Guard | None) -> Ways:
+def ways_to(guard: Guard | None) -> Ways:
     """They stop at an entry of `mem`, which other branches may also reach."""
     ways: Ways = {}
     while guard is not None and guard.split is not None:
@@ -44,13 +44,13 @@ def _ways(guard: Guard | None) -> Ways:
     return ways
 
 
-def _exclusive(a: Ways, b: Ways) -> bool:
+def are_exclusive(a: Ways, b: Ways) -> bool:
     return any(b.get(split, way) is not way for split, way in a.items())
 
 
 def taken(guard: Guard) -> Truth:
     """Whether a branch is the one taken, given that its entry of `mem`, if any, exists."""
     test: Truth = True
-    for way in _ways(guard).values():
+    for way in ways_to(guard).values():
         test = test & way.test
     return test

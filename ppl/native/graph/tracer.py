@@ -31,7 +31,6 @@ from ppl.runtime.run import ACTIVE, GiveUp, Impossible, Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
-MAX_EVENTS = 3_000_000
 FEW_CHOICES = 10
 
 
@@ -151,10 +150,8 @@ class Tracer(Remembering):
         return value
 
     def _add(self, choice: Choice) -> None:
-        self.note_event()
+        self.note_choice()
         self.choices.append(choice)
-        if self.events > MAX_EVENTS:
-            raise GiveUp("it makes too many choices")
 
     def _require_valid(self, dist: Distribution, always: bool = False) -> None:
         """A distribution that is one node of the graph checks its own parameters."""

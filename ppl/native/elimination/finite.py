@@ -1,0 +1,130 @@
+"""Traces a model whose choices are all finite. It needs their densities, but never draws them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import inf, log
+from typing import Any, NamedTuple
+
+from ppl.distributions.base import Distribution, Scalar
+from ppl.distributions.listed import Listed
+from ppl.errors import Error
+from ppl.maths.functions import all_of, negation, where
+from ppl.maths.symbolic import Formula, Real, Truth
+from ppl.native.elimination.indexed import item_at, numbered, valid_rows
+from ppl.native.graph.branching import Guard
+from ppl.native.graph.nodes import CHOICE, MAX_CASES, Node, possible_values
+from ppl.native.graph.sharing import Ways, are_exclusive, ways_to
+from ppl.native.graph.tracer import Tracer
+from ppl.runtime.calls import positions
+from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.values import Value
+from ppl.source import Address
+
+MOST_OUTCOMES = 1_000_000
+
+
+class FiniteChoice:
+    """The ways of a branch may share one, as the rows of a table of probabilities do."""
+
+    def __init__(
+        self, dist: Scalar, size: int, density: Callable[[Node], Real], ways: Ways
+    ) -> None:
+        self.dist, self.size = dist, size
+        self.node = Node(CHOICE, ())
+        self.node.possible = tuple(positions(size)) if size <= 8 * MAX_CASES else None
+        # It sums to one even where the choice is not made, so then it changes nothing.
+        self.density = density(self.node)
+        self.value = dist.value_at(self.node)
+        self.first_ways = self.last_ways = ways
+
+
+class Event(NamedTuple):
+    """Something that can end an execution: with an error if it is NaN, or as impossible."""
+
+    guard: Guard | None
+    term: Real
+    at: Address = None
+
+
+class FiniteTracer(Tracer):
+    max_guard_depth = 2_000
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run, "enumerate")
+        self.finite: list[FiniteChoice] = []
+        # The choices, factors and checks, in the order that they happen.
+        self.history: list[Event] = []
+
+    def project(self, unknown: Any, part: Callable[[Value], Value]) -> Value:
+        position, items = numbered(unknown)
+        try:
+            value = item_at(position, [part(item) for item in items])
+        except Error:
+            value = NotImplemented
+        return super().project(unknown, part) if value is NotImplemented else value
+
+    def fail_if(self, test: Truth) -> None:
+        super().fail_if(test)
+        if test is not False:
+            self.history.append(Event(*self.checks[-1]))
+
+    def factor(self, at: Address, score: Real) -> None:
+        super().factor(at, score)
+        self.history.append(Event(self.guard, score, at))
+
+    def _require_valid(self, dist: Distribution, always: bool = False) -> None:
+        if valid_rows(getattr(dist, "ps", None)) is None:
+            super()._require_valid(dist, always)
+
+    def _scalar(self, at: Address, dist: Scalar, init: Value) -> Value:
+        size, ways = _size(dist), ways_to(self.guard)
+        rows = valid_rows(getattr(dist, "ps", None))
+        valid = dist.valid() if rows is None else True
+        self.fail_if(negation(valid))
+        # A nested inference may have no possible execution, and then has a check of its own.
+        evidence = getattr(dist, "log_evidence", None)
+        usable = valid & (evidence > -inf) if isinstance(evidence, Formula) else valid
+
+        def density(u: Node) -> Real:
+            own = _density(dist, u) if rows is None else rows.log_chance(u)
+            self.history.append(Event(self.guard, own))
+            return where(usable, own, -log(size))
+
+        last = self.finite[-1] if self.finite else None
+        if (
+            last
+            and last.size == size
+            and _alike(last.dist, dist)
+            and are_exclusive(ways, last.last_ways)
+        ):
+            tests = [
+                way.test for split, way in ways.items() if last.first_ways.get(split) is not way
+            ]
+            last.density, last.last_ways = (
+                where(all_of(tests), density(last.node), last.density),
+                ways,
+            )
+        else:
+            self.note_choice()
+            self.finite.append(FiniteChoice(dist, size, density, ways))
+        return self.finite[-1].value
+
+
+def _size(dist: Scalar) -> int:
+    highs = None if dist.continuous else possible_values(dist.support.high)
+    if not highs or not 0 <= max(highs) < MOST_OUTCOMES:
+        raise GiveUp(f"it draws from a {dist.name}, which has too many outcomes")
+    return int(max(highs)) + 1
+
+
+def _density(dist: Scalar, u: Node) -> Real:
+    return dist.fused("coordinate_density", u) if dist.numeric else dist.coordinate_density(u)
+
+
+def _alike(a: Scalar, b: Scalar) -> bool:
+    """Whether each coordinate means the same value under both."""
+    if isinstance(a, Listed) and isinstance(b, Listed):
+        pairs = zip(a.values(), b.values(), strict=True)
+        return all(x is y or (type(x) is type(y) in (str, float) and x == y) for x, y in pairs)
+    return type(a) is type(b)
