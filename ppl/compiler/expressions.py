@@ -19,7 +19,6 @@ from ppl.compiler.core import (
     global_name,
 )
 from ppl.compiler.scope import Scope
-from ppl.compiler.shortcuts import shortcut
 from ppl.compiler.slips import Suspects, makes_suspect
 from ppl.errors import Error, suggestion
 from ppl.runtime.late import used_too_early
@@ -54,7 +53,6 @@ class Builtin(Protocol):
     pure: bool
     # Whether `value` is a function to call each time that the name is mentioned.
     computed: bool
-    shortcut: Callable[..., tuple[Value, ...]] | None
 
 
 class Environment(Protocol):
@@ -239,8 +237,6 @@ class Expressions:
             name = "extend"
         builtin = self.environment.builtin(name) if name else None
         if name and builtin and not builtin.computed:
-            if quicker := links and shortcut(builtin.shortcut, links[0]):
-                return self._follow(self.bind(quicker, links[0].span), links[1:])
             result = self._follow(Const(builtin.value), links, builtin.pure)
             is_call = [link.kind for link in links] == ["call"]
             return self.suspects.add(result) if is_call and makes_suspect(name) else result

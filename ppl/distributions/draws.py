@@ -5,30 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ppl.distributions.constraints import entries_of
+from ppl.distributions.observations import Observations
 from ppl.errors import Error
 from ppl.maths.symbolic import Formula
 from ppl.runtime.keys import key_of
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, check_depth, keys_of
-from ppl.source import Address
 
 if TYPE_CHECKING:
     import numpy as np
-
-
-class Observations(NamedTuple):
-    """What `observe` saw, in order, and for each of some draws (the rows) what it made of it."""
-
-    values: list[Value]
-    places: list[Address]
-    log_likelihood: np.ndarray
-    # A fresh draw in place of each observation: floats for numbers and booleans, else objects.
-    replicas: np.ndarray
-    # The draws are evenly spaced within each of this many chains, and come chain after chain.
-    chains: int
 
 
 def require_equal_counts(counts: Iterable[int]) -> None:

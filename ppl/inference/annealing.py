@@ -10,7 +10,7 @@ from ppl.errors import Error
 from ppl.inference.evidence import evidence
 from ppl.inference.metropolis import Metropolis
 from ppl.inference.options import Options
-from ppl.inference.trace import Trace, Tracing
+from ppl.inference.trace import Traces
 from ppl.maths.symbolic import Real
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
@@ -19,14 +19,7 @@ from ppl.source import Address
 OPTIONS = ("steps", "samples")
 
 
-class _Tempered(Tracing):
-    # The power to which the factors are raised. Traces keep their scores at full strength.
-    power = 0.0
-
-    def finish(self, value: Value) -> Trace:
-        self.reused += (self.power - 1.0) * (self.score - self.old.score)
-        return super().finish(value)
-
+class _Soft(Traces):
     def factor(self, at: Address, score: Real) -> None:
         if score == -inf:
             raise Error("AIS cannot handle a hard condition", hint="use method: 'SMC'", at=at)
@@ -41,19 +34,14 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
     if not options.given:
         return Marginal([(True, evidence(run, at, model, options).log_evidence)])
     steps, samples, total = options.count("steps", 20), options.count("samples", 1), 0.0
-    handler = _Tempered(run)
-    with run.inference(handler) as start, run.console.progress("AIS", samples) as report:
-
-        def execute() -> Value:
-            run.enter(start)
-            return model(at)
-
-        kernel = Metropolis(handler, execute)
+    traces = _Soft(run, at, model)
+    with run.inference(traces), run.console.progress("AIS", samples) as report:
+        kernel = Metropolis(traces)
         for done in range(samples):
-            trace = kernel.fresh()
+            trace = traces.extend(traces.empty)
             for step in range(1, steps + 1):
-                total += trace.score
-                handler.power = step / steps
+                total += trace.likelihood
+                kernel.power = step / steps
                 trace = kernel.step(trace)
             report(done + 1)
     return Marginal([(True, total / (steps * samples))])

@@ -10,7 +10,8 @@ from time import perf_counter
 from ppl.distributions.marginal import Marginal, SampledMarginal
 from ppl.inference import exact
 from ppl.inference.collect import sampled
-from ppl.inference.exact.search import Budget, Intractable
+from ppl.inference.exact.enumeration import FEASIBLE
+from ppl.inference.exact.search import Intractable
 from ppl.inference.options import Options
 from ppl.inference.tiers import announce
 from ppl.runtime.run import Run
@@ -18,7 +19,6 @@ from ppl.runtime.values import Function
 from ppl.source import Address
 
 OPTIONS = ("samples",)
-FEASIBLE = Budget(executions=600_000, check_after=3_000, deepenings=150, depth=30_000)
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:

@@ -6,14 +6,15 @@ arrays and objects once the program has compared any.
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Hashable, Iterable
+from math import copysign
 from types import FunctionType
+from typing import final
 
 from ppl.distributions.base import Scalar
 from ppl.runtime.calls import REST_OF_LOOP, Results, Stack
 from ppl.runtime.keys import captured_by, is_compiled, key_of
-from ppl.runtime.run import Run
+from ppl.runtime.run import Run, State
 from ppl.runtime.values import Value
 
 # Larger or deeper values go by identity, which keeps a key cheap.
@@ -23,6 +24,7 @@ DEEPEST = 6
 LONGEST = 6_000
 
 
+@final
 class Fingerprints:
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -32,7 +34,7 @@ class Fingerprints:
         self._long: dict[int, tuple[object, Hashable]] = {}
         self._items = 0
 
-    def __len__(self) -> int:
+    def size(self) -> int:
         return len(self._held) + self._items
 
     def of(self, value: Value, depth: int = 0) -> Hashable:
@@ -40,7 +42,7 @@ class Fingerprints:
         if kind is str or kind is int or value is None:
             return value
         if kind is float:
-            return value or repr(value).encode()
+            return value or ("zero", copysign(1.0, value))
         if kind is bool:
             return key_of(value)
         if depth < DEEPEST:
@@ -50,7 +52,7 @@ class Fingerprints:
             if kind is list and by_contents and len(value) <= LONGEST:
                 return self._of_long(value)
             if kind is dict and by_contents and len(value) <= WIDEST:
-                return self._of_all(tuple(value), value.values(), depth)
+                return self._of_all(tuple(value), list(value.values()), depth)
             if kind is FunctionType and is_compiled(value):
                 return self._of_all(value.__name__, captured_by(value), depth)
             if kind is Results:
@@ -60,14 +62,14 @@ class Fingerprints:
         return self._held.setdefault(id(value), (value, ("id", id(value))))[1]
 
     def _of_all(self, tag: object, parts: Iterable[Value], depth: int) -> Hashable:
-        return (tag, *[x if type(x) is str else self.of(x, depth + 1) for x in parts])
+        return (tag, *[self.of(x, depth + 1) for x in parts])
 
     def _of_long(self, items: list[Value]) -> Hashable:
         if id(items) not in self._long:
-            from hashlib import blake2b
-
+            ids = tuple([id(item) for item in items])
             self._items += len(items) // WIDEST
-            self._long[id(items)] = items, ("items", blake2b(array("Q", map(id, items))).digest())
+            # Two hashes make it too unlikely that different arrays share a key.
+            self._long[id(items)] = items, ("items", hash(ids), hash(ids[::-1]))
         return self._long[id(items)][1]
 
     def _number(self, link: object, key: Hashable) -> Hashable:
@@ -84,12 +86,16 @@ class Fingerprints:
         earlier = self._of_results(results.earlier)
         return self._number(results, self._of_all(earlier, results.items, 0))
 
+    def of_state(self, state: State) -> Hashable:
+        store, memory, count, _ = state
+        return self.of(store), self.of(memory), count
+
     def of_stack(self, stack: Stack) -> Hashable:
         if stack is None:
             return None
         if id(stack) in self._held:
             return self._held[id(stack)][1]
         step, _, saved, beneath = stack
-        if step is REST_OF_LOOP and beneath and getattr(beneath[0], "ignores_result", False):
+        if step is REST_OF_LOOP and beneath and beneath[0].ignores_result:
             saved = saved[:-1]  # What the loop has collected will never be read.
         return self._number(stack, self._of_all((step, self.of_stack(beneath)), saved, 0))

@@ -1,186 +1,143 @@
-"""Trace-based Metropolis-Hastings: change one choice, run the model again, and accept or not."""
+"""Trace-based Metropolis-Hastings: move one site, run the model on from there, and accept or not.
+
+`trace.py` has the traces and `regenerate`, and `proposals.py` has the moves of a single site.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from math import exp, inf, log, sqrt
+from math import inf
+from typing import final
 
-from ppl.distributions.base import Distribution, Scalar
-from ppl.inference.executions import Executions
-from ppl.inference.trace import (
-    AT,
-    COORDINATE,
-    DENSITY,
-    DIST,
-    KERNEL,
-    OffSupport,
-    Site,
-    Trace,
-    Tracing,
-)
+from ppl.errors import Error
+from ppl.inference.proposals import Proposal, Proposals
+from ppl.inference.trace import Choice, Site, Trace, Traces
 from ppl.inference.weighing import MAX_FUTILE_STEPS, Failures
+from ppl.maths.functions import log
 from ppl.runtime.run import Impossible
-from ppl.runtime.values import Value, mismatch
-
-# Block moves are dear. Among discrete choices with no gaps to cross, they also gain little.
-BLOCK_ODDS, FEW_BLOCKS = 0.15, 0.04
-DRIFT_ODDS = {True: 0.6, False: 0.35}
-IDEAL_ACCEPTANCE = 0.44
 
 
+@final
 class Metropolis:
-    """`execute` runs the model once under `handler`, and gives its result."""
+    """A kernel that keeps prior * likelihood ** power. Run it with `traces` as the handler."""
 
-    def __init__(self, handler: Tracing, execute: Callable[[], Value]) -> None:
-        self.handler = handler
-        self.execute = execute
-        self.rng = handler.run.rng
-        # For each place: the width of its drift, and how often that has been tuned.
-        self.widths: dict[int, list[float]] = {}
-        self.tuning = self._met_gap = False
-        self._block_odds = BLOCK_ODDS
-        # Only for a kernel whose `execute` always runs the same model from its start.
-        self.executions: Executions | None = None
+    proposed: int
+    accepted: int
+    frozen: int
+    power: float
+
+    def __init__(self, traces: Traces) -> None:
+        self.traces, self.run = traces, traces.run
+        self.proposals = Proposals(traces.run)
+        self.power = 1.0
+        # How many of a trace's first sites are never moved.
+        self.frozen = 0
         self.proposed = self.accepted = 0
 
-    def fresh(self) -> Trace:
-        self.handler.begin_afresh()
-        return self.handler.finish(self.execute())
-
-    def first_possible(self) -> Trace:
-        """Draw from the prior, and by turns keep the start of the execution that got furthest."""
-        handler, failures, best, furthest, steps, tries = self.handler, Failures(), Trace(), 0, 0, 0
-        while steps < MAX_FUTILE_STEPS:
-            try:
-                if tries % 2 and best.sites:
-                    back = int(len(best.sites) * self.rng.uniform() ** 4)
-                    target = len(best.sites) - 1 - back
-                    handler.begin(best, target, self._from_prior(best.sites[target]), redraw=True)
-                    return handler.finish(self.execute())
-                return self.fresh()
-            except Impossible as failure:
-                failures.add(failure, handler.factors)
-                if handler.factors >= furthest:
-                    best, furthest = handler.new, handler.factors
-            steps, tries = steps + 6 + 2 * (len(handler.new.sites) + handler.factors), tries + 1
-        hint = f"{tries:,} tries found no execution to start from; check the data and conditions"
-        raise failures.error("the model has probability zero, or very nearly", hint)
-
-    def end_tuning(self) -> None:
-        discrete = self.executions is not None and self.executions.usable
-        if discrete and not self._met_gap and self.proposed >= 500:
-            self._block_odds = FEW_BLOCKS
-        self.tuning, self.proposed, self.accepted = False, 0, 0
-
     def step(self, old: Trace) -> Trace:
-        """Accept with probability min(1, w * |old| / |new|), |t| counting the sites that can move.
+        """Pick a site, propose a coordinate, and accept with probability min(1, ratio):
 
-        w = p(new) q(old | new, site) / (p(old) q(new | old, site)). Choices that are drawn afresh,
-        or dropped, cancel out of it.
+            ratio = w * q(old coordinate) / q(new coordinate) * |old| / |new|
+
+        w is the weight from `regenerate`, q is the proposal, and |t| counts the sites of t that
+        can move. That is there because the reverse move has to pick the same site.
         """
-        rng, sites = self.rng, old.sites
-        # Every trace starts at the same place, so this holds for all of them or for none.
-        if not sites or sites[0][2] in self.handler.idle:
-            return self._independent(old)
-        movable = old.movable or self._movable(old)
-        target = movable[int(rng.uniform() * len(movable))]
-        dist, _, place, present, density, kernel, _ = sites[target]
-        move, width = rng.uniform(), None
-        if kernel:
-            coordinate, log_w = self._by_kernel(sites[target])
-        elif (dist.can_drift and move < DRIFT_ODDS[dist.continuous]) or not dist.proper:
-            width = self.widths.get(place) or self.widths.setdefault(place, [first_width(dist), 0])
-            jump = width[0] * rng.normal()
-            coordinate = present + (jump if dist.continuous else round(jump + (0.5 - (jump < 0))))
-            log_w = dist.coordinate_density(coordinate) - density
-        else:
-            coordinate, log_w = dist.draw_coordinate(rng), 0.0
-        redraw = move > 1 - self._block_odds and not kernel
-        if not redraw and type(present) is float and coordinate == present:
-            new: Trace | None = old
-        else:
-            # log U, less all of the ratio that is known so far. NaN rejects.
-            hurdle = -rng.exponential() - log_w - log(len(movable))
-            new = self._attempt(old, target, coordinate, redraw, hurdle) if hurdle < inf else None
-        if width and self.tuning:
-            width[1] += 1
-            width[0] *= exp(((new is not None) - IDEAL_ACCEPTANCE) * 3 / sqrt(width[1] + 8))
+        if old.movable == self.frozen:
+            return self.step_afresh(old) if self.frozen == 0 else old
+        choice, position = self._pick(old)
+        proposal = self.proposals.propose(choice, position)
+        new = self._decide(old, choice, choice.sites[position], proposal)
+        self.proposals.learn(proposal, new is not None)
         return self._count(old, new)
 
-    def _attempt(
-        self, old: Trace, target: int, coordinate: Value, redraw: bool, hurdle: float
-    ) -> Trace | None:
-        handler = self.handler
-        drawn: dict[int, float] = {}
-        known = self.executions if self.executions and self.executions.usable else None
-        ending = None
-        if known and (foreseen := known.foresee(old, target, coordinate, redraw, drawn)):
-            ending, gain, movable = foreseen
-            if not hurdle < gain - log(movable):
-                self._met_gap |= gain == -inf
-                return None
-            if ending.trace is not None:
-                return ending.trace
-        handler.begin(old, target, coordinate, redraw)
-        handler.drawn = drawn
-        try:
-            new = handler.finish(self.execute())
-        except Impossible as failure:
-            self._met_gap = True
-            if known and type(failure) is not OffSupport:
-                known.add(handler.new, -inf)
+    def _decide(self, old: Trace, choice: Choice, site: Site, move: Proposal) -> Trace | None:
+        if not (move.redraw or site.kernel) and move.coordinate == site.coordinate:
+            return old
+        if move.log_ratio == -inf:
             return None
-        ending = ending or (known.add(new, new.score) if known else None)
-        if not hurdle < handler.reused + new.score - old.score - log(len(self._movable(new))):
-            return None
-        if known and ending:
-            known.keep(ending, new)
-        return new
+        new, log_ratio = self.attempt(old, choice, site, move)
+        return new if self._accepts(log_ratio) else None
 
-    def _movable(self, trace: Trace) -> range | list[int]:
-        if not (idle := self.handler.idle):
-            return range(len(trace.sites))
-        if trace.movable is None:
-            trace.movable = [i for i, site in enumerate(trace.sites) if site[2] not in idle]
-        return trace.movable
-
-    def _independent(self, old: Trace) -> Trace:
-        self.handler.begin_afresh(honours_init=False)
+    def attempt(
+        self, old: Trace, choice: Choice, site: Site, move: Proposal
+    ) -> tuple[Trace, float]:
+        """The proposed trace, and the log of its acceptance ratio."""
+        self.run.overflowed = False
         try:
-            new = self.handler.finish(self.execute())
+            new, log_w = self.traces.regenerate(old, choice, site, move.coordinate, move.redraw)
+        except Impossible:
+            return old, -inf
+        except Error:
+            # A parameter that is out of range only because `exp` overflowed has no density.
+            if not self.run.overflowed:
+                raise
+            return old, -inf
+        tempering = (self.power - 1.0) * (new.likelihood - old.likelihood)
+        picking = log((old.movable - self.frozen) / (new.movable - self.frozen))
+        return new, log_w + tempering + move.log_ratio + picking
+
+    def step_afresh(self, old: Trace) -> Trace:
+        """Propose a whole execution from the prior, so that the ratio is of the likelihoods."""
+        try:
+            new = self.traces.extend(self.traces.empty)
         except Impossible:
             return self._count(old, None)
-        return self._count(old, new if -self.rng.exponential() < new.score - old.score else None)
+        accepted = self._accepts(self.power * (new.likelihood - old.likelihood))
+        return self._count(old, new if accepted else None)
+
+    def _pick(self, trace: Trace) -> tuple[Choice, int]:
+        """Any site that can move, as its choice and its position there."""
+        number = self.frozen + int(self.run.rng.uniform() * (trace.movable - self.frozen))
+        choice = trace.last
+        while choice is not None and choice.before.movable > number:
+            choice = choice.earlier
+        assert choice is not None
+        return choice, number - choice.before.movable
+
+    def _accepts(self, log_ratio: float) -> bool:
+        # The negative of an exponential draw is the log of a uniform one. NaN rejects.
+        return log_ratio >= 0.0 or -self.run.rng.exponential() < log_ratio
 
     def _count(self, old: Trace, new: Trace | None) -> Trace:
         self.proposed += 1
-        self.accepted += new is not None
-        return new or old
-
-    def _from_prior(self, site: Site) -> Value:
-        return self.handler.draw(site[DIST], site[KERNEL])
-
-    def _by_kernel(self, site: Site) -> tuple[Value, float]:
-        dist, present = site[DIST], site[COORDINATE]
-        forth = self._kernel_at(site, present)
-        proposal = forth.sample(self.rng)
-        gain = dist.score(proposal) - site[DENSITY]
-        if not gain > -inf:
-            return proposal, -inf
-        back = self._kernel_at(site, proposal)
-        return proposal, gain + back.score(present) - forth.score(proposal)
-
-    def _kernel_at(self, site: Value, value: Value) -> Distribution:
-        return self.handler.run.outside_inference(drift_from, site[AT], site[KERNEL], value)
+        if new is None:
+            return old
+        self.accepted += 1
+        return new
 
 
-def drift_from(at: Value, kernel: Value, value: Value) -> Distribution:
-    proposals = kernel(at, value)
-    if not isinstance(proposals, Distribution):
-        raise mismatch("driftKernel", "its function to return a distribution", proposals)
-    return proposals
+def first_possible(traces: Traces) -> Trace:
+    """A trace to start a chain from.
+
+    By turns, it draws from the prior, and redraws the end of the execution that got furthest.
+    """
+    run, failures, best = traces.run, Failures(), traces.empty
+    overflow: Error | None = None
+    steps = tries = 0
+    while steps < MAX_FUTILE_STEPS:
+        traces.starting, run.overflowed = True, False
+        try:
+            if tries % 2 and best.movable:
+                return _redraw_the_end(traces, best)
+            return traces.extend(traces.empty)
+        except Impossible as failure:
+            failures.add(failure, traces.factors)
+        except Error as error:
+            if not run.overflowed:
+                raise
+            overflow = error
+        finally:
+            traces.starting = False
+        if traces.factors >= best.factors:
+            best = traces.so_far()
+        steps, tries = steps + 6 + 2 * (traces.movable + traces.factors), tries + 1
+    if overflow is not None and failures.furthest is None:
+        raise overflow
+    hint = f"{tries:,} tries found no execution to start from; check the data and conditions"
+    raise failures.error("the model has probability zero, or very nearly", hint)
 
 
-def first_width(dist: Scalar) -> float:
-    spread = dist.spread()
-    return min(spread[1], 1e6) if spread and type(spread[1]) is float else 2.0
+def _redraw_the_end(traces: Traces, failed: Trace) -> Trace:
+    choices = [choice for choice in failed.choices() if choice.sites]
+    choice = choices[-1 - int(len(choices) * traces.run.rng.uniform() ** 4.0)]
+    site, traces.starting = choice.sites[0], False
+    return traces.regenerate(failed, choice, site, traces.draw(site.dist, site.kernel), True)[0]

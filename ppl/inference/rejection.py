@@ -8,11 +8,12 @@ from ppl.distributions.base import Distribution
 from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
-from ppl.inference.collect import Chosen, Collector, gather, marginal_of
+from ppl.inference.collect import Collector, gather, marginal_of
 from ppl.inference.options import Options
-from ppl.inference.tiers import announce, ledger_of, natively
+from ppl.inference.tiers import Engine, run_job
 from ppl.inference.weighing import MAX_FUTILE_STEPS, Failures, Weighing
 from ppl.maths.symbolic import Real
+from ppl.runtime.engine import Report
 from ppl.runtime.run import Impossible, Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
@@ -20,83 +21,75 @@ from ppl.source import Address
 OPTIONS = ("samples", "maxScore", "incremental", "onlyMAP")
 # Rounding in a sum of scores must not count as passing the bound.
 SLACK = 1e-9
-# A nested inference costs at least as much as this many choices.
-STEPS_PER_INFERENCE = 15
+# A nested inference costs at least as much as this many choices, and a choice this many calls.
+STEPS_PER_INFERENCE, CALLS_PER_STEP = 15, 6
 
 
 class Rejection(Weighing):
     name = "rejection"
+    steps: int
+    bound: float
 
     def __init__(self, run: Run, at: Address, model: Function, bound: float = 0.0) -> None:
         super().__init__(run)
         self.at, self.model, self.bound = at, model, bound
+        self.start = run.start()
         self.collector = Collector()
         self.failures = Failures()
-        self.chosen: Chosen = []
+        # The present execution's choices: each distribution, followed by its value.
+        self.chosen: list[Value] = []
         self.steps = 0
-        self._highest: tuple[Real, Address] = -inf, None
+        self._highest: Real = -inf
+        self._highest_at: Address = None
 
     def note_inference(self) -> None:
         self.steps += STEPS_PER_INFERENCE
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         value = dist.sample(self.run.rng)
-        self.chosen.append((dist, value))
+        self.chosen.append(dist)
+        self.chosen.append(value)
         return value
 
     def factor(self, at: Address, score: Real) -> None:
-        if score > self._highest[0]:
-            self._highest = score, at
+        if score > self._highest:
+            self._highest, self._highest_at = score, at
         super().factor(at, score)
 
-    def draws(self, wanted: int) -> Draws:
-        """Start on the general tier, which is enough for a small job and sizes up a large one."""
-        ledger = ledger_of(self.run)
-        worthwhile = ledger.worthwhile(self.model)
-        self.advance(wanted, worthwhile / 30)
-        kept = len(self.collector.values)
-        if kept < wanted and self.steps * wanted < worthwhile * (kept + 0.5):
-            self.advance(wanted, 2 * worthwhile)
-        ledger.steps += self.steps
-        if len(self.collector.values) == wanted:
-            announce(self.run, f"{self.name} ran on the general tier, because the job is small")
-        elif draws := natively(self.run, self.name, lambda: self._native(wanted)):
-            return draws
-        else:
-            ledger.untraceable.add(self.model.__name__)
-        self.advance(wanted, inf)
-        return self.gathered()
-
-    def gathered(self) -> Draws:
-        return gather(self.run, self.at, self.model, self._start, [self.collector])
-
-    def _native(self, wanted: int) -> Draws:
-        from ppl.inference.independent import simulate
-
-        bound = self.bound + SLACK if self.name == "rejection" else None
-        return simulate(self.run, self.at, self.model, wanted, bound)
-
-    def advance(self, wanted: int, most_steps: float) -> None:
-        run, kept = self.run, self.collector.values
-        with run.inference(self) as self._start, run.console.progress(self.name, wanted) as report:
+    def advance(self, wanted: int, most_steps: float, report: Report | None = None) -> None:
+        """Go on until there are `wanted` draws, or `most_steps` choices and factors were tried."""
+        kept, due = self.collector.values, 0
+        with self.run.inference(self):
             while self.wants_more(wanted) and self.steps < most_steps:
-                run.enter(self._start)
-                self.score, self.factors, self.chosen, self._highest = 0.0, 0, [], (-inf, None)
-                try:
-                    value = self.model(self.at)
-                except Impossible as failure:
-                    self.failures.add(failure, self.factors)
-                else:
-                    if self._accepts():
-                        score = sum([dist.score(x) for dist, x in self.chosen], self.score)
-                        self.collector.add(run.outliving(value), self.chosen, score)
-                        report(len(kept))
-                self.steps += 3 + len(self.chosen) + self.factors
+                self._attempt()
                 if self.steps > MAX_FUTILE_STEPS and not kept:
                     raise self._never_accepts()
+                if report is not None and self.steps >= due:
+                    report(len(kept))
+                    due = self.steps + min(self.steps // 4, 1_000_000)
 
     def wants_more(self, wanted: int) -> bool:
         return len(self.collector.values) < wanted
+
+    def _attempt(self) -> None:
+        run, chosen = self.run, self.chosen
+        run.enter(self.start)
+        chosen.clear()
+        self.score, self.factors, self._highest, self._highest_at = 0.0, 0, -inf, None
+        try:
+            value = self.model(self.at)
+        except Impossible as failure:
+            self.failures.add(failure, self.factors)
+        else:
+            if self._accepts():
+                score = self.score
+                for i in range(0, len(chosen), 2):
+                    score += chosen[i].score(chosen[i + 1])
+                if self.collector.add(run.outliving(value), score):
+                    self.collector.keep(chosen[1::2])
+        steps = 3 + len(chosen) // 2 + self.factors
+        self.steps += steps
+        run.spend(CALLS_PER_STEP * steps)
 
     def _accepts(self) -> bool:
         if self.score > self.bound + SLACK:
@@ -104,15 +97,24 @@ class Rejection(Weighing):
                 f"the score of an execution, {self.score:.4g}, is above the bound that rejection "
                 f"sampling was given (maxScore: {self.bound:g})",
                 hint="raise maxScore to the highest total that is possible, or use method: 'MCMC'",
-                at=self._highest[1],
+                at=self._highest_at,
             )
         if not self.collector.values:
-            self.failures.add(Impossible(self._highest[1]), self.factors)
+            self.failures.add(Impossible(self._highest_at), self.factors)
         return self.score == self.bound or -self.run.rng.exponential() < self.score - self.bound
 
     def _never_accepts(self) -> Error:
         hint = "if it is only very unlikely, use method: 'MCMC' or 'SMC'"
         return self.failures.error("rejection sampling accepted nothing", hint)
+
+    def gathered(self) -> Draws:
+        return gather(self.run, self.at, self.model, self.start, [self.collector])
+
+    @classmethod
+    def on_graph(cls, run: Run, at: Address, model: Function, count: int, bound: float) -> Draws:
+        from ppl.inference.independent import simulate
+
+        return simulate(run, at, model, count, bound + SLACK if cls is Rejection else None)
 
 
 class Forward(Rejection):
@@ -128,6 +130,18 @@ class Forward(Rejection):
         return True
 
 
+def independent_draws(
+    kind: type[Rejection], run: Run, at: Address, model: Function, count: int, bound: float = 0.0
+) -> Draws:
+    def job(engine: Engine) -> Draws:
+        sampler = engine.call(kind, run, at, model, bound)
+        with run.console.progress(kind.name, count) as report:
+            sampler.advance(count, inf, report)
+        return gather(run, at, model, run.start(), [sampler.collector])
+
+    return run_job(run, kind.name, model, job, lambda: kind.on_graph(run, at, model, count, bound))
+
+
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
-    sampler = Rejection(run, at, model, options.number("maxScore", 0.0))
-    return marginal_of(sampler.draws(options.count("samples", 100)), options)
+    count, bound = options.count("samples", 100), options.number("maxScore", 0.0)
+    return marginal_of(independent_draws(Rejection, run, at, model, count, bound), options)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from typing import final
 
 from ppl.distributions.base import Distribution
 from ppl.inference.fingerprint import Fingerprints
@@ -14,6 +15,7 @@ MAX_ENTRIES = 50_000
 PATIENCE = 1_000
 
 
+@final
 class Remembered:
     """Lives as long as the outermost inference, during which no top-level variable can change."""
 
@@ -31,7 +33,7 @@ class Remembered:
         # A model that never repeats, as under `cache`, is seldom worth looking up.
         if run.edited or (misses > PATIENCE and misses % 8):
             return infer()
-        if len(self.entries) + len(self.prints) > MAX_ENTRIES:
+        if len(self.entries) + self.prints.size() > MAX_ENTRIES:
             self.prints, self.entries = Fingerprints(run), {}
         prints, entries = self.prints, self.entries
         key = prints.of(model), options, run.compares_identity

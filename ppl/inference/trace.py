@@ -1,243 +1,318 @@
-"""Runs a model and records its choices by address, reusing those of an earlier execution."""
+"""Traces: the record of an execution, and the operations that make one trace from another."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import count
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any, final
 
-from ppl.distributions.base import Compound, Distribution, Scalar
+from ppl.distributions.base import Distribution
 from ppl.errors import Error
-from ppl.inference.collect import Chosen
-from ppl.inference.weighing import NEVER, Weighing, refuse_score
+from ppl.inference.weighing import Weighing
 from ppl.maths.symbolic import Real
-from ppl.runtime.calls import Capture
+from ppl.runtime.calls import Capture, Stack, resume, starting
 from ppl.runtime.places import Places
-from ppl.runtime.run import Impossible, Run
+from ppl.runtime.run import Impossible, Run, State
 from ppl.runtime.tensor import Tensor
-from ppl.runtime.values import PRIMITIVES, Value, describe
+from ppl.runtime.values import Function, Value, describe
 from ppl.source import Address
 
-# One scalar choice: its distribution, value, interned address, coordinate, log density, drift
-# kernel and full address. A choice with a drift kernel may be of any kind, and its coordinate is
-# its value. A chain makes millions, so it is a plain tuple, which the hottest code reads by number.
-Site = tuple[Any, ...]
-DIST, _, PLACE, COORDINATE, DENSITY, KERNEL, AT = range(7)
+# More factors than any execution has.
+END = 1 << 46
 
 
-class OffSupport(Impossible):
-    """A choice cannot take the value that was proposed or kept for it."""
+@final
+class Site:
+    """One random number, held as a coordinate. A choice with a drift kernel is one site, of any
+    kind, whose coordinate is its value.
+    """
+
+    __slots__ = ("coordinate", "density", "dist", "kernel", "value")
+
+    def __init__(self, dist: Any, coordinate: Value, kernel: Function | None) -> None:
+        self.dist = dist
+        self.coordinate = coordinate
+        self.kernel = kernel
+        self.density: Real = (
+            dist.score(coordinate) if kernel else dist.coordinate_density(coordinate)
+        )
+        self.value: Value = None
 
 
-class _Whole(NamedTuple):
-    """A compound choice."""
+@final
+class Choice:
+    """One call of `sample`. A scalar has one site, and a vector has one for each of its parts."""
 
-    dist: Compound
+    __slots__ = ("at", "before", "dist", "earlier", "options", "place", "score", "sites", "value")
     value: Value
-    parts: dict[int, Site]
+    # The same number in every execution that makes a choice at this address.
+    place: int
 
-
-class Trace:
-    value: Value = None
-    score: Real = 0.0
-    # How many of the sites come before the last factor.
-    weighed = 0
-    # Once a chain has worked them out: the sites that it may move, and the choices' total score.
-    movable: list[int] | None = None
-    prior: float | None = None
-
-    def __init__(self) -> None:
-        # Continuations from some of its sites, by position.
-        self.bookmarks: dict[int, Any] = {}
+    def __init__(
+        self, earlier: Choice | None, before: Trace, at: Address, dist: Any, options: Value
+    ) -> None:
+        self.earlier = earlier
+        # The execution, paused just ahead of this choice.
+        self.before = before
+        self.at, self.dist, self.options = at, dist, options
         self.sites: list[Site] = []
-        self.by_place: dict[int, Site] = {}
-        self.wholes: dict[int, _Whole] = {}
-        self.chosen: Chosen = []
-        # The score of each factor, and the result of each sampler that ran inside.
-        self.terms: list[Real] = []
-        self.nested: list[Value] = []
+        # The log prior of its value and all earlier ones, once that has been asked for.
+        self.score: float | None = None
 
 
-class Tracing(Weighing):
-    """After `begin`, an execution repeats a trace up to a site, changes that, and goes on."""
+@final
+class Trace:
+    """An execution, ended or paused. It never changes, so traces share what they have in common."""
+
+    factors: int
+    movable: int
+    ended: bool
+
+    def __init__(self, so_far: Traces, stack: Stack, state: State) -> None:
+        # Its latest choice, which links to those before, and its latest that a factor follows.
+        self.last: Choice | None = so_far.last
+        self.weighed: Choice | None = so_far.weighed
+        # The total of its factors.
+        self.likelihood: Real = so_far.score
+        # How many factors it has passed, and how many sites a chain may move.
+        self.factors, self.movable = so_far.factors, so_far.movable
+        self.stack, self.state = stack, state
+        self.ended = False
+        self.value: Value = None
+
+    def choices(self) -> list[Choice]:
+        choices, choice = [], self.last
+        while choice is not None:
+            choices.append(choice)
+            choice = choice.earlier
+        return choices[::-1]
+
+    def prior_score(self) -> float:
+        """The log prior of its values. That of its coordinates differs by their Jacobians."""
+        unscored, choice = [], self.last
+        while choice is not None and choice.score is None:
+            unscored.append(choice)
+            choice = choice.earlier
+        total = 0.0 if choice is None else choice.score or 0.0
+        for choice in reversed(unscored):
+            choice.score = total = total + choice.dist.score(choice.value)
+        return total
+
+
+class Traces(Weighing):
+    """Makes a model's traces. As a handler, it pauses an execution at every choice."""
 
     addressed = True
+    # Whether a vector may be taken over whole from the old trace, if its distribution is the same.
+    keeps_vectors = True
+    movable: int
+    until: int
+    # The site that is being moved, until the execution reaches it, and where to.
+    _target: Site | None
+    _coordinate: Value
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, at: Address, model: Function) -> None:
         super().__init__(run)
-        self._places = Places()
-        # Places whose choices are drawn afresh in every execution.
+        self.last: Choice | None = None
+        self.weighed: Choice | None = None
+        self.factors = self.movable = 0
+        self.empty = Trace(self, starting(model, at), run.start())
+        # Executions pause on passing this many factors.
+        self.until = END
+        # Places whose choices no factor follows. They are drawn afresh in every execution.
         self.idle: set[int] = set()
-        self.begin_afresh()
+        # Whether the next execution starts a chain, and so honours the option `init`.
+        self.starting = False
+        self._places = Places()
+        self._begin(self.empty, None)
 
-    def begin_afresh(self, honours_init: bool = True) -> None:
-        self.begin(Trace(), -1, None)
-        self._honours_init = honours_init
+    def extend(self, trace: Trace) -> Trace:
+        """Run on from where a trace paused, drawing each choice from its prior."""
+        self._begin(trace, None)
+        return self._run_on(trace.stack, None)
 
-    def begin(self, old: Trace, target: int, coordinate: Value, redraw: bool = False) -> None:
-        """`redraw` draws the choices after the target afresh. A target of -1 changes none."""
-        self.old, self.new = old, Trace()
-        self.repeating, self._coordinate, self._redraw = target, coordinate, redraw
-        self.score, self.factors = 0.0, 0
-        self._honours_init = False
-        # Whether to capture the continuation on reaching the target.
-        self.pauses = False
-        # Fresh choices that have been drawn ahead, by place.
-        self.drawn: dict[int, float] = {}
-        # The change in log density of the choices that were reused.
-        self.reused: Real = 0.0
+    def regenerate(
+        self, old: Trace, choice: Choice, site: Site, coordinate: Value, redraw: bool
+    ) -> tuple[Trace, Real]:
+        """Move one site of a trace to a new coordinate, and run the model on from there.
+
+        A later site keeps its coordinate if the old trace has it at the same place. Otherwise, or
+        with `redraw`, it is drawn from its prior. Returns the new trace, and its log weight
+
+            log w = log [ p(new) q(dropped sites) / (p(old) q(fresh sites)) ],
+
+        where p is prior times likelihood, and q is the prior. Fresh and dropped sites cancel, which
+        leaves the change in the likelihood and in the density of the sites that both traces have.
+        """
+        self._begin(choice.before, old)
+        self._target, self._coordinate, self._redraws_later = site, coordinate, redraw
+        value = self._choose(choice.before, choice.at, choice.dist, choice.options)
+        new = self._run_on(choice.before.stack, value)
+        return new, self._density_change + new.likelihood - old.likelihood
+
+    def rerun(self, old: Trace) -> Trace:
+        """Run the model from its start, keeping every site that it meets again."""
+        self._begin(self.empty, old)
+        return self._run_on(self.empty.stack, None)
+
+    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+        raise Capture((at, dist, options))
+
+    def factor(self, at: Address, score: Real) -> None:
+        super().factor(at, score)
+        self.weighed = self.last
+        if self.factors >= self.until:
+            raise Capture(None)
+
+    def _begin(self, start: Trace, old: Trace | None) -> None:
+        self.run.enter(start.state)
+        self.last, self.weighed = start.last, start.weighed
+        self.score, self.factors, self.movable = start.likelihood, start.factors, start.movable
         self._places.forget_addresses()
+        self._target = self._coordinate = None
+        self._is_move = old is not None
+        self._redraws_later = self._redraws = False
+        self._density_change: Real = 0.0
+        # The old trace's choices from `start` on, the next one last. See `_counterpart`.
+        self._later: list[Choice] = []
+        self._later_by_place: dict[int, Choice] | None = None
+        choice = None if old is None else old.last
+        while choice is not None and choice is not start.last:
+            self._later.append(choice)
+            choice = choice.earlier
 
-    def finish(self, value: Value) -> Trace:
-        self.new.value, self.new.score = value, self.score
-        return self.new
+    def _run_on(self, stack: Stack, value: Value) -> Trace:
+        run = self.run
+        while True:
+            result = resume(stack, value)
+            if type(result) is not Capture:
+                trace = Trace(self, None, self.empty.state)
+                trace.ended, trace.value = True, run.outliving(result)
+                return trace
+            stack = result.stack
+            paused = Trace(self, stack, run.fork())
+            if result.request is None:
+                return paused
+            at, dist, options = result.request
+            value = self._choose(paused, at, dist, options)
 
-    def sample(self, at: Any, dist: Any, options: Value, is_part: bool = False) -> Value:
-        new, kernel = self.new, options.get("driftKernel") if options else None
-        if dist.is_compound and not kernel:
-            return self._assemble(at, dist, options)
-        if self.repeating >= 0:
-            if self.pauses and not self.repeating and not is_part:
-                raise Capture((at, dist, options))
-            site = self.old.sites[len(new.sites)]
-            # A random function under `cache` chooses only the first time, which puts a replay out.
-            if site[6][1] != at[1]:
-                raise OffSupport(at)
-            self.repeating -= 1
-            place = site[2]
-            if self.repeating < 0:
-                site = _site(place, dist, self._coordinate, kernel, at)
-            elif type(site[1]) not in PRIMITIVES and not kernel:
-                # The value may be an object or function of the earlier execution.
-                site = _site(place, dist, site[3], kernel, at)
+    def _choose(self, before: Trace, at: Address, dist: Any, options: Value) -> Value:
+        choice = Choice(self.last, before, at, dist, options)
+        choice.place = self._places.of(at)
+        old, is_idle = self._counterpart(choice.place), choice.place in self.idle
+        if old is not None and is_idle and dist.proper:
+            old = None
+        kernel = options.get("driftKernel") if options else None
+        if kernel or not dist.is_compound:
+            choice.value = self._add_site(choice, old, dist, kernel)
+        elif options and options.get("init") is not None:
+            raise Error(f"init needs a driftKernel too, for a {dist.name}", at=at)
+        elif old is not None and self._is_unchanged(old, dist):
+            choice.value, choice.sites = old.value, old.sites
         else:
-            place = self._places.of(at)
-            while place in new.by_place:
-                place = self._places.again(place)
-            before = self.old.by_place.get(place)
-            if before is None or not self.reuses(before, dist, kernel, self._redraw):
-                if options is None and dist.proper and place not in self.drawn:
-                    coordinate = dist.draw_coordinate(self.run.rng)
-                else:
-                    coordinate = self._fresh(at, place, dist, options or {})
-                site = _site(place, dist, coordinate, kernel, at)
-            elif before[0] is dist and before[1] is not None and not kernel:
-                site = before
-            else:
-                site = _site(place, dist, before[3], kernel, at)
-                self.reused += site[4] - before[4]
-        new.sites.append(site)
-        new.by_place[place] = site
-        if not is_part:
-            new.chosen.append(site)
-        return site[1]
+            choice.value = self._assemble(choice, old)
+        self.last = choice
+        if not is_idle:
+            self.movable += len(choice.sites)
+        return choice.value
 
-    def reuses(self, before: Site, dist: Scalar, kernel: Value, redraw: bool) -> bool:
+    def _assemble(self, choice: Choice, old: Choice | None) -> Value:
+        return choice.dist.assemble(lambda part: self._add_site(choice, old, part, None))
+
+    def _counterpart(self, place: int) -> Choice | None:
+        """The old trace's choice at a place. Each is given out once, alike for a reverse move."""
+        later = self._later
+        if later and later[-1].place == place:
+            return later.pop()
+        # The executions have parted ways, so the order of the choices no longer helps.
+        if later:
+            self._later_by_place = {choice.place: choice for choice in later}
+            self._later = []
+        return None if self._later_by_place is None else self._later_by_place.pop(place, None)
+
+    def _is_unchanged(self, old: Choice, dist: Distribution) -> bool:
+        if not self.keeps_vectors or self._redraws or self._target is not None:
+            return False
+        is_vector = type(old.value) is Tensor and len(old.sites) > 0 and not old.sites[0].kernel
+        return is_vector and (dist is old.dist or dist.key() == old.dist.key())
+
+    def _add_site(self, choice: Choice, old: Choice | None, dist: Any, kernel: Value) -> Value:
+        position = len(choice.sites)
+        before = old.sites[position] if old is not None and position < len(old.sites) else None
+        if before is not None and self._can_keep(before, dist, kernel):
+            site = Site(dist, self.kept_coordinate(before), kernel)
+            self._density_change += site.density - before.density
+        else:
+            site = Site(dist, self.fresh_coordinate(choice, dist, kernel), kernel)
+        if site.density == -inf:
+            raise Impossible(choice.at)
+        site.value = site.coordinate if kernel else dist.value_at(site.coordinate)
+        choice.sites.append(site)
+        return site.value
+
+    def _can_keep(self, before: Site, dist: Distribution, kernel: Value) -> bool:
         """It must give the same answer for the reverse move."""
-        if type(before[0]) is not type(dist):
+        if type(before.dist) is not type(dist) or bool(kernel) != bool(before.kernel):
             return False
-        if kernel or before[5]:
-            return _same_kernel_site(before, dist, kernel)
-        return not (redraw or before[2] in self.idle) or not dist.proper
+        if kernel:
+            return not dist.is_compound or _shapes(before.dist) == _shapes(dist)
+        return not self._redraws or not dist.proper
 
-    def _fresh(self, at: Address, place: int, dist: Any, options: Value) -> Value:
-        if not dist.proper and self.old.by_place and not self._redraw:
+    def kept_coordinate(self, before: Site) -> Value:
+        if before is not self._target:
+            return before.coordinate
+        self._target, self._redraws = None, self._redraws_later
+        return self._coordinate
+
+    def fresh_coordinate(self, choice: Choice, dist: Any, kernel: Value) -> Value:
+        if self._is_move and not dist.proper and not self._redraws:
             hint = "it has no total, so the branch has no probability; use a wide proper prior"
-            raise Error("a flat prior cannot be in a random branch", hint=hint, at=at)
-        if place in self.drawn:
-            return self.drawn[place]
-        return self.draw(dist, options.get("driftKernel"), options.get("init"))
+            raise Error("a flat prior cannot be in a random branch", hint=hint, at=choice.at)
+        init = choice.options.get("init") if self.starting and choice.options else None
+        if init is None:
+            return self.draw(dist, kernel)
+        if dist.score(init) == -inf:
+            message = f"init is {describe(init)}, which is impossible under {dist}"
+            raise Error(message, at=choice.at)
+        return init if kernel else dist.coordinate_of(init)
 
-    def _assemble(self, at: Address, dist: Compound, options: Value) -> Value:
-        if options is not None and options.get("init") is not None:
-            raise Error(f"init needs a driftKernel too, for a {dist.name}")
-        new, place = self.new, self._places.of(at)
-        first, whole = len(new.sites), self.old.wholes.get(place)
-        if self.pauses and whole and 0 <= self.repeating < len(whole.parts):
-            raise Capture((at, dist, options))
-        if whole is None or not self._carry_over(whole, dist):
-            parts, choose = count(), Tracing.sample
-            value = dist.assemble(lambda part: choose(self, (at, next(parts)), part, None, True))
-            whole = _Whole(dist, value, {site[2]: site for site in new.sites[first:]})
-        new.wholes[place] = whole
-        new.chosen.append(whole)
-        return whole.value
-
-    def _carry_over(self, whole: _Whole, dist: Compound) -> bool:
-        """Keep all of a tensor's sites as they are, if nothing about it changes."""
-        (before, value, parts), new = whole, self.new
-        if type(value) is not Tensor or self.run.symbolic or not parts:
-            return False
-        if next(iter(parts)) in new.by_place:
-            return False
-        if self.repeating >= len(parts):
-            self.repeating -= len(parts)
-        elif (
-            self.repeating >= 0
-            or self._redraw
-            or not self.idle.isdisjoint(parts)
-            or type(dist) is not type(before)
-            or not (vars(dist) is vars(before) or dist.key() == before.key())
-        ):
-            return False
-        new.sites += parts.values()
-        new.by_place |= parts
-        return True
-
-    def draw(self, dist: Scalar, kernel: Value, init: Value = None) -> Value:
-        if init is not None and self._honours_init:
-            if dist.score(init) == -inf:
-                raise Error(f"init is {describe(init)}, which is impossible under {dist}")
-            return init if kernel else dist.coordinate_of(init)
+    def draw(self, dist: Any, kernel: Value) -> Value:
+        """A coordinate from a site's prior."""
         rng = self.run.rng
         if not kernel:
             return dist.draw_coordinate(rng)
         return dist.sample(rng) if dist.proper else dist.value_at(dist.draw_coordinate(rng))
 
-    def factor(self, at: Address, score: Real) -> None:
-        if score == NEVER:
-            raise Impossible(at)
-        self.score += score
-        self.factors += 1
-        new = self.new
-        new.terms.append(score)
-        new.weighed = len(new.sites)
-
-    def observe(self, at: Address, dist: Distribution, value: Value) -> None:
-        if self.repeating >= 0 and len(self.new.terms) < len(self.old.terms):
-            score = self.old.terms[len(self.new.terms)]
-        elif not NEVER < (score := dist.log_likelihood(value)) < inf:
-            refuse_score(at, dist, value, score)
-        self.factor(at, score)
-
-    def nested(self, sampler: Callable[[], Value]) -> Value:
-        results = self.new.nested
-        repeats = self.repeating >= 0 and len(results) < len(self.old.nested)
-        results.append(self.old.nested[len(results)] if repeats else sampler())
-        return results[-1]
+    def so_far(self) -> Trace:
+        """What the latest execution had done when it failed."""
+        return Trace(self, None, self.empty.state)
 
 
-class WithoutKernels(Tracing):
-    """For gradient methods, to which every choice is a scalar with a coordinate."""
+class ScalarTraces(Traces):
+    """For gradient methods, to which every site is a number, and which move many at once."""
 
-    def sample(self, at: Any, dist: Any, options: Value, is_part: bool = False) -> Value:
-        init = options.get("init") if options and isinstance(dist, Scalar) else None
-        return super().sample(at, dist, None if init is None else {"init": init}, is_part)
+    keeps_vectors = False
+
+    def __init__(self, run: Run, at: Address, model: Function) -> None:
+        super().__init__(run, at, model)
+        self._moves: dict[Site, Real] = {}
+
+    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+        init = options.get("init") if options and not dist.is_compound else None
+        return super().sample(at, dist, None if init is None else {"init": init})
+
+    def move(self, old: Trace, coordinates: dict[Site, Real]) -> Trace:
+        self._moves = coordinates
+        try:
+            return self.rerun(old)
+        finally:
+            self._moves = {}
+
+    def kept_coordinate(self, before: Site) -> Value:
+        return self._moves[before] if before in self._moves else super().kept_coordinate(before)
 
 
-def _site(place: int, dist: Any, coordinate: Value, kernel: Value, at: Address) -> Site:
-    density = dist.score(coordinate) if kernel else dist.coordinate_density(coordinate)
-    if density == NEVER:
-        raise OffSupport(at)
-    value = coordinate if kernel else dist.value_at(coordinate)
-    return dist, value, place, coordinate, density, kernel, at
-
-
-def _same_kernel_site(before: Site, dist: Distribution, kernel: Value) -> bool:
-    def shapes(dist: Distribution) -> list[object]:
-        return [len(x) if isinstance(x, list) else getattr(x, "shape", ()) for x in dist.contents()]
-
-    both = bool(kernel) and bool(before[KERNEL])
-    plain = dist is before[DIST] or getattr(dist, "numeric", False) or not dist.continuous
-    return both and (plain or shapes(before[DIST]) == shapes(dist))
+def _shapes(dist: Distribution) -> list[object]:
+    if not dist.continuous:
+        return []
+    sized = [x for x in dist.contents() if type(x) is list or type(x) is Tensor]
+    return [len(x) if isinstance(x, list) else x.shape for x in sized]

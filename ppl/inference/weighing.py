@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import inf
-from typing import NoReturn
+from typing import NoReturn, final
 
 from ppl.distributions.base import Distribution
 from ppl.errors import Error
@@ -22,7 +22,7 @@ class Weighing(Handler):
     """Adds up factors in `score`, and ends an execution once it is impossible."""
 
     # How many factors the execution has passed.
-    factors = 0
+    factors: int = 0
 
     def factor(self, at: Address, score: Real) -> None:
         if score == NEVER:
@@ -44,8 +44,11 @@ def refuse_score(at: Address, dist: Distribution, value: Value, score: Real) -> 
     raise Error(f"the score of {inspect(value)} under {dist} is {format_number(float(score))}")
 
 
+@final
 class Failures:
     """Remembers where executions became impossible, to name the likeliest culprit."""
+
+    _progress: int
 
     def __init__(self) -> None:
         self.furthest: Impossible | None = None

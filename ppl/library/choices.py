@@ -8,8 +8,8 @@ from math import inf
 from ppl.distributions.base import Distribution
 from ppl.distributions.counts import Bernoulli, RandomInteger
 from ppl.errors import Error, suggestion
-from ppl.library.registry import REGISTRY, by_cases, control
-from ppl.maths.functions import where
+from ppl.library.registry import by_cases, control
+from ppl.maths.functions import equal, where
 from ppl.maths.symbolic import Formula, Opaque, Symbolic, Undecided
 from ppl.runtime.calls import Capture, Step
 from ppl.runtime.members import index
@@ -79,11 +79,15 @@ def observe(
         return sample(at, dist, options)
     if type(value) is not float and isinstance(value, Opaque):
         return value.split(lambda case: observe(at, dist, case, options))
-    if _REPLACEMENT in run.store and run.store[_REPLACEMENT].depth == run.depth:
+    if _REPLACEMENT in run.store and (replacement := run.store[_REPLACEMENT]).depth == run.depth:
         position = run.store[_POSITION]
-        if (value := index(run.store[_REPLACEMENT].data, position)) is None:
-            raise Error("the model makes more observations than were simulated for it")
         run.write_store(_POSITION, position + 1.0)
+        if replacement.data is not None:
+            if (value := index(replacement.data, position)) is None:
+                raise Error("the model makes more observations than were simulated for it")
+        elif equal(position, replacement.held_out):
+            run.write_store(HELD_OUT, dist.log_likelihood(value))
+            return value
     try:
         # A handler that simulates the data gives back what it drew.
         simulated = run.handler.observe(at, dist, value)  # type: ignore[func-returns-value]
@@ -98,23 +102,32 @@ _GIVE = Step(lambda at, _, value: value)
 # These are kept in the store, which forks and merges with the execution on both tiers. No program
 # can spell them.
 _REPLACEMENT, _POSITION = "\ud800replacement", "\ud800position"
+HELD_OUT = "\ud800heldOut"
 
 
 class _Replacement(Host):
     kind = "Replacement"
 
-    def __init__(self, data: list[Value], depth: int) -> None:
-        self.data = data
-        self.depth = depth
+    def __init__(self, data: list[Value] | None, depth: int, held_out: float = -1.0) -> None:
+        self.data, self.depth, self.held_out = data, depth, held_out
+
+
+def _replace(data: list[Value] | None, held_out: float = -1.0) -> None:
+    run = current()
+    run.write_store(_REPLACEMENT, _Replacement(data, run.depth, held_out))
+    run.write_store(_POSITION, 0.0)
+
+
+def hold_out(position: float) -> None:
+    """From here on, the observation at this position gives no weight. Its score is stored."""
+    _replace(None, position)
 
 
 def with_data(model: Function, data: list[Value]) -> Function:
     """A model whose `observe` calls see `data`, in order. Inference nested in it keeps its own."""
 
     def replaced(at: Address, *_: Value) -> Value:
-        run = current()
-        run.write_store(_REPLACEMENT, _Replacement(data, run.depth))
-        run.write_store(_POSITION, 0.0)
+        _replace(data)
         return model(at)
 
     return replaced
@@ -147,10 +160,6 @@ def condition(at: Address, test: Value = None, *_: Value) -> None:
     return run.handler.factor(at, where(truth(test), 0.0, -inf))
 
 
-def draw_from(at: Address, dist: Distribution) -> Value:
-    return current().handler.sample(at, dist, None)
-
-
 @control("flip")
 def flip(at: Address, p: Value = None, *_: Value) -> Value:
     """`true` with probability `p`, which is 0.5 if left out."""
@@ -159,9 +168,6 @@ def flip(at: Address, p: Value = None, *_: Value) -> Value:
     except Undecided as undecided:
         return by_cases(at, flip, [p], undecided.value)
     return current().handler.sample(at, coin, None)
-
-
-REGISTRY["flip"].shortcut = lambda p=0.5, *_: (draw_from, Bernoulli(p))
 
 
 @control("uniformDraw")

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from ppl.distributions.base import Distribution, Scalar
+from ppl.distributions.base import Distribution
 from ppl.distributions.constraints import entries_of
 from ppl.distributions.continuous import Beta, Exponential, Gamma, Gaussian, Uniform
 from ppl.distributions.counts import Bernoulli, Binomial, Poisson, RandomInteger
 from ppl.distributions.listed import Categorical, Delta, Discrete
 from ppl.distributions.vectors import Dirichlet
-from ppl.library.choices import draw_from
 from ppl.library.registry import REGISTRY, Builtin, builtin, by_cases
 from ppl.maths.symbolic import Undecided
 from ppl.runtime.run import current
@@ -84,8 +83,6 @@ def expose(cls: type[Distribution], drawing_name: str | None = None, *, draws: b
         return
     doc = f"Draws from `{name}`. The parameters may also come in one object."
     REGISTRY[lower] = Builtin(lower, draw, f"{lower}({listed})", doc, "distributions", pure=False)
-    if issubclass(cls, Scalar):
-        REGISTRY[lower].shortcut = lambda *args: (draw_from, from_arguments(*args))
 
 
 for _everyday in (

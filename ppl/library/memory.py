@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Hashable
+from functools import partial
 
 from ppl.library.registry import builtin, by_cases, computed, control
 from ppl.runtime.calls import Capture, Step, apply
+from ppl.runtime.engine import ON_MACHINE
 from ppl.runtime.keys import find_symbolic, key_of
 from ppl.runtime.late import UNSET
 from ppl.runtime.run import WHOLE_STORE, current
@@ -84,7 +86,10 @@ class _Cache:
         self.entries: OrderedDict[Hashable, Value] = OrderedDict()
 
     def store(self, key: Hashable, value: Value) -> Value:
-        value = self.entries[key] = current().outliving(value)
+        run = current()
+        value = self.entries[key] = run.outliving(value)
+        if not ON_MACHINE and run.undo is not None:
+            run.undo.append(partial(self.entries.pop, key, None))
         if self.limit and len(self.entries) > self.limit:
             self.entries.popitem(last=False)
         return value

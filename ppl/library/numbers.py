@@ -13,6 +13,7 @@ from ppl.library.registry import builtin, constant, control
 from ppl.maths import functions as maths
 from ppl.maths.symbolic import Real, Truth
 from ppl.runtime import operators
+from ppl.runtime.run import current
 from ppl.runtime.values import Value, require_array, to_number
 from ppl.source import Address
 
@@ -63,6 +64,13 @@ def _binary(names: Sequence[str], function: Callable[[Real, Real], Real], doc: s
     control(*names, doc=doc, pure=True)(call)
 
 
+def exponential(x: Real) -> Real:
+    y = maths.exp(x)
+    if type(y) is float and not 0.0 < y < inf and -inf < x < inf:
+        current().overflowed = True
+    return y
+
+
 _unary("abs", maths.absolute, "The absolute value.")
 _unary("sign", maths.sign, "1 for a positive number, -1 for a negative one, and 0 for 0.")
 _unary("floor", maths.floor, "The largest integer that is at most x.")
@@ -71,7 +79,7 @@ _unary("round", nearest_integer, "The nearest integer. A half rounds up.")
 _unary("trunc", maths.trunc, "x without its fraction.")
 _unary("sqrt", maths.sqrt, "The square root.")
 _unary("cbrt", maths.cbrt, "The cube root.")
-_unary("exp", maths.exp, "e to the power x.")
+_unary("exp", exponential, "e to the power x.")
 _unary("expm1", maths.expm1, "exp(x) - 1, accurate for small x.")
 _unary("log", maths.log, "The natural logarithm.")
 _unary("log1p", maths.log1p, "log(1 + x), accurate for small x.")

@@ -17,9 +17,6 @@ _VARIADIC = 0x04
 
 
 class Builtin:
-    # For arguments that are all literals, it may give a quicker call: a function and its arguments.
-    shortcut: Callable[..., tuple[Value, ...]] | None = None
-
     def __init__(
         self,
         name: str,

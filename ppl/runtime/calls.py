@@ -17,9 +17,13 @@ from ppl.source import Address
 MAX_WIDE_CALLS = 2_000
 # A handler is asked whether it has a quicker way through a loop of this many rows.
 MANY_ROWS = 32
+# What it costs to suspend an execution and resume it, in function calls.
+RESUMING = 15
 
 
 class Resumable(Protocol):
+    @property
+    def ignores_result(self) -> bool: ...
     @property
     def run(self) -> Function:
         """Takes an address, the result of the call that was suspended, and the saved values."""
@@ -58,6 +62,7 @@ _START = Step(lambda at, _, model: model(at))
 
 def resume(stack: Stack, value: Value) -> Value | Capture:
     """Carry on with `value`, to the final result or the next Capture. A stack can be reused."""
+    current().spend(RESUMING)
     try:
         while stack is not None:
             step, at, saved, stack = stack
@@ -148,7 +153,7 @@ def each(
         capture.frames.append((REST_OF_LOOP, at, (function, count, columns, i + 1, done)))
         raise
     if count - start > 4:
-        current().looped += count - start
+        current().spend(count - start)
     return results if earlier is None else _all_results(earlier, results)
 
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
-from itertools import chain
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, final
 
 from ppl.maths.symbolic import Real
 
@@ -17,7 +16,7 @@ MAX_COUNT = 1e18
 
 
 class Primitives(Protocol):
-    """Rng gives floats; the native tier has a twin that gives symbolic draws."""
+    """Rng gives floats; the graph has a twin that gives symbolic draws."""
 
     @property
     def uniform(self) -> Callable[[], Real]: ...
@@ -30,16 +29,14 @@ class Primitives(Protocol):
     def binomial(self, trials: Real, p: Real) -> Real: ...
 
 
+@final
 class Rng:
-    """A seeded stream. Draws come in blocks, since one call into numpy costs as much as fifty."""
+    """A seeded stream. Native code calls the same samplers of numpy's, so it draws alike."""
 
     concrete = True
 
     def __init__(self, seed: int) -> None:
         self.seed = seed
-        self.uniform = self._stream("random")
-        self.normal = self._stream("standard_normal")
-        self.exponential = self._stream("standard_exponential")
 
     @cached_property
     def generator(self) -> np.random.Generator:
@@ -47,13 +44,39 @@ class Rng:
 
         return np.random.default_rng(self.seed)
 
+    @cached_property
+    def address(self) -> int:
+        """Where native code finds the stream."""
+        return self.generator.bit_generator.ctypes.bit_generator.value
+
     @property
     def used(self) -> bool:
         return "generator" in vars(self)
 
+    def bookmark(self) -> Callable[[], None]:
+        """A function that winds the stream back to where it is now."""
+        state = self.generator.bit_generator.state if self.used else None
+
+        def rewind() -> None:
+            if self.used:
+                self.generator.bit_generator.state = (
+                    state or Rng(self.seed).generator.bit_generator.state
+                )
+
+        return rewind
+
     def spawn(self) -> int:
         """A seed for an independent stream."""
         return int(self.generator.integers(2**63))
+
+    def uniform(self) -> float:
+        return self.generator.random()
+
+    def normal(self) -> float:
+        return self.generator.standard_normal()
+
+    def exponential(self) -> float:
+        return self.generator.standard_exponential()
 
     def gamma(self, shape: float) -> float:
         return self.generator.standard_gamma(shape)
@@ -63,10 +86,3 @@ class Rng:
 
     def binomial(self, trials: float, p: float) -> float:
         return float(self.generator.binomial(int(trials), p))
-
-    def _stream(self, method: str) -> Callable[[], float]:
-        def blocks() -> Iterator[list[float]]:
-            while True:
-                yield getattr(self.generator, method)(1024).tolist()
-
-        return chain.from_iterable(blocks()).__next__

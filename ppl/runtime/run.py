@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Protocol, TypeVar
+from itertools import islice
+from math import inf
+from typing import Any, Protocol, TypeVar, final
 
 from ppl.errors import Error, nearest
 from ppl.maths.symbolic import Real, Truth
 from ppl.runtime.console import Console
+from ppl.runtime.engine import ON_MACHINE
 from ppl.runtime.rng import Rng
 from ppl.runtime.values import Function, Value, check_depth
 from ppl.source import Address, calls_at
@@ -34,6 +37,10 @@ class Impossible(Exception):
     def __init__(self, at: Address, observed: tuple[Any, Value] | None = None) -> None:
         self.at = at
         self.observed = observed
+
+
+class Hot(Exception):
+    """Ends a trial on the interpreter, because the job has turned out to be worth compiling."""
 
 
 class Library(Protocol):
@@ -67,10 +74,6 @@ class Handler:
     def observe(self, at: Address, dist: Any, value: Value) -> None:
         self.factor(at, dist.log_likelihood(value))
 
-    def nested(self, sampler: Callable[[], Value]) -> Value:
-        """The result of sampling inference inside the execution, which a replay must not redo."""
-        return sampler()
-
     def note_inference(self) -> None:
         """Called when the execution runs an inference of its own."""
 
@@ -103,11 +106,44 @@ class Tracer(Protocol):
 
 
 Container = list[Value] | dict[str, Value]
-# An execution's globalStore, its memory, and each container that it changed, with the contents.
-State = tuple[dict[str, Value], dict[Hashable, Value], tuple[tuple[Container, Container], ...]]
+Edits = tuple[tuple[Container, Container], ...]
+# An execution's globalStore; its memory, and how many of the entries are its own; and each
+# container that it changed, with the contents.
+State = tuple[dict[str, Value], dict[Hashable, Value], int, Edits]
 
 
+@final
+class Inference:
+    """A scope in which executions run under a handler. None of them leaks out."""
+
+    def __init__(self, run: Run, handler: Handler) -> None:
+        self.run, self.handler = run, handler
+
+    def __enter__(self) -> State:
+        run = self.run
+        self._outer, self._edits, self._owned = run.handler, run._edits, run._owns_store
+        self._edited, self._forks = run._edited_outside, run.forks
+        run.handler, run._edited_outside = self.handler, run.edited
+        run._edits, run._forked_edits = None, ()
+        run.depth += 1
+        self._start = run.start()
+        return self._start
+
+    def __exit__(self, *_: object) -> None:
+        run = self.run
+        run.depth -= 1
+        run.enter(self._start)
+        run.handler, run._edits, run._forked_edits = self._outer, self._edits, None
+        run._owns_store, run._edited_outside, run.forks = self._owned, self._edited, self._forks
+
+
+@final
 class Run:
+    depth: int
+    effects: int
+    forks: int
+    _forks_made: int
+
     def __init__(self, library: Library, console: Console, seed: int) -> None:
         self.library = library
         self.console = console
@@ -123,12 +159,15 @@ class Run:
         # State that a part of the library keeps for the whole session, under its own name.
         self.extras: dict[str, Any] = {}
 
-        # These belong to the execution. Each is copied on its first write after a fork.
+        # These belong to the execution. The store is copied on its first write after a fork. The
+        # memory only grows, so executions share it until one goes back to fewer entries.
         self.store: dict[str, Value] = {}
         self.memory: dict[Hashable, Value] = {}
-        self._owns_store = self._owns_memory = True
-        # The containers changed in this execution, with what they held before.
-        self._edits: dict[int, tuple[Container, Container]] = {}
+        self._owns_store = True
+        # The containers changed in this execution, with what they held before; and with what they
+        # hold now, if that has been copied for a fork since the latest change.
+        self._edits: dict[int, tuple[Container, Container]] | None = None
+        self._forked_edits: Edits | None = ()
         self._edited_outside = False
 
         # Set once a variable's value is kept in `memory`, to move it into functions that leave.
@@ -139,33 +178,32 @@ class Run:
 
         self.depth = 0
         self.wide_calls = 0
-        # The items that loops have been through, as a measure of work.
-        self.looped = 0
-        self.forks = 0
+        # Names the stretch of an execution since its latest fork.
+        self.forks = self._forks_made = 0
+        # What the interpreter has done, in function calls, and where its present trial ends.
+        self.work = 0
+        self.work_allowed = inf
+        # How to take back what a trial has put in caches.
+        self.undo: list[Callable[[], object]] | None = None
+        # Whether `Math.exp` has rounded to 0 or Infinity since this was last cleared.
+        self.overflowed = False
+        # Those who keep a copy of some arrays and objects, and so must hear of changes to them.
+        self.watchers: list[Callable[[Container], None]] = []
         # These tell whether the result of a computation can be reused.
         self.effects = 0
         self.reads: set[Hashable] | None = None
         self.compares_identity = False
         self.missed: tuple[dict[str, Value], str] | None = None
-        self._warnings: set[str] = set()
+        self.warnings: set[str] = set()
 
-    @contextmanager
-    def inference(self, handler: Handler) -> Iterator[State]:
-        """Run executions under `handler`, each from the state given. None of them leaks out."""
-        outer = self.handler, self._edits, self.store, self.memory
-        owned = self._owns_store, self._owns_memory
-        edited, forks = self._edited_outside, self.forks
-        self.handler, self._edits, self._edited_outside = handler, {}, self.edited
-        self._owns_store = self._owns_memory = False
-        self.depth += 1
-        try:
-            yield self.store, self.memory, ()
-        finally:
-            self.depth -= 1
-            self._undo_edits()
-            self.handler, self._edits, self.store, self.memory = outer
-            self._owns_store, self._owns_memory = owned
-            self._edited_outside, self.forks = edited, forks
+    def inference(self, handler: Handler) -> Inference:
+        return Inference(self, handler)
+
+    def spend(self, work: int) -> None:
+        if not ON_MACHINE:
+            self.work += work
+            if self.work > self.work_allowed:
+                raise Hot
 
     @property
     def edited(self) -> bool:
@@ -173,8 +211,9 @@ class Run:
         return self._edited_outside or bool(self._edits)
 
     def reseed(self, seed: int) -> None:
-        # Earlier work decides which tier runs a small job, and the tiers draw differently.
-        self.extras.pop("ledger", None)
+        # Earlier work decides whether a small job uses the graph, which draws differently.
+        self.extras.pop("compiled", None)
+        self.work = 0
         self.rng = Rng(seed)
 
     def outside_inference(self, function: Callable[..., T], *args: Value) -> T:
@@ -193,40 +232,66 @@ class Run:
         finally:
             self.symbolic = outer
 
+    def start(self) -> State:
+        """The state in which each execution of an inference would start, if it began now."""
+        self._owns_store = False
+        return self.store, self.memory, len(self.memory), ()
+
     def fork(self) -> State:
         """The execution's state, which `enter` can return to any number of times."""
-        self.forks += 1
-        self._owns_store = self._owns_memory = False
-        if not self._edits:
-            return self.store, self.memory, ()
-        return self.store, self.memory, tuple((c, c.copy()) for c, _ in self._edits.values())
+        self._forks_made += 1
+        self.forks, self._owns_store = self._forks_made, False
+        if self._forked_edits is None:
+            changed = self._edits.values() if self._edits else ()
+            self._forked_edits = tuple([(each, each.copy()) for each, _ in changed])
+        return self.store, self.memory, len(self.memory), self._forked_edits
 
     def enter(self, state: State) -> None:
-        if self._edits:
-            self._undo_edits()
-        self.store, self.memory, edits = state
-        self._owns_store = self._owns_memory = False
-        for container, contents in edits:
-            self.derived.clear()
-            self._edits[id(container)] = container, container.copy()
-            _refill(container, contents)
+        self.store, memory, count, edits = state
+        self.memory = memory if len(memory) == count else first_entries(memory, count)
+        self._owns_store = False
+        if edits is not self._forked_edits:
+            self._change_edits(edits)
 
     def has_remembered_since(self, state: State) -> bool:
-        return self.memory is not state[1]
+        return self.memory is not state[1] or len(self.memory) != state[2]
 
-    def _undo_edits(self) -> None:
-        for container, before in self._edits.values():
-            self.derived.clear()
-            _refill(container, before)
-        self._edits = {}
+    def _change_edits(self, edits: Edits) -> None:
+        for container, before in self._edits.values() if self._edits else ():
+            self._refill(container, before)
+        self._edits = None
+        for container, contents in edits:
+            self._keep_original(container)
+            self._refill(container, contents)
+        self._forked_edits = edits
+
+    def _refill(self, container: Any, contents: Container) -> None:
+        self.note_change(container)
+        container.clear()
+        if isinstance(container, list):
+            container.extend(contents)
+        else:
+            container.update(contents)
 
     def will_change(self, container: Container) -> None:
         """Call this before changing an array or object in place."""
-        self.derived.clear()
+        self.note_change(container)
         if self.tracer is not None:
             self.tracer.require_unguarded("changes an array or object")
-        if self.depth and id(container) not in self._edits:
+        if self.depth:
+            self._keep_original(container)
+
+    def _keep_original(self, container: Container) -> None:
+        self._forked_edits = None
+        if self._edits is None:
+            self._edits = {}
+        if id(container) not in self._edits:
             self._edits[id(container)] = container, container.copy()
+
+    def note_change(self, container: Container) -> None:
+        self.derived.clear()
+        for watcher in self.watchers:
+            watcher(container)
 
     def derive(self, key: object, result: Any, size: int) -> None:
         """`result` must hold the arrays whose ids are in `key`, which have `size` items."""
@@ -260,8 +325,8 @@ class Run:
         self.store, self._owns_store = store, False
 
     def remember(self, key: Hashable, value: Value) -> None:
-        if not self._owns_memory:
-            self.memory, self._owns_memory = self.memory.copy(), True
+        if key in self.memory:
+            self.memory = self.memory.copy()
         self.memory[key] = value
 
     def effect(self, action: str) -> None:
@@ -274,12 +339,12 @@ class Run:
         """Warn on standard error, once for each message and place."""
         place = next(calls_at(at), None)
         text = f"{place}: warning: {message}" if place else f"warning: {message}"
-        if text not in self._warnings:
-            self._warnings.add(text)
+        if text not in self.warnings:
+            self.warnings.add(text)
             self.console.warn(text)
 
     def forget_warnings(self) -> None:
-        self._warnings.clear()
+        self.warnings.clear()
 
     def explain_miss(self) -> str | None:
         """A hint, if the last field that came out undefined is nearly one that its record has."""
@@ -291,9 +356,5 @@ class Run:
         return match and f"the record has no field {name}; did you mean {match}?"
 
 
-def _refill(container: Any, contents: Container) -> None:
-    container.clear()
-    if isinstance(container, list):
-        container.extend(contents)
-    else:
-        container.update(contents)
+def first_entries(table: dict[Hashable, Value], count: int) -> dict[Hashable, Value]:
+    return dict(islice(table.items(), count))

@@ -50,7 +50,9 @@ NULL = Null()
 class Row(dict[str, Value]):
     """A record from a table. Reading a column that it lacks is an error, not undefined."""
 
-    __slots__ = ()
+    __slots__ = ("factors",)
+    # Set for a data frame's categorical columns: each one's levels, and whether they are ordered.
+    factors: dict[str, tuple[list[Value], bool]]
 
 
 class Tabular(dict[str, Value]):

@@ -131,7 +131,7 @@ def test_the_default_method_is_exact_where_it_can_be():
     console = Recorder()
     text = "Infer(() => { var n = binomial(0.1, 30); condition(n > 28); return n }).score(30)"
     assert evaluate(text, console=console) == pytest.approx(-np.log(271))
-    assert console.notes == ["Infer enumerated the model exactly"]
+    assert console.notes[-1] == "Infer enumerated the model exactly"
 
 
 def test_the_default_method_refuses_an_impossible_model():

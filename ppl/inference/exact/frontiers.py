@@ -2,60 +2,66 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, final
 
-# A waiting path, whose first item is its log weight.
-Path = tuple[Any, ...]
+if TYPE_CHECKING:
+    from ppl.inference.exact.search import Path
 
-
-class Frontier(Protocol):
-    def append(self, path: Path, /) -> None: ...
-    def pop(self) -> Path: ...
-    def __len__(self) -> int: ...
-    def __iter__(self) -> Iterator[Path]: ...
+STRATEGIES = ("likelyFirst", "depthFirst", "breadthFirst")
 
 
-class Oldest(deque[Path]):
-    pop = deque.popleft
+@final
+class Frontier:
+    """A stack, a queue, or a binary heap by weight, as the strategy needs."""
 
+    _first: int
 
-class Likeliest:
-    """A binary heap. `heapq` breaks ties in another way, and a cut-off search shows the order."""
+    def __init__(self, strategy: str) -> None:
+        self._is_queue, self._is_heap = strategy == "breadthFirst", strategy == "likelyFirst"
+        self._paths: list[Path] = []
+        # In a queue, the paths before this one have been taken.
+        self._first = 0
 
-    def __init__(self) -> None:
-        self.heap: list[Path] = []
+    def size(self) -> int:
+        return len(self._paths) - self._first
 
-    def __len__(self) -> int:
-        return len(self.heap)
+    def waiting(self) -> list[Path]:
+        return self._paths[self._first :]
 
-    def __iter__(self) -> Iterator[Path]:
-        return iter(self.heap)
+    def push(self, path: Path) -> None:
+        self._paths.append(path)
+        if self._is_heap:
+            self._sift_up(path)
 
-    def append(self, path: Path) -> None:
-        heap, hole = self.heap, len(self.heap)
-        heap.append(path)
-        while hole and path[0] > heap[parent := (hole - 1) // 2][0]:
+    def pop(self) -> Path:
+        if self._is_queue:
+            return self._pop_oldest()
+        return self._pop_likeliest() if self._is_heap else self._paths.pop()
+
+    def _pop_oldest(self) -> Path:
+        path = self._paths[self._first]
+        self._first += 1
+        if 2 * self._first > len(self._paths):
+            self._paths, self._first = self.waiting(), 0
+        return path
+
+    # `heapq` breaks ties in another way than WebPPL, and a search that is cut off shows the order.
+    def _sift_up(self, path: Path) -> None:
+        heap, hole = self._paths, len(self._paths) - 1
+        while hole and path.score > heap[parent := (hole - 1) // 2].score:
             heap[hole], hole = heap[parent], parent
         heap[hole] = path
 
-    def pop(self) -> Path:
-        heap = self.heap
+    def _pop_likeliest(self) -> Path:
+        heap = self._paths
         best, sinking, hole = heap[0], heap.pop(), 0
         while (child := 2 * hole + 1) < len(heap):
             # Ties go to the right, and then downwards.
-            child += child + 1 < len(heap) and heap[child + 1][0] >= heap[child][0]
-            if heap[child][0] < sinking[0]:
+            if child + 1 < len(heap) and heap[child + 1].score >= heap[child].score:
+                child += 1
+            if heap[child].score < sinking.score:
                 break
             heap[hole], hole = heap[child], child
         if heap:
             heap[hole] = sinking
         return best
-
-
-FRONTIERS: dict[str, Callable[[], Frontier]] = {
-    "likelyFirst": Likeliest,
-    "depthFirst": list,
-    "breadthFirst": Oldest,
-}

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from math import inf
+from typing import final
 
 from ppl.distributions.base import Outcomes
-from ppl.inference.exact.search import Budget, Search, Totals, endless
+from ppl.inference.exact.search import Search, Totals, endless, record
 from ppl.inference.fingerprint import Fingerprints
 from ppl.maths.functions import log_add_exp
 from ppl.maths.symbolic import Real
@@ -23,50 +24,39 @@ MAX_STATES = 1_000_000
 TRIAL, LONG_TRIAL = 1_000, 10_000
 
 
-class _Choice:
-    """A state in which the model is about to choose."""
+@final
+class _Node:
+    """A state in which the model is about to choose, or with no outcomes, a result."""
 
-    __slots__ = (
-        "edges",
-        "factors",
-        "open",
-        "stack",
-        "state",
-        "steps",
-        "waiting",
-        "weight",
-        "width",
-    )
+    steps: float
+    width: float
 
     def __init__(self, stack: Stack, state: State, outcomes: Outcomes, factors: int) -> None:
-        self.stack = stack
-        self.state = state
+        self.stack, self.state, self.factors = stack, state, factors
         self.waiting = [outcome for outcome in outcomes if outcome[1] != -inf]
-        self.factors = factors
-        self.edges: list[tuple[Real, _Choice | _Result]] = []
+        self.edges: list[tuple[Real, _Node]] = []
         self.open = True
         # Its own outcomes, and all the steps that a search without merging would take from here.
         self.width = self.steps = float(len(self.waiting))
         self.weight: Real = None
+        self.value: Value = None
 
 
-class _Result:
-    __slots__ = ("value", "weight")
-
-    def __init__(self, value: Value) -> None:
-        self.value = value
-        self.weight: Real = None
-
-
-def merged(search: Search, budget: Budget) -> Totals | None:
+def merged(search: Search) -> Totals | None:
     """The weight of each result, or None if states do not repeat enough or cannot be compared."""
-    run, prints = search.run, Fingerprints(search.run)
-    unchanged = run.effects, run.compares_identity
-    root = _Choice(search.start, search.state, [(None, 0.0)], 0)
-    path, finished, results = [root], list[_Choice](), list[_Result]()
-    known: dict[Hashable, _Choice] = {}
+    with search.run.inference(search):
+        return _explore(search)
+
+
+def _explore(search: Search) -> Totals | None:
+    run, prints, budget = search.run, Fingerprints(search.run), search.budget
+    effects, compared = run.effects, run.compares_identity
+    path = [_Node(search.root.stack, search.root.state, [(None, 0.0)], 0)]
+    finished: list[_Node] = []
+    results: list[_Node] = []
+    known: dict[Hashable, _Node] = {}
     deepest = deepenings = 0
-    taken, saved, looped = 0.0, 0.0, run.looped
+    taken = saved = 0.0
     while path:
         here = path[-1]
         if not here.waiting:
@@ -76,48 +66,50 @@ def merged(search: Search, budget: Budget) -> Totals | None:
             if path:
                 path[-1].steps += here.steps
             continue
-        (value, search.score), search.factors = here.waiting.pop(), here.factors
+        value, search.score = here.waiting.pop()
+        search.factors = here.factors
         run.enter(here.state)
         try:
             result = resume(here.stack, value)
         except Impossible as failure:
             search.failures.add(failure, search.factors)
             continue
-        if run.edited or (run.effects, run.compares_identity) != unchanged:
+        if run.edited or run.effects != effects or run.compares_identity != compared:
             return None
         if type(result) is not Capture:
-            results.append(_Result(run.outliving(result)))
-            here.edges.append((search.score, results[-1]))
+            end = _Node(None, here.state, [], 0)
+            end.value = run.outliving(result)
+            results.append(end)
+            here.edges.append((search.score, end))
             if len(path) > deepest:
                 deepest, deepenings = len(path), deepenings + 1
             continue
         state = run.fork()
-        key = prints.of_stack(result.stack), prints.of((*result.request, *state[:2]))
+        key = prints.of_stack(result.stack), prints.of(result.request), prints.of_state(state)
         if (there := known.get(key)) is None:
-            there = known[key] = _Choice(result.stack, state, result.request, search.factors)
+            there = known[key] = _Node(result.stack, state, result.request, search.factors)
             path.append(there)
         elif there.open:
-            raise endless(result.stack[1] if result.stack else None)
+            raise endless(result.stack)
         else:
             here.steps, saved = here.steps + there.steps, saved + there.steps
         here.edges.append((search.score, there))
         if deepenings > budget.deepenings or search.is_too_deep(len(path)):
             raise endless(None)
-        # Long loops inside the steps take as much time as more states would.
-        explored = len(finished) + min((run.looped - looped) / 16, 50 * len(finished))
+        explored = len(finished)
         seldom = explored > TRIAL and saved < taken * (0.25 if explored < LONG_TRIAL else 1.0)
         if seldom or len(known) + len(results) > min(MAX_STATES, budget.executions):
             return None
     return _flow(finished, results)
 
 
-def _flow(finished: list[_Choice], results: list[_Result]) -> Totals:
+def _flow(finished: list[_Node], results: list[_Node]) -> Totals:
     finished[-1].weight = 0.0
-    for choice in reversed(finished):
-        for score, target in choice.edges:
-            weight = choice.weight + score
+    for node in reversed(finished):
+        for score, target in node.edges:
+            weight = node.weight + score
             target.weight = weight if target.weight is None else log_add_exp(target.weight, weight)
     totals: Totals = {}
     for result in results:
-        Search.record(totals, result.value, result.weight)
+        record(totals, result.value, result.weight)
     return totals

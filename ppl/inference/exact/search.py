@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
-from math import floor, inf
-from typing import NamedTuple, Self
+from collections.abc import Hashable
+from math import inf
+from typing import NamedTuple, final
 
 from ppl.distributions.base import Counting, Distribution, Outcomes, no_finite_support
 from ppl.distributions.marginal import Marginal
 from ppl.errors import Error
 from ppl.inference.exact.frontiers import Frontier
-from ppl.inference.weighing import NEVER, Failures, Weighing
-from ppl.maths.functions import log_add_exp, negation
-from ppl.maths.straight import straightened
+from ppl.inference.weighing import Failures, Weighing
+from ppl.maths.functions import floor, log_add_exp, log_sum_exp, negation
 from ppl.maths.symbolic import Formula, Real, Symbolic
-from ppl.runtime.calls import Capture, resume, starting
+from ppl.runtime.calls import Capture, Stack, resume, starting
+from ppl.runtime.engine import Report
 from ppl.runtime.footprint import resident_bytes
 from ppl.runtime.keys import key_of
-from ppl.runtime.run import Impossible, Run
+from ppl.runtime.run import Impossible, Run, State
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -27,8 +27,10 @@ MAX_WAITING_FOR_FIRST = 600_000
 BYTES_PER_CHOICE = 8_000
 # A long execution counts towards `check_after` once for each so many choices.
 TYPICAL_DEPTH = 100
+# Progress is reported in this many parts.
+PARTS = 1_000
+# For the key of each result, that result and its log weight.
 Totals = dict[Hashable, list[Value]]
-_add_logs = straightened(lambda _, x, y: log_add_exp(x, y), "x, y", ["x", "y"], log_add_exp)
 
 
 class Budget(NamedTuple):
@@ -46,29 +48,49 @@ class Intractable(Error):
     """The model cannot be enumerated, though it could be sampled."""
 
 
-class _Ray(NamedTuple):
-    """The values of an unbounded count from one onwards, in one direction."""
+class Fork(NamedTuple):
+    """An execution that is paused at a choice."""
 
-    dist: Counting
-    value: float
-    step: float
-    before: float
+    stack: Stack
+    state: State
+    score: Real
+    factors: int
+    # How many choices lie before it, and the share of the whole tree below each of its values.
+    depth: int
+    share: float
+    # The distribution, if it is an unbounded count.
+    unbounded: Counting | None = None
 
 
+class Path(NamedTuple):
+    """One way on from a fork. For an unbounded count, the next value is one `step` further."""
+
+    score: Real
+    value: Value
+    fork: Fork
+    step: float = 0.0
+
+
+@final
 class Search(Weighing):
+    executions: int
+    _covered: float
+    _deepest: int
+    _walked: int
+
     def __init__(
         self,
         run: Run,
         at: Address,
         model: Function,
-        frontier: Frontier,
         budget: Budget,
-        *,
+        strategy: str = "depthFirst",
         bounded: bool = False,
     ) -> None:
         super().__init__(run)
-        self.start = starting(model, at)
-        self.frontier = frontier
+        self.root = Fork(starting(model, at), run.start(), 0.0, 0, 0, 1.0)
+        self.frontier = Frontier(strategy)
+        self.frontier.push(Path(0.0, None, self.root))
         self.budget = budget
         # Whether maxExecutions will stop the search, which lets it take on unbounded models.
         self.bounded = self.looks_ahead = bounded
@@ -77,16 +99,6 @@ class Search(Weighing):
         self.executions = 0
         self._covered = 0.0
         self._deepest = self._deepenings = self._walked = self._resident = 0
-
-    def __enter__(self) -> Self:
-        self._scope = self.run.inference(self)
-        self.state = self._scope.__enter__()
-        if not self.executions:
-            self.frontier.append((0.0, None, self.start, self.state, 0, 1.0, 0))
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._scope.__exit__(None, None, None)
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         outcomes = dist.outcomes()
@@ -102,66 +114,67 @@ class Search(Weighing):
             return outcomes[0][0]
         raise Capture(outcomes)
 
-    def advance(self, limit: float) -> bool:
+    def advance(self, limit: float, report: Report | None = None) -> bool:
         """Search until `limit` executions have ended. Returns whether that is all of them."""
-        while self.frontier and self.executions < limit:
-            if max(self.executions, self._walked / TYPICAL_DEPTH) < self.budget.check_after:
-                self._advance(min(limit, self.executions + 1_000))
-                continue
-            with self.run.console.progress("enumerate", 1000) as report:
-                while self.frontier and self.executions < limit:
+        due = self.executions + 50
+        with self.run.inference(self):
+            while self.frontier.size() and self.executions < limit:
+                self._follow(self.frontier.pop())
+                if self.executions >= due:
+                    due += min(due, 200_000)
                     self._check_size()
-                    self._advance(min(limit, self.executions + 10_000))
-                    report(int(1000 * max(self._covered, self.executions / limit)))
-        return not self.frontier
+                    if report is not None:
+                        report(int(PARTS * max(self._covered, self.executions / limit)))
+        return not self.frontier.size()
 
-    def _advance(self, limit: float) -> None:
-        run, frontier, add = self.run, self.frontier, self.frontier.append
-        while frontier and self.executions < limit:
-            self.score, value, stack, state, depth, share, self.factors = frontier.pop()
-            if type(value) is _Ray:
-                for score, ray in self._ray(value.dist, value.value + value.step, *value[2:]):
-                    add((score, ray, stack, state, depth, 0.0, self.factors))
-                value = value.value
-            run.enter(state)
-            try:
-                result = resume(stack, value) if self.score != NEVER else None
-            except Impossible as failure:
-                self.failures.add(failure, self.factors)
-            else:
-                if type(result) is Capture:
-                    self._branch(result, depth + 1, share)
-                    continue
-                self.record(self.totals, run.outliving(result), self.score)
-                self._walked += depth
-            self.executions += 1
-            self._covered += share
-            if depth > self._deepest:
-                self._deepen(depth)
+    def _follow(self, path: Path) -> None:
+        run, fork = self.run, path.fork
+        if fork.unbounded is not None:
+            self._push_count(fork, path.value + path.step, path.step)
+        self.score, self.factors = path.score, fork.factors
+        run.enter(fork.state)
+        try:
+            result = resume(fork.stack, path.value) if path.score != -inf else None
+        except Impossible as failure:
+            self.failures.add(failure, self.factors)
+        else:
+            if type(result) is Capture:
+                self._branch(result, fork)
+                return
+            record(self.totals, run.outliving(result), self.score)
+            self._walked += fork.depth
+        self.executions += 1
+        self._covered += fork.share
+        if fork.depth > self._deepest:
+            self._deepest, self._deepenings = fork.depth, self._deepenings + 1
+            if self._deepenings > self.budget.deepenings and not self.bounded:
+                raise endless(None)
 
-    def _branch(self, capture: Capture, depth: int, share: float) -> None:
-        stack, state, before = capture.stack, self.run.fork(), self.score
+    def _branch(self, capture: Capture, parent: Fork) -> None:
+        stack, depth, outcomes = capture.stack, parent.depth + 1, capture.request
         if depth > 1_000 and self.is_too_deep(depth):
-            raise endless(stack[1] if stack else None)
-        if len(self.frontier) > (MAX_WAITING if self.executions else MAX_WAITING_FOR_FIRST):
+            raise endless(stack)
+        if self.frontier.size() > (MAX_WAITING if self.executions else MAX_WAITING_FOR_FIRST):
             raise Intractable(
-                f"enumeration has too many unfinished paths: over {len(self.frontier) - 1:,}",
+                f"enumeration has too many unfinished paths: over {self.frontier.size() - 1:,}",
                 hint="check for a recursion that never ends, or use strategy: 'depthFirst'",
                 at=stack[1] if stack else None,
             )
-        add, factors = self.frontier.append, self.factors
-        if type(dist := capture.request) is not list:
-            middle = float(floor(dist.mean()))
-            rays = [
-                *self._ray(dist, middle + 1, 1.0, before),
-                *self._ray(dist, middle, -1.0, before),
-            ]
-            for score, ray in rays:
-                add((score, ray, stack, state, depth, 0.0, factors))
-            return
-        share /= len(capture.request)
-        for value, score in capture.request:
-            add((before + score, value, stack, state, depth, share, factors))
+        state = self.run.fork()
+        if type(outcomes) is list:
+            fork = Fork(stack, state, self.score, self.factors, depth, parent.share / len(outcomes))
+            for value, score in outcomes:
+                self.frontier.push(Path(fork.score + score, value, fork))
+        else:
+            fork = Fork(stack, state, self.score, self.factors, depth, 0.0, outcomes)
+            middle = floor(outcomes.mean())
+            self._push_count(fork, middle + 1.0, 1.0)
+            self._push_count(fork, middle, -1.0)
+
+    def _push_count(self, fork: Fork, value: float, step: float) -> None:
+        assert fork.unbounded is not None
+        if (score := fork.unbounded.score(value)) > -inf:
+            self.frontier.push(Path(fork.score + score, value, fork, step))
 
     def is_too_deep(self, depth: int) -> bool:
         if depth % 1_024 == 0:
@@ -171,41 +184,26 @@ class Search(Weighing):
                 return True
         return depth > self.budget.depth
 
-    @staticmethod
-    def _ray(dist: Counting, x: float, step: float, before: float) -> Iterator[tuple[float, _Ray]]:
-        if (score := dist.score(x)) > -inf:
-            yield before + score, _Ray(dist, x, step, before)
-
-    def _deepen(self, depth: int) -> None:
-        self._deepest, self._deepenings = depth, self._deepenings + 1
-        if self._deepenings > self.budget.deepenings and not self.bounded:
-            raise endless(None)
-
     def expected_executions(self) -> float:
         return self.executions / self._covered if self._covered else inf
 
     def _check_size(self) -> None:
-        if not self.bounded and self.executions > self._covered * self.budget.executions:
+        seen_enough = max(self.executions, self._walked // TYPICAL_DEPTH) >= self.budget.check_after
+        if seen_enough and not self.bounded and self.expected_executions() > self.budget.executions:
             raise Intractable(
                 f"the model has too many executions to enumerate: the limit is about "
                 f"{self.budget.executions:,.0f}",
                 hint="give maxExecutions, or sample with method: 'MCMC' or 'SMC'",
             )
 
-    @classmethod
-    def record(cls, totals: Totals, value: Value, score: Real) -> None:
-        if score == NEVER:
-            return
-        if isinstance(value, Symbolic) and (not isinstance(value, Formula) or value.boolean):
-            for case, log_chance in value.weighted_cases():
-                cls.record(totals, case, score + log_chance)
-        elif total := totals.get(key := value if type(value) is str else key_of(value)):
-            total[1] = _add_logs(total[1], score)
-        else:
-            totals[key] = [value, score]
+    def unexplored(self) -> float:
+        """The log odds of the paths still waiting, by their weights so far, against those ended."""
+        waiting = log_sum_exp([path.score for path in self.frontier.waiting()])
+        return waiting - log_sum_exp([total[1] for total in self.totals.values()])
 
     def marginal(self, totals: Totals | None = None) -> Marginal:
-        weighted: Outcomes = [*map(tuple, (self.totals if totals is None else totals).values())]
+        found = self.totals if totals is None else totals
+        weighted: Outcomes = [(total[0], total[1]) for total in found.values()]
         if not weighted:
             raise self.failures.error("every execution has probability zero")
         marginal = Marginal(weighted)
@@ -215,8 +213,19 @@ class Search(Weighing):
         return marginal
 
 
-def endless(at: Address) -> Intractable:
+def record(totals: Totals, value: Value, score: Real) -> None:
+    if score == -inf:
+        return
+    if isinstance(value, Symbolic) and (not isinstance(value, Formula) or value.boolean):
+        for case, log_chance in value.weighted_cases():
+            record(totals, case, score + log_chance)
+    elif total := totals.get(key := key_of(value)):
+        total[1] = log_add_exp(total[1], score)
+    else:
+        totals[key] = [value, score]
+
+
+def endless(stack: Stack) -> Intractable:
     hint = "give maxExecutions, or sample with method: 'rejection' or 'MCMC'"
-    return Intractable(
-        "enumeration does not end: the model's choices have no bound", hint=hint, at=at
-    )
+    message = "enumeration does not end: the model's choices have no bound"
+    return Intractable(message, hint=hint, at=stack[1] if stack else None)

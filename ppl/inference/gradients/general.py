@@ -1,123 +1,144 @@
-"""NUTS for a model that cannot be compiled, by differentiating each execution as it runs.
+"""NUTS for a model that has no graph, by differentiating each execution as it runs.
 
-A trajectory moves the continuous choices of the present trace, and stops at any point where the
+A trajectory moves the continuous sites of the present trace, and stops at any point where the
 model would make other choices. Steps of Metropolis-Hastings move the rest, and cross those edges.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from math import inf
 
 import numpy as np
 
-from ppl.distributions.base import Scalar
+from ppl.distributions.draws import Draws
 from ppl.errors import Error
+from ppl.inference.callbacks import Hooks
 from ppl.inference.gradients import tuning
 from ppl.inference.gradients.nuts import Nuts, transition
 from ppl.inference.gradients.tape import Taped, slopes
-from ppl.inference.mcmc.general import GeneralSampler, TraceChain
-from ppl.inference.trace import COORDINATE, DENSITY, DIST, PLACE, Trace, WithoutKernels
-from ppl.runtime.run import Impossible
-from ppl.runtime.values import Value
+from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.general import GeneralSampler, TraceChain, Walker
+from ppl.inference.trace import ScalarTraces, Site, Trace
+from ppl.runtime.run import Impossible, Run
+from ppl.runtime.values import Function, Value
+from ppl.source import Address
 
 USUAL_LENGTH = 300
+# A gradient costs about this many plain executions.
+GRADIENT_COST = 10
 
 
-class GradientChain(TraceChain):
-    def __init__(self, sampler: GeneralSampler) -> None:
-        super().__init__(sampler)
-        self.handler = self.kernel.handler = WithoutKernels(sampler.run)
-        self.settings = sampler.settings
-        burn = self.settings.burn
-        self.warm_up_length = USUAL_LENGTH if burn is None else burn
-        self.nuts = Nuts(
-            density=self._density, target=None, rng=sampler.run.rng.generator, has_walls=1
-        )
-        tuning.configure(self.nuts, self.settings)
-        self.divergent: list[bool] = []
-        self._diverged = False
-        self._places: list[int] = []
-        self._scales: dict[int, float] = {}
-        # In warm-up, each place's coordinates and gradients.
-        self._seen: dict[int, list[tuple[float, float]]] | None = None
+def _sites(trace: Trace) -> dict[Hashable, Site]:
+    """Each site, under a name that it has in every trace."""
+    sites: dict[Hashable, Site] = {}
+    for choice in trace.choices():
+        for position, site in enumerate(choice.sites):
+            name: Hashable = choice.place, position, site.dist.name
+            while name in sites:
+                name = name, "again"
+            sites[name] = site
+    return sites
 
-    def _rerun(self, coordinates: list[Value]) -> Trace | None:
+
+class GradientWalker(Walker):
+    traces: ScalarTraces
+
+    def __init__(
+        self, run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks
+    ) -> None:
+        super().__init__(run, ScalarTraces(run, at, model), settings, hooks, at)
+        self.nuts = Nuts(density=self._density, target=None, rng=run.rng.generator, has_walls=1)
+        tuning.configure(self.nuts, settings)
+        self.diverged = False
+        self.scales: dict[Hashable, float] = {}
+        # In warm-up, each site's coordinates and gradients.
+        self.seen: dict[Hashable, list[tuple[float, float]]] | None = None
+        self._names: list[Hashable] = []
+        self._moving: list[Site] = []
+
+    def _moved(self, coordinates: list[Value]) -> Trace | None:
         """The trace with new continuous coordinates, or None if its choices are then others."""
-        old, changed = self.trace, Trace()
-        changed.sites, changed.by_place = old.sites, dict(old.by_place)
-        for place, coordinate in zip(self._places, coordinates, strict=True):
-            site = old.by_place[place]
-            changed.by_place[place] = site[DIST], None, place, coordinate, *site[DENSITY:]
-        self.handler.begin(changed, -1, None)
         try:
-            new = self.handler.finish(self.execute())
+            new = self.traces.move(self.trace, dict(zip(self._moving, coordinates, strict=True)))
         except Impossible:
             return None
-        same = [(site[PLACE], type(site[DIST])) for site in new.sites]
-        return new if same == [(site[PLACE], type(site[DIST])) for site in old.sites] else None
+        return new if list(_sites(new)) == self._names else None
 
     def _density(self, _: None, position: np.ndarray, gradient: np.ndarray) -> float:
-        run, size = self.sampler.run, len(self._places)
+        size = len(self._moving)
         inputs = [Taped(x) for x in position[:size].tolist()]
         gradient[:size] = 0.0
         try:
-            with run.differentiating():
-                trace = self._rerun(inputs) if np.isfinite(position[:size]).all() else None
+            with self.run.differentiating():
+                trace = self._moved(inputs) if np.isfinite(position[:size]).all() else None
         except Error:
             # A wild step can leave a parameter's range. An error that matters shows in a draw.
             return float("nan")
         if trace is None:
             return -inf
-        total = sum([site[DENSITY] for site in trace.sites], trace.score)
+        total = sum([site.density for site in _sites(trace).values()], trace.likelihood)
         gradient[:size] = slopes(total, inputs)
         return float(total)
 
     def step(self) -> None:
-        self.trace = self.kernel.step(self.trace)
-        sites = [s for s in self.trace.sites if isinstance(s[DIST], Scalar) and s[DIST].continuous]
-        nuts, self._places = self.nuts, [site[PLACE] for site in sites]
+        super().step()
+        nuts, every = self.nuts, _sites(self.trace)
+        sites = {name: site for name, site in every.items() if site.dist.continuous}
+        self._names, self._moving = list(every), list(sites.values())
         if not sites:
             return
         nuts.resize(len(sites), self.settings.max_depth)
-        for site in sites if self.settings.step_size else ():
-            if site[PLACE] not in self._scales:
-                self._scales[site[PLACE]] = tuning.value_scale(site[DIST])
-        nuts.scale[:] = [self._scales.get(place, 1.0) for place in self._places]
-        nuts.point[: len(sites)] = [site[COORDINATE] for site in sites]
+        for name, site in sites.items() if self.settings.step_size else ():
+            if name not in self.scales:
+                self.scales[name] = tuning.value_scale(site.dist)
+        nuts.scale[:] = [self.scales.get(name, 1.0) for name in sites]
+        nuts.point[: len(sites)] = [site.coordinate for site in self._moving]
         with np.errstate(all="ignore"):
             transition(nuts)
-        self._diverged |= bool(nuts.diverged)
+        self.diverged |= bool(nuts.diverged)
         position = nuts.point[: len(sites)].tolist()
-        self.trace = self._rerun(position) or self.trace
-        if self._seen is not None:
+        self.trace = self._moved(position) or self.trace
+        if self.seen is not None:
             gradient = nuts.point[len(sites) : -1] / nuts.scale
-            for place, *pair in zip(self._places, position, gradient, strict=True):
-                self._seen.setdefault(place, []).append(tuple(pair))
+            for name, *pair in zip(sites, position, gradient, strict=True):
+                self.seen.setdefault(name, []).append(tuple(pair))
+
+
+class GradientChain(TraceChain):
+    walker: GradientWalker
+
+    def __init__(self, walker: GradientWalker, settings: Settings) -> None:
+        super().__init__(
+            walker, 1, settings, USUAL_LENGTH if settings.burn is None else settings.burn
+        )
+        self.divergent: list[bool] = []
 
     def warm_up(self) -> Iterator[int]:
-        self.begin()
-        self.kernel.tuning = True
-        for length, remaining in tuning.windows(self.nuts, self.settings, self.warm_up_length):
-            self._seen = seen = dict[int, list[tuple[float, float]]]()
+        walker = self.walker
+        walker.begin()
+        for length, remaining in tuning.windows(walker.nuts, self.settings, self.warm_up_length):
+            walker.seen = seen = dict[Hashable, list[tuple[float, float]]]()
             for _ in range(length):
-                self.iterate(1)
+                walker.warm(1)
                 yield 1
-            for place, pairs in seen.items() if remaining else ():
-                table, before = np.array(pairs), np.array([self._scales.get(place, 1.0)])
-                self._scales[place] = tuning.diagonal_scale(table[:, :1], table[:, 1:], before)[0]
-        self.kernel.tuning, self._seen, self._diverged = False, None, False
-        self.nuts.clear_totals()
+            for name, pairs in seen.items() if remaining else ():
+                table, before = np.array(pairs), np.array([walker.scales.get(name, 1.0)])
+                walker.scales[name] = tuning.diagonal_scale(table[:, :1], table[:, 1:], before)[0]
+        # Trajectories move every continuous site, so none is left idle.
+        walker.end_warm_up(0)
+        walker.seen, walker.diverged = None, False
+        walker.nuts.iterations, walker.nuts.acceptance_total = 0, 0.0
 
     def sample(self, count: int) -> Iterator[int]:
         for _ in range(count):
-            sum(super().sample(1))
-            self.divergent.append(self._diverged)
-            self._diverged = False
+            self.walker.sample(1)
+            self.divergent.append(self.walker.diverged)
+            self.walker.diverged = False
             yield self.settings.lag + 1
 
     def counts(self) -> dict[str, float]:
-        nuts = self.nuts
+        nuts = self.walker.nuts
         if not nuts.iterations:
             return super().counts()
         return {
@@ -126,3 +147,22 @@ class GradientChain(TraceChain):
             "divergences": sum(self.divergent),
             "gradients": nuts.gradients,
         }
+
+    def cost(self) -> float:
+        gradients = self.walker.nuts.gradients / max(1, len(self.divergent))
+        return super().cost() * (1 + GRADIENT_COST * gradients)
+
+
+class GradientSampler(GeneralSampler):
+    chains: list[GradientChain]
+
+    def __init__(
+        self, run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks
+    ) -> None:
+        walkers = [GradientWalker(run, at, model, settings, hooks) for _ in range(settings.chains)]
+        super().__init__(run, at, model, [GradientChain(w, settings) for w in walkers], False)
+
+    def draws(self) -> Draws:
+        draws = super().draws()
+        draws.divergent = np.array([flag for chain in self.chains for flag in chain.divergent])
+        return draws

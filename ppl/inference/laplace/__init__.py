@@ -54,7 +54,7 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Distribut
     fit = Approximation(run, at, model)
     summit = fit.mode()
     inputs = [Taped(x) for x in summit.position.tolist()]
-    predicts = len(fit.first.sites) > len(inputs)
+    predicts = sum(len(choice.sites) for choice in fit.first.choices()) > len(inputs)
     result = None if predicts else fit.execute(inputs)[0]
 
     def noise() -> np.ndarray:

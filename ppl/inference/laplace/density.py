@@ -11,9 +11,9 @@ from ppl.distributions.base import Compound, Distribution
 from ppl.errors import Error
 from ppl.inference.gradients.tape import Taped, slopes
 from ppl.inference.laplace.modes import Summit, Surface, climb
-from ppl.inference.metropolis import Metropolis
+from ppl.inference.metropolis import first_possible
 from ppl.inference.tiers import WORTHWHILE, natively
-from ppl.inference.trace import AT, COORDINATE, DIST, Trace, WithoutKernels
+from ppl.inference.trace import Choice, ScalarTraces, Site, Trace
 from ppl.inference.weighing import Weighing
 from ppl.maths.symbolic import Real
 from ppl.native.graph.nodes import CHECK, FACTOR, INPUT, Node
@@ -69,27 +69,22 @@ class Approximation:
         self.run, self.at, self.model = run, at, model
         traces = self._some_traces()
         self.first, self.sites = traces[0], _weighed(traces[0])
-        for site in self.sites:
-            if not site[DIST].continuous:
-                message = f"laplace needs continuous choices, but {site[DIST].name} is discrete"
-                raise Error(message, hint="sum it out, or use method: 'MCMC'", at=site[AT])
+        for choice, site in self.sites:
+            if not site.dist.continuous:
+                message = f"laplace needs continuous choices, but {site.dist.name} is discrete"
+                raise Error(message, hint="sum it out, or use method: 'MCMC'", at=choice.at)
         size = len(self.sites)
         if not 0 < size <= MOST_COORDINATES:
             limit = f"from 1 to {MOST_COORDINATES:,} random numbers"
             raise Error(f"laplace needs a model with {limit}, but this has {size:,}")
         if any(len(_weighed(trace)) != size for trace in traces):
             raise Error("laplace needs a model that always makes the same choices", hint=TRY_MCMC)
-        drawn = [[site[COORDINATE] for site in _weighed(trace)] for trace in traces]
+        drawn = [[site.coordinate for _, site in _weighed(trace)] for trace in traces]
         self.starts = np.array([[0.0] * size, *drawn])
 
     def _some_traces(self) -> list[Trace]:
-        with self.run.inference(handler := WithoutKernels(self.run)) as start:
-
-            def execute() -> Value:
-                self.run.enter(start)
-                return self.model(self.at)
-
-            traces = [Metropolis(handler, execute).first_possible() for _ in range(STARTS)]
+        with self.run.inference(handler := ScalarTraces(self.run, self.at, self.model)):
+            traces = [first_possible(handler) for _ in range(STARTS)]
         self.factors = handler.factors
         return traces
 
@@ -148,7 +143,9 @@ class Approximation:
             "Hessian is singular",
         }[kind]
         hint = f"give it a more informative prior; {TRY_MCMC}"
-        raise Error(f"laplace failed: the posterior {message}", hint=hint, at=self.sites[place][AT])
+        raise Error(
+            f"laplace failed: the posterior {message}", hint=hint, at=self.sites[place][0].at
+        )
 
     def simulated(self, summit: Summit, noise: np.ndarray) -> list[Value]:
         try:
@@ -160,6 +157,8 @@ class Approximation:
             raise Error(message, hint=TRY_MCMC, at=failure.at) from None
 
 
-def _weighed(trace: Trace) -> list[Value]:
+def _weighed(trace: Trace) -> list[tuple[Choice, Site]]:
     """Choices after the last factor are predictions, which must not move the mode."""
-    return trace.sites[: trace.weighed or None]
+    choices = trace.choices()
+    count = choices.index(trace.weighed) + 1 if trace.weighed else len(choices)
+    return [(choice, site) for choice in choices[:count] for site in choice.sites]

@@ -13,10 +13,11 @@ from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.callbacks import Hooks, read_hooks
 from ppl.inference.collect import marginal_of
 from ppl.inference.mcmc.chain import Chain, Sampler, Settings, drive
-from ppl.inference.mcmc.general import GeneralSampler, TraceChain
+from ppl.inference.mcmc.general import metropolis_sampler
+from ppl.inference.mcmc.nested import judge_nested
 from ppl.inference.options import Options
-from ppl.inference.tiers import WORTHWHILE, natively
-from ppl.runtime.run import Handler, Run
+from ppl.inference.tiers import INTERPRETER, WORTHWHILE, Engine, natively, run_job
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, check_length
 from ppl.source import Address
 
@@ -72,30 +73,34 @@ def markov_draws(
         graph = trace(run, at, model, settings.kernel)
         return run_chains(run, at, native_sampler(graph, settings), settings)
 
+    def general(engine: Engine) -> Draws:
+        return run_chains(run, at, build(engine, run, at, model, settings, hooks or {}), settings)
+
     iterations = (settings.samples or FIRST_LENGTH) * (settings.lag + 1) + (settings.burn or 0)
     obstacle = "it has callbacks" if hooks else None
-    if run.depth and settings.kernel == "MH" and iterations < WORTHWHILE / 30:
+    if run.depth and settings.kernel == "MH" and iterations < WORTHWHILE:
         obstacle = "the job is small"
-    if draws := natively(run, settings.kernel, native, obstacle):
+    if draws := natively(run, settings.kernel, native, obstacle, model=model):
         return draws
-    warn = run.depth == 0
-    hooks = hooks or {}
-    for hook in hooks.get("setup", ()):
+    for hook in (hooks or {}).get("setup", ()):
         hook(at, float(iterations))
-    with run.inference(Handler(run)) as start:
-        sampler = GeneralSampler(run, at, model, start, settings, hooks, _general_chain(settings))
-        draws = run_chains(run, at, sampler, settings, warn)
-    for hook in hooks.get("finish", ()):
+    build = metropolis_sampler if settings.kernel == "MH" else _gradient_sampler
+    # What a callback does cannot be taken back, so its job gets no trial.
+    if settings.kernel != "MH" or (hooks and iterations < WORTHWHILE / 10):
+        draws = general(INTERPRETER)
+    else:
+        draws = run_job(run, settings.kernel, model, general, trial=not hooks)
+    for hook in (hooks or {}).get("finish", ()):
         hook(at)
     return draws
 
 
-def _general_chain(settings: Settings) -> type[TraceChain]:
-    if settings.kernel == "MH":
-        return TraceChain
-    from ppl.inference.gradients.general import GradientChain
+def _gradient_sampler(
+    engine: Engine, run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks
+) -> Sampler:
+    from ppl.inference.gradients.general import GradientSampler
 
-    return GradientChain
+    return GradientSampler(run, at, model, settings, hooks)
 
 
 def native_sampler(graph: Graph, settings: Settings) -> NativeSampler:
@@ -111,15 +116,15 @@ def native_sampler(graph: Graph, settings: Settings) -> NativeSampler:
     return NativeSampler(graph, kept, posterior.moves, partial(NutsChain, posterior), settings)
 
 
-def run_chains(
-    run: Run, at: Address, sampler: Sampler, settings: Settings, warn: bool = False
-) -> Draws:
+def run_chains(run: Run, at: Address, sampler: Sampler, settings: Settings) -> Draws:
     from ppl.inference.mcmc.health import complaints
 
-    warn = warn or run.depth == 0
+    warn = run.depth == 0
     draws, findings = settle(run, sampler, settings, examined=warn)
     for complaint in complaints(findings, draws, settings) if warn else ():
         run.warn(complaint, at)
+    if not warn:
+        judge_nested(run, at, draws)
     return draws
 
 

@@ -1,169 +1,209 @@
-"""Chains on the general tier, where an iteration changes one choice."""
+"""Chains of traces, on the interpreter or the machine. An iteration moves one site."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ppl.distributions.draws import Draws
 from ppl.inference.callbacks import Hooks
 from ppl.inference.collect import Collector, gather
-from ppl.inference.executions import Executions
 from ppl.inference.mcmc.chain import Settings
-from ppl.inference.metropolis import Metropolis
-from ppl.inference.resuming import execute
-from ppl.inference.trace import AT, COORDINATE, DIST, KERNEL, PLACE, Trace, Tracing
-from ppl.runtime.run import Impossible, Run, State
+from ppl.inference.metropolis import Metropolis, first_possible
+from ppl.inference.tiers import Engine
+from ppl.inference.trace import Trace, Traces
+from ppl.runtime.run import Impossible, Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
 if TYPE_CHECKING:
     import numpy as np
 
-BATCH = 50
-LONG_TRACE = 40
-# Choices and factors, for a run whose length is left to us.
+# A chain reports its progress after about this many choices and factors on the interpreter.
+STEPS_PER_REPORT = 1_000
+# Choices and factors on the interpreter, for a run whose length is left to us.
 AFFORDABLE_STEPS = 1_000_000
+# A shorter warm-up cannot tell which choices no factor ever follows.
+TELLING_WARM_UP = 100
 
 
-class TraceChain:
-    def __init__(self, sampler: GeneralSampler) -> None:
-        self.sampler = sampler
-        self.handler = Tracing(sampler.run)
-        self.kernel = Metropolis(self.handler, self.execute)
+def warm_up_length(settings: Settings) -> int:
+    length = (settings.samples or 1000) * (settings.lag + 1)
+    usual = max(min(length // 2, 1000), 100, min(length // 10, 50_000))
+    return usual if settings.burn is None else settings.burn
+
+
+class Walker:
+    """One chain's state. Its methods enter and leave the inference, so chains can take turns."""
+
+    trace: Trace
+
+    def __init__(self, run: Run, traces: Traces, settings: Settings, hooks: Hooks, at: Address):
+        self.run, self.traces, self.settings, self.hooks, self.at = run, traces, settings, hooks, at
+        self.kernel = Metropolis(traces)
         self.collector = Collector()
-        self.trace = Trace()
-        # The coordinate of the model's first choice, for each draw.
-        self.first_choice: list[float] = []
-        settings = sampler.settings
-        length = (settings.samples or 1000) * (settings.lag + 1)
-        usual = max(min(length // 2, 1000), 100, min(length // 10, 50_000))
-        self.warm_up_length = usual if settings.burn is None else settings.burn
+        # In warm-up: for each place seen, whether a chain has any reason to move its choice.
+        self._matters: dict[int, bool] = {}
 
-    def execute(self) -> Value:
-        sampler, known = self.sampler, self.kernel.executions
-        if known and known.usable and known.has_room and len(self.trace.sites) < LONG_TRACE:
-            # It keeps many traces, whose bookmarks would take more memory than they save time.
-            sampler.run.enter(sampler.start)
-            return sampler.run.outliving(sampler.model(sampler.at))
-        return sampler.run.outliving(
-            execute(self.handler, sampler.at, sampler.model, sampler.start)
-        )
+    def begin(self) -> None:
+        with self.run.inference(self.traces):
+            self.trace = first_possible(self.traces)
+            # If that filled a cache whose function makes choices, a rerun shows the lasting ones.
+            self._rerun()
+            self._notify("initialize", None)
+        self.kernel.proposals.tuning = True
 
     def step(self) -> None:
         self.trace = self.kernel.step(self.trace)
 
-    def begin(self) -> None:
-        self.sampler.run.handler = self.handler
-        # If that fills a cache whose function makes choices, only a rerun shows the lasting ones.
-        self.handler.begin(self.kernel.first_possible(), -1, None)
-        try:
-            self.trace = self.handler.finish(self.execute())
-        except Impossible:
-            self.trace = self.kernel.first_possible()
-        self._notify("initialize")
-        self.kernel.executions = Executions(self.handler)
+    def warm(self, count: int) -> None:
+        with self.run.inference(self.traces):
+            for _ in range(count):
+                # Callbacks were told how many iterations to expect, which left out our own warm-up.
+                self._iterate(self.settings.burn is not None)
+                if self.kernel.proposed % (1 + self.trace.movable // 8) == 0:
+                    self._note_what_matters()
 
-    def warm_up(self) -> Iterator[int]:
-        """Tune the drifts, and find the choices that never come before a factor."""
-        self.begin()
-        seen, weighed, latest = set[int](), set[int](), None
-        self.kernel.tuning = True
-        for done in range(1, self.warm_up_length + 1):
-            self.iterate(1)
-            if self.trace is not latest:
-                latest, sites = self.trace, self.trace.sites
-                seen.update(latest.by_place)
-                weighed.update([site[PLACE] for site in sites[: latest.weighed]])
-                weighed.update([site[PLACE] for site in sites if site[KERNEL]])
-            if done % BATCH == 0:
-                yield BATCH
-        if self.warm_up_length >= 100:
-            first = {site[PLACE] for site in self.trace.sites[:1] if weighed}
-            self.handler.idle = seen - weighed - first
-        self.kernel.end_tuning()
+    def end_warm_up(self, length: int) -> None:
+        if length >= TELLING_WARM_UP:
+            # Every trace starts at the same place, so with that one movable, each has a move.
+            if any(self._matters.values()):
+                for choice in [each for each in self.trace.choices() if each.sites][:1]:
+                    self._matters[choice.place] = True
+            self.traces.idle = {place for place, matters in self._matters.items() if not matters}
+            with self.run.inference(self.traces):
+                self._rerun()
+        self._matters = {}
+        self.kernel.proposals.tuning = False
+        self.kernel.proposed = self.kernel.accepted = 0
 
-    def sample(self, count: int) -> Iterator[int]:
-        self.sampler.run.handler = self.handler
-        each, hooks, collector = self.sampler.settings.lag + 1, self.sampler.hooks, self.collector
-        for done in range(1, count + 1):
-            if hooks or each > 1:
-                self.iterate(each)
-            else:
-                self.step()
-            trace = self.trace
-            if trace.prior is None:
-                trace.prior = collector.prior_of(trace.chosen)
-            collector.add(trace.value, trace.chosen, trace.prior + trace.score)
-            if trace.sites and type(first := trace.sites[0][COORDINATE]) is float:
-                self.first_choice.append(first)
-            if hooks:
-                self._notify("sample", {"value": trace.value, "score": collector.scores[-1]})
-            if done % BATCH == 0:
-                yield BATCH * each
+    def sample(self, count: int) -> None:
+        with self.run.inference(self.traces):
+            for _ in range(count):
+                for _ in range(self.settings.lag + 1):
+                    self._iterate(True)
+                self.collector.add_trace(self.trace)
+                if self.hooks:
+                    score = self.collector.scores[-1]
+                    self._notify("sample", {"value": self.trace.value, "score": score})
+
+    def size(self) -> int:
+        """Roughly the choices and factors in an execution."""
+        return 5 + self.trace.movable + self.trace.factors
 
     def counts(self) -> dict[str, float]:
         return {"proposed": self.kernel.proposed, "accepted": self.kernel.accepted}
 
-    def iterate(self, times: int) -> None:
-        for _ in range(times):
-            self.step()
-            # Callbacks were told how many iterations to expect, which left out our own warm-up.
-            announced = not self.kernel.tuning or self.sampler.settings.burn is not None
-            if self.sampler.hooks and announced:
-                self._notify("iteration", {"value": self.trace.value, "score": self.trace.score})
+    def first_continuous(self) -> Address:
+        """Where the model's first choice is, if that is a continuous number."""
+        for choice in self.trace.choices()[:1]:
+            if choice.dist.continuous and type(choice.value) is float:
+                return choice.at
+        return None
 
-    def _notify(self, event: str, argument: Value = None) -> None:
+    def _iterate(self, announced: bool) -> None:
+        self.run.spend(1)
+        self.step()
+        if announced and self.hooks:
+            self._notify("iteration", {"value": self.trace.value, "score": self.trace.likelihood})
+
+    def _note_what_matters(self) -> None:
+        choice, weighed = self.trace.last, False
+        while choice is not None:
+            weighed = weighed or choice is self.trace.weighed
+            if weighed or (choice.sites and choice.sites[0].kernel):
+                self._matters[choice.place] = True
+            else:
+                self._matters.setdefault(choice.place, False)
+            choice = choice.earlier
+
+    def _rerun(self) -> None:
+        try:
+            self.trace = self.traces.rerun(self.trace)
+        except Impossible:
+            self.trace = first_possible(self.traces)
+
+    def _notify(self, event: str, argument: Value) -> None:
         """A callback is no part of the execution, so what it changes stays changed."""
-        run = self.sampler.run
+        run = self.run
         depth, run.depth = run.depth, 0
         try:
-            for hook in self.sampler.hooks.get(event, ()):
-                run.outside_inference(hook, self.sampler.at, argument)
+            for hook in self.hooks.get(event, ()):
+                run.outside_inference(hook, self.at, argument)
         finally:
             run.depth = depth
 
 
+def metropolis_walker(
+    run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks
+) -> Walker:
+    return Walker(run, Traces(run, at, model), settings, hooks, at)
+
+
+class TraceChain:
+    """Drives a walker, which may be on the machine, a batch of iterations at a time."""
+
+    def __init__(self, walker: Walker, speed: int, settings: Settings, warm_up: int) -> None:
+        self.walker, self.speed, self.settings = walker, speed, settings
+        self.warm_up_length = warm_up
+
+    def warm_up(self) -> Iterator[int]:
+        self.walker.begin()
+        for count in self._batches(self.warm_up_length, 1):
+            self.walker.warm(count)
+            yield count
+        self.walker.end_warm_up(self.warm_up_length)
+
+    def sample(self, count: int) -> Iterator[int]:
+        each = self.settings.lag + 1
+        for batch in self._batches(count, each):
+            self.walker.sample(batch)
+            yield batch * each
+
+    def counts(self) -> dict[str, float]:
+        return self.walker.counts()
+
+    def cost(self) -> float:
+        """Of an iteration, in choices and factors on the interpreter."""
+        return self.walker.size() / self.speed
+
+    def _batches(self, count: int, each: int) -> Iterator[int]:
+        size = 1 + int(STEPS_PER_REPORT * self.speed**0.5 / (each * self.cost()))
+        for done in range(0, count, size):
+            yield min(size, count - done)
+
+
 class GeneralSampler:
-    """To be made and run inside `Run.inference`, which gives `start`."""
-
-    threaded = False
-
     def __init__(
-        self,
-        run: Run,
-        at: Address,
-        model: Function,
-        start: State,
-        settings: Settings,
-        hooks: Hooks,
-        kind: type[TraceChain],
+        self, run: Run, at: Address, model: Function, chains: Sequence[TraceChain], threaded: bool
     ) -> None:
-        self.run, self.at, self.model, self.start = run, at, model, start
-        self.settings, self.hooks = settings, hooks
-        self.chains = [kind(self) for _ in range(settings.chains)]
+        self.run, self.at, self.model, self.start = run, at, model, run.start()
+        self.chains, self.threaded = chains, threaded
 
     def affordable(self) -> float:
-        chain = self.chains[0]
-        gradients = chain.counts().get("gradients", 0) / len(chain.collector.values)
-        size = 5 + len(chain.trace.sites) + chain.handler.factors
-        return AFFORDABLE_STEPS / (size * (1 + 10 * gradients) * len(self.chains))
+        return AFFORDABLE_STEPS / sum(chain.cost() for chain in self.chains)
 
     def draws(self) -> Draws:
-        collectors = [chain.collector for chain in self.chains]
-        draws = gather(self.run, self.at, self.model, self.start, collectors)
-        if self.settings.kernel != "MH":
-            import numpy as np
-
-            draws.divergent = np.array(
-                [d for c in self.chains for d in getattr(c, "divergent", ())]
-            )
-        return draws
+        collectors = [chain.walker.collector for chain in self.chains]
+        return gather(self.run, self.at, self.model, self.start, collectors)
 
     def watched(self) -> list[tuple[Address, np.ndarray]]:
         import numpy as np
 
-        sites = self.chains[0].trace.sites
-        if not sites or not sites[0][DIST].continuous or not self.chains[0].first_choice:
+        if (at := self.chains[0].walker.first_continuous()) is None:
             return []
-        return [(sites[0][AT], np.array([chain.first_choice for chain in self.chains]))]
+        columns = [chain.walker.collector.first_choices() for chain in self.chains]
+        shortest = min(map(len, columns))
+        return [(at, np.array([column[:shortest] for column in columns]))]
+
+
+def metropolis_sampler(
+    engine: Engine, run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks
+) -> GeneralSampler:
+    engines = engine.for_chains(1 if hooks else settings.chains)
+    chains = []
+    for number in range(settings.chains):
+        home = engines[number % len(engines)]
+        walker = home.call(metropolis_walker, run, at, model, settings, hooks)
+        chains.append(TraceChain(walker, engine.speed, settings, warm_up_length(settings)))
+    return GeneralSampler(run, at, model, chains, threaded=len(engines) > 1)

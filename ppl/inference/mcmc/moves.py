@@ -10,7 +10,7 @@ import numpy as np
 
 from ppl.inference.mcmc import sweep
 from ppl.inference.mcmc.sweep import Sweep
-from ppl.inference.metropolis import first_width
+from ppl.inference.proposals import first_width
 from ppl.maths.functions import OPS
 from ppl.maths.symbolic import Op
 from ppl.native.code.program import Program, as_node, evaluate_rows

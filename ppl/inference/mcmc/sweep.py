@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import exp, sqrt
 
-from ppl.inference.metropolis import IDEAL_ACCEPTANCE
+from ppl.inference.proposals import IDEAL_ACCEPTANCE
 from ppl.native.code.kernel import Floats, Ints, Struct, kernel
 from ppl.native.code.tape import COUNT, INFINITY, RUN, SLOT, WEIGHED, Tape, run_one
 

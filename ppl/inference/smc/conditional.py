@@ -2,45 +2,97 @@
 
 from __future__ import annotations
 
-import numpy as np
+from math import inf
+from typing import NamedTuple
 
+from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.collect import Collector, gather, marginal_of
 from ppl.inference.options import Options
-from ppl.inference.smc import first_path
-from ppl.inference.smc.particles import Particle, Stepper
-from ppl.inference.smc.weights import Weights
-from ppl.runtime.calls import starting
+from ppl.inference.smc.particles import Stages
+from ppl.inference.smc.population import Population
+from ppl.inference.tiers import Engine, run_job
+from ppl.inference.trace import Trace
+from ppl.runtime.engine import Report
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
 OPTIONS = ("particles", "sweeps", "onlyMAP")
+# The first sweep has nothing to keep alive, so it needs enough particles to find any execution.
+FIRST_PARTICLES = 300
+
+
+class Lineage(NamedTuple):
+    """A particle, with what it gained in weight at this stage, and its earlier self."""
+
+    trace: Trace
+    log_factor: float
+    earlier: Lineage | None
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
-    count, sweeps = options.count("particles", 100, least=2), options.count("sweeps", 10)
-    stepper, collector = Stepper(run), Collector()
-    with run.inference(stepper) as start, run.console.progress("PMCMC", sweeps) as report:
-        root = Particle(None, 0, starting(model, at), start)
-        kept = first_path(stepper, root)
-        for sweep in range(sweeps):
-            particles = _sweep(stepper, root, count, kept)
-            kept = particles[0].history()[1:]
+    count, sweeps = options.count("particles", 100, 2), options.count("sweeps", 10)
+
+    def job(engine: Engine) -> Draws:
+        with run.console.progress("PMCMC", sweeps) as report:
+            collector = engine.call(particle_gibbs, run, at, model, count, sweeps, report)
+        return gather(run, at, model, run.start(), [collector])
+
+    return marginal_of(run_job(run, "PMCMC", model, job), options)
+
+
+def particle_gibbs(
+    run: Run, at: Address, model: Function, count: int, sweeps: int, report: Report | None = None
+) -> Collector:
+    stages, collector = Stages(run, at, model, "ignoreGuide", False), Collector()
+    with run.inference(stages):
+        particles = _sweep(stages, FIRST_PARTICLES, [])
+        for done in range(sweeps):
+            kept = particles[int(run.rng.uniform() * len(particles))]
+            particles = _sweep(stages, count, _stage_by_stage(kept))
             for particle in particles:
-                particle.collect(collector)
-            report(sweep)
-    return marginal_of(gather(run, at, model, start, [collector]), options)
+                collector.add_trace(particle.trace)
+            if report is not None and done % (1 + sweeps // 200) == 0:
+                report(done + 1)
+    return collector
 
 
-def _sweep(stepper: Stepper, root: Particle, count: int, kept: list[Particle]) -> list[Particle]:
-    generator = stepper.run.rng.generator
-    particles, stage = [root] * (count - 1), 0
-    while stage < len(kept) or any(particle.stack for particle in particles):
-        advanced = [stepper.advance(particle) for particle in particles]
-        advanced.append((kept[stage], kept[stage].score) if stage < len(kept) else (kept[-1], 0.0))
-        weights = Weights(count, generator)
-        weights.multiply(np.array([log_weight for _, log_weight in advanced]))
-        parents = weights.pick(generator.random(count - 1)).tolist()
-        particles, stage = [advanced[parent][0] for parent in parents], stage + 1
+def _stage_by_stage(particle: Lineage) -> list[Lineage]:
+    selves = []
+    while particle.earlier is not None:
+        selves.append(particle)
+        particle = particle.earlier
+    return selves[::-1]
+
+
+def _sweep(stages: Stages, count: int, kept: list[Lineage]) -> list[Lineage]:
+    """The particles that were drawn at the last stage. `kept` takes one of the `count` places."""
+    rng, fresh = stages.run.rng, count - 1 if kept else count
+    particles, stage = [Lineage(stages.empty, 0.0, None)] * fresh, 0
+    while stage < len(kept) or not all(particle.trace.ended for particle in particles):
+        stage += 1
+        advanced = [_advanced(stages, particle, stage) for particle in particles]
+        if kept:
+            advanced.append(
+                kept[stage - 1] if stage <= len(kept) else _advanced(stages, kept[-1], 0)
+            )
+        population = Population(advanced)
+        for i, particle in enumerate(advanced):
+            population.update(i, particle, particle.log_factor)
+        population.normalise()
+        stages.require_possible(population)
+        # The parents must be independent draws, given the one that is kept.
+        particles = population.at_shares(sorted([rng.uniform() for _ in range(fresh)]))
     return particles
+
+
+def _advanced(stages: Stages, particle: Lineage, stage: int) -> Lineage:
+    if particle.trace.ended:
+        return Lineage(particle.trace, 0.0, particle)
+    after, log_factor = stages.advance(particle.trace, stage)
+    return (
+        Lineage(particle.trace, -inf, particle)
+        if after is None
+        else Lineage(after, log_factor, particle)
+    )

@@ -1,192 +1,191 @@
-"""Executions that advance from one factor to the next, by captured continuations."""
+"""Particle filters on the interpreter or the machine. A particle is a trace, paused at a factor."""
 
 from __future__ import annotations
 
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any, final
 
-from ppl.distributions.base import Distribution, Scalar
-from ppl.inference.collect import Chosen, Collector
-from ppl.inference.metropolis import Metropolis
-from ppl.inference.trace import PLACE, Site, Trace, Tracing
-from ppl.inference.weighing import Failures, Weighing
+from ppl.distributions.base import Distribution
+from ppl.inference.collect import Collector
+from ppl.inference.metropolis import Metropolis, first_possible
+from ppl.inference.rejection import Forward
+from ppl.inference.smc.population import Population
+from ppl.inference.trace import END, Choice, Trace, Traces
+from ppl.inference.weighing import Failures
 from ppl.maths.symbolic import Real
-from ppl.runtime.calls import Capture, Stack, resume
-from ppl.runtime.run import Impossible, Run, State
-from ppl.runtime.values import Value, mismatch
+from ppl.runtime.engine import Report
+from ppl.runtime.run import Impossible, Run
+from ppl.runtime.values import Function, Value, mismatch
 from ppl.source import Address
 
-
-class Particle(NamedTuple):
-    """An execution just after a factor, or at its end. It never changes, so copies can share it."""
-
-    earlier: Particle | None
-    stage: int
-    # None once the execution has ended, with `value`.
-    stack: Stack
-    state: State
-    value: Value = None
-    # What happened since `earlier`.
-    score: Real = 0.0
-    chosen: Chosen = []  # noqa: RUF012
-    sites: list[Site] = []  # noqa: RUF012
-    terms: list[Real] = []  # noqa: RUF012
-
-    def history(self, since: int = 0) -> list[Particle]:
-        """Its earlier selves from stage `since` on, ending with itself."""
-        selves = [self]
-        while selves[-1].stage > since and (earlier := selves[-1].earlier):
-            selves.append(earlier)
-        return selves[::-1]
-
-    def collect(self, collector: Collector) -> None:
-        selves = self.history()
-        chosen = [choice for past in selves for choice in past.chosen]
-        score = sum([past.score for past in selves], collector.prior_of(chosen))
-        collector.add(self.value, chosen, score)
+# Rejuvenation usually moves only the choices of this many recent stages, which keeps the cost
+# linear. It moves them all just often enough to double that cost.
+WINDOW = 8
+MANY_STAGES = 2_000
 
 
-class Stepper(Weighing):
-    """Advances particles, drawing from the prior or from a choice's guide."""
+@final
+class Stages(Traces):
+    """Advances traces from one factor to the next, drawing from the prior or from guides."""
 
-    auto_guided = False
-
-    def __init__(self, run: Run, guided: bool = False) -> None:
-        super().__init__(run)
-        self.guided = guided
+    def __init__(
+        self, run: Run, at: Address, model: Function, importance: str, movable: bool
+    ) -> None:
+        super().__init__(run, at, model)
+        self.guided, self._has_default_guides = (
+            importance != "ignoreGuide",
+            importance == "autoGuide",
+        )
+        # Only a trace that will be moved needs its sites, and a continuation for each choice.
+        self.addressed = movable
         self.failures = Failures()
-        self.chosen: Chosen = []
-        self.correction: Real = 0.0
+        self._advancing = False
+        self._correction: Real = 0.0
+
+    def advance(self, particle: Trace, stage: int) -> tuple[Trace | None, float]:
+        """The particle after its next factor, and the log of what its weight is multiplied by."""
+        if particle.ended:
+            return particle, 0.0
+        self.until, self._advancing, self._correction = stage, True, 0.0
+        try:
+            after = self.extend(particle)
+        except Impossible as failure:
+            self.failures.add(failure, stage)
+            return None, -inf
+        finally:
+            self._advancing = False
+        return after, after.likelihood - particle.likelihood + self._correction
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
-        guide = self.guide_for(at, dist, options)
-        value = (guide or dist).sample(self.run.rng)
-        if guide:
-            self.correct(at, dist, guide, value)
-        self.chosen.append((dist, value))
-        return value
+        if self.addressed:
+            return super().sample(at, dist, options)
+        choice = self.last = Choice(self.last, self.empty, at, dist, None)
+        guide = self._guide_for(at, dist, options)
+        choice.value = dist.sample(self.run.rng) if guide is None else self._draw(at, dist, guide)
+        return choice.value
 
-    def guide_for(self, at: Address, dist: Distribution, options: Value) -> Distribution | None:
-        options = options or {}
-        if self.auto_guided and not (options.get("guide") or options.get("noAutoGuide")):
+    def fresh_coordinate(self, choice: Choice, dist: Any, kernel: Value) -> Value:
+        is_whole = self._advancing and dist is choice.dist
+        guide = self._guide_for(choice.at, dist, choice.options) if is_whole else None
+        if guide is None:
+            return super().fresh_coordinate(choice, dist, kernel)
+        value = self._draw(choice.at, dist, guide)
+        return value if kernel else dist.coordinate_of(value)
+
+    def _guide_for(self, at: Address, dist: Distribution, options: Value) -> Distribution | None:
+        function = options.get("guide") if options else None
+        if self._has_default_guides and not function and not (options or {}).get("noAutoGuide"):
             from ppl.inference.variational.guides import default_proposal
 
             return default_proposal(self.run, at, dist)
-        if not (self.guided and options.get("guide")):
+        if not (self.guided and function):
             return None
-        guide = self.run.outside_inference(options["guide"], at)
+        guide = self.run.outside_inference(function, at)
         if not isinstance(guide, Distribution):
             raise mismatch("guide", "its function to return a distribution", guide)
         return guide
 
-    def correct(self, at: Address, dist: Distribution, guide: Distribution, value: Value) -> None:
-        self.correction += dist.score(value) - guide.score(value)
-        if not self.correction > -inf:
+    def _draw(self, at: Address, dist: Distribution, guide: Distribution) -> Value:
+        value = guide.sample(self.run.rng)
+        self._correction += dist.score(value) - guide.score(value)
+        if not self._correction > -inf:
             raise Impossible(at, (dist, value))
+        return value
 
-    def factor(self, at: Address, score: Real) -> None:
-        super().factor(at, score)
-        raise Capture(None)
-
-    def advance(self, particle: Particle) -> tuple[Particle, float]:
-        """The particle after its next factor, and the log of its new weight."""
-        if particle.stack is None:
-            return particle, 0.0
-        self.correction = 0.0
-        try:
-            after = self._resume(particle)
-        except Impossible as failure:
-            self.failures.add(failure, particle.stage)
-            return particle._replace(stack=None), -inf
-        return after, after.score + self.correction
-
-    def _resume(self, particle: Particle) -> Particle:
-        self.score, self.chosen = 0.0, []
-        result = self._run_on(particle)
-        return Particle(particle, particle.stage + 1, *result, self.score, self.chosen)
-
-    def _run_on(self, particle: Particle) -> tuple[Stack, State, Value]:
-        run = self.run
-        run.enter(particle.state)
-        result = resume(particle.stack, None)
-        if type(result) is Capture:
-            return result.stack or _ENDING, run.fork(), None
-        return None, particle.state, run.outliving(result)
+    def require_possible(self, population: Population) -> None:
+        if not population.log_evidence > -inf:
+            hint = "if it is only very unlikely, use more particles, or method: 'MCMC'"
+            raise self.failures.error("every particle has probability zero", hint)
 
 
-class _Nothing:
-    """All that is left of a model whose last act is a factor."""
+@final
+class Filter:
+    """Sequential Monte Carlo, with `steps` of Metropolis-Hastings after each resampling."""
 
-    @staticmethod
-    def run(at: Address, value: Value) -> None:
-        return None
+    steps: int
+    stage: int
+
+    def __init__(
+        self, run: Run, at: Address, model: Function, count: int, steps: int, importance: str
+    ) -> None:
+        self.run, self.at, self.model, self.steps = run, at, model, steps
+        self.stages = Stages(run, at, model, importance, steps > 0)
+        self.kernel = Metropolis(self.stages)
+        self.population = Population([self.stages.empty] * count)
+        self.collector = Collector()
+        self.stage = 0
+        self.log_evidence = 0.0
+        # The fewest effective particles at any stage.
+        self.fewest = float(count)
+        self._report: Report | None = None
+        self._moves = 0
+
+    def complete(self, report: Report | None = None) -> None:
+        """`report` hears how many particles of the present stage are done."""
+        population, self._report = self.population, report
+        with self.run.inference(self.stages):
+            if len(population.members) == 1 and self.steps:
+                # A lone particle is a Markov chain, and needs only some possible start.
+                population.members[0] = first_possible(self.stages)
+            while not self._advance():
+                if population.wants_moving() if self.steps else population.is_uneven():
+                    population.resample(self.run.rng)
+                    self._rejuvenate()
+            population.resample(self.run.rng)
+            self._collect()
+        self.log_evidence, self._report = population.log_evidence, None
+
+    def _advance(self) -> bool:
+        """Returns whether every particle has ended."""
+        population, ended = self.population, True
+        self.stage += 1
+        for i, particle in enumerate(population.members):
+            if population.is_possible(i):
+                after, log_factor = self.stages.advance(particle, self.stage)
+                population.update(i, particle if after is None else after, log_factor)
+                ended = ended and (after is None or after.ended)
+                self._note_progress(i)
+        population.normalise()
+        self.stages.require_possible(population)
+        self.fewest = min(self.fewest, population.effective)
+        if self.stage == MANY_STAGES:
+            # One whole execution shows at once if the model recurses without end.
+            Forward(self.run, self.at, self.model).advance(1, inf)
+        return ended
+
+    def _rejuvenate(self) -> None:
+        members = self.population.members
+        if not self.steps:
+            return
+        latest = max([0 if p.last is None else p.last.before.factors for p in members])
+        since = 0 if self.run.rng.uniform() * latest < WINDOW else latest - WINDOW
+        self.stages.until = self.stage
+        for i, particle in enumerate(members):
+            self.kernel.frozen = _sites_before(particle, since)
+            for _ in range(self.steps if particle.movable > self.kernel.frozen else 0):
+                particle = self.kernel.step(particle)
+                self._note_progress(i)
+            members[i] = particle
+
+    def _collect(self) -> None:
+        """With rejuvenation, every step at the end gives a draw."""
+        members = self.population.members
+        self.stages.until, self.kernel.frozen = END, 0
+        for _ in range(max(1, self.steps)):
+            for i, particle in enumerate(members):
+                if self.steps and particle.movable:
+                    members[i] = self.kernel.step(particle)
+                    self._note_progress(i)
+                self.collector.add_trace(members[i])
+
+    def _note_progress(self, particles_done: int) -> None:
+        self._moves += 1
+        if self._report is not None and self._moves % 20_011 == 0:
+            self._report(particles_done)
 
 
-_ENDING: Stack = _Nothing(), None, (), None
-
-
-class MovingStepper(Tracing, Stepper):
-    """Also records addresses, so that Metropolis-Hastings can rejuvenate a particle."""
-
-    def __init__(self, run: Run, guided: bool) -> None:
-        Tracing.__init__(self, run)
-        self.guided = guided
-        self._may_guide = False
-        self._stage = self._until = self._first_site = 0
-        self.kernel = Metropolis(self, self._rerun)
-
-    def sample(self, at: Any, dist: Any, options: Value, is_part: bool = False) -> Value:
-        guide = (
-            self.guide_for(at, dist, options)
-            if self._may_guide and isinstance(dist, Scalar)
-            else None
-        )
-        value = None
-        if guide is not None:
-            value = guide.sample(self.run.rng)
-            self.correct(at, dist, guide, value)
-        if options or guide is not None:
-            # A guide's draw goes in as `init`. The program's own would make all particles alike.
-            options = {**(options or {}), "init": value}
-        return Tracing.sample(self, at, dist, options)
-
-    def factor(self, at: Address, score: Real) -> None:
-        """A stage with no choices in it needs no particle of its own, and joins the next."""
-        Tracing.factor(self, at, score)
-        self._stage += 1
-        if self._stage >= self._until or len(self.new.sites) > self._first_site:
-            raise Capture(None)
-
-    def _resume(self, particle: Particle) -> Particle:
-        self.begin_afresh()
-        self._may_guide, self._until = True, particle.stage + 1
-        return self._segment(particle)
-
-    def _segment(self, particle: Particle) -> Particle:
-        new, before = self.new, self.score
-        first_choice, first_term = len(new.chosen), len(new.terms)
-        self._first_site, self._stage = len(new.sites), particle.stage
-        result = self._run_on(particle)
-        stage, score = self._stage + (result[0] is None), self.score - before
-        made = new.chosen[first_choice:], new.sites[self._first_site :], new.terms[first_term:]
-        return Particle(particle, stage, *result, score, *made)
-
-    def rejuvenate(self, particle: Particle, since: int, until: int, steps: int) -> Particle:
-        """Move the choices made after stage `since`, keeping the posterior at stage `until`."""
-        self._base, *later = particle.history(since)
-        self._until, self._may_guide = until, False
-        trace = Trace()
-        for past in later:
-            trace.sites += past.sites
-            trace.terms += past.terms
-            trace.score += past.score
-        trace.by_place, trace.value = {site[PLACE]: site for site in trace.sites}, particle
-        for _ in range(steps if trace.sites else 0):
-            trace = self.kernel.step(trace)
-        return trace.value
-
-    def _rerun(self) -> Particle:
-        particle = self._base
-        while particle.stack is not None and particle.stage < self._until:
-            particle = self._segment(particle)
-        return particle
+def _sites_before(trace: Trace, stage: int) -> int:
+    count, choice = trace.movable, trace.last
+    while choice is not None and choice.before.factors >= stage:
+        count, choice = choice.before.movable, choice.earlier
+    return count

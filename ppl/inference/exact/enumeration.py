@@ -1,0 +1,62 @@
+"""Enumeration from start to end, on the interpreter or the machine."""
+
+from __future__ import annotations
+
+from math import inf
+
+from ppl.distributions.marginal import Marginal
+from ppl.inference.exact.frontiers import STRATEGIES
+from ppl.inference.exact.merging import merged
+from ppl.inference.exact.search import Budget, Search
+from ppl.inference.options import Options
+from ppl.maths.functions import sigmoid
+from ppl.runtime.engine import Report
+from ppl.runtime.run import Run
+from ppl.runtime.values import Function
+from ppl.source import Address
+
+# A search this small is not worth looking for equal states in.
+BRIEF = 500
+GENEROUS = Budget(executions=1e10, check_after=200_000, deepenings=1_500, depth=300_000)
+# What `Infer(model)` spends before it turns to sampling.
+FEASIBLE = Budget(executions=600_000, check_after=3_000, deepenings=150, depth=30_000)
+# The share of the weight that maxExecutions may leave unexplored without a warning.
+NEGLIGIBLE = 0.05
+
+
+def enumerate_all(
+    run: Run, at: Address, model: Function, budget: Budget, report: Report | None = None
+) -> Marginal:
+    """Search depth first. If that is taking long, try merging equal states."""
+    search, effects = Search(run, at, model, budget), run.effects
+    if search.advance(BRIEF):
+        return search.marginal()
+    merges: dict[str, bool] = run.extras.setdefault("merges", {})
+    # Merging would print less often than there are executions.
+    if run.effects == effects and merges.get(model.__name__, True):
+        totals = merged(search)
+        merges[model.__name__] = totals is not None
+        if totals is not None:
+            return search.marginal(totals)
+    search.advance(inf, report)
+    return search.marginal()
+
+
+def is_in_order(options: Options) -> bool:
+    """Whether the options ask for a search whose order shows."""
+    return "strategy" in options or options.get("maxExecutions") not in (None, inf)
+
+
+def enumerate_in_order(
+    run: Run, at: Address, model: Function, options: Options, report: Report | None = None
+) -> Marginal:
+    bounded = options.get("maxExecutions") not in (None, inf)
+    limit = options.count("maxExecutions", 1, 1, inf) if bounded else inf
+    strategy = options.choice("strategy", "likelyFirst", STRATEGIES)
+    search = Search(run, at, model, GENEROUS, strategy, bounded)
+    finished = search.advance(limit, report)
+    marginal = search.marginal()
+    if not finished and not run.symbolic and sigmoid(search.unexplored()) > NEGLIGIBLE:
+        advice = "raise it, or sample"
+        run.warn(f"maxExecutions left much unexplored, so the answer may be wrong; {advice}", at)
+    return marginal

@@ -1,0 +1,46 @@
+"""When the interpreter hands work over to native code, and how shared code tells them apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ppl.runtime.run import Run
+
+# The machine compiles its parts of ppl from this same source, and reads this as True.
+ON_MACHINE = False
+
+# In function calls on the interpreter: what it costs to load LLVM and compile a first job, and
+# to compile another.
+FIRST_JOB, LATER_JOB = 250_000, 25_000
+
+# Takes how much of a job is done.
+Report = Callable[[int], None]
+
+
+def work_worth_compiling(run: Run) -> int:
+    return LATER_JOB if "compiled" in run.extras or run.work > 2 * FIRST_JOB else FIRST_JOB
+
+
+def native_obstacle(run: Run) -> str | None:
+    """Why the interpreter must do everything, if it must."""
+    if not run.native:
+        return "native code is turned off"
+    if run.symbolic:
+        return "it is being differentiated"
+    return None if _may_generate_code() else "this system forbids generating machine code"
+
+
+@cache
+def _may_generate_code() -> bool:
+    import mmap
+
+    if not hasattr(mmap, "PROT_EXEC"):
+        return True
+    try:
+        mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE, mmap.PROT_WRITE | mmap.PROT_EXEC).close()
+    except OSError:
+        return False
+    return True
