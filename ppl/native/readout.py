@@ -45,11 +45,17 @@ class Readout:
         computed: Container[Node] = (),
     ) -> None:
         self.graph = graph
-        self.factors = graph.factors if weighs else []
+        self.weighs = weighs
         self.state = [node for choice in kept for node in choice.coordinates]
-        self.state = [*dict.fromkeys([*self.state, *_first_among(computed, graph.result.nodes)])]
+        # The tables from which summed choices are drawn are too many to keep with each state.
+        computed = () if graph.summed else computed
+        self.state = [*dict.fromkeys([*self.state, *first_among(computed, graph.result.nodes)])]
         held = set(kept)
-        fresh = [choice for choice in graph.choices if choice not in held]
+        # Drawing them is also dear, so it waits for something that reads them.
+        summed = {choice.held[0] for choice in graph.summed}
+        fresh = [c for c in graph.choices if c not in held and c not in graph.summed]
+        if summed and first_among(summed, [*graph.result.nodes, *(c.held[0] for c in fresh)]):
+            fresh = [choice for choice in graph.choices if choice not in held]
         self.fresh = [node for choice in fresh for node in choice.coordinates]
         # An unguarded choice in a chain has its check in its density.
         unchecked = [c for c in graph.choices if c not in held or c.guard or c.density is None]
@@ -110,7 +116,8 @@ class Readout:
         with tracer.active():
             priors = [(guard, dist.score(value)) for guard, dist, value in tracer.sampled]
         given = [*self.state, *self.fresh]
-        program = Program([[*guarded(FACTOR, priors), *self.factors]], given)
+        weights = tracer.weights if self.weighs else []
+        program = Program([guarded(FACTOR, [*priors, *weights])], given)
         runs, inputs = program.runs(program.section(0)), program.slots(given)
         scoring, drawing = program.tape(np.random.default_rng(0)), self._tape()
         scores = []
@@ -153,7 +160,7 @@ class Readout:
         )
 
 
-def _first_among(wanted: Container[Node], roots: list[Node]) -> list[Node]:
+def first_among(wanted: Container[Node], roots: list[Node]) -> list[Node]:
     """The wanted nodes that are met first on the way up from the roots."""
     seen, waiting = dict.fromkeys(roots), list(roots)
     while waiting:

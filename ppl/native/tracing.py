@@ -54,6 +54,10 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
     # Past a cut the factors are meaningless, so only the prior can tell what lies there.
     if graph.factors and _share_failing(tracer.cutoffs, PRIOR_DRAWS):
         raise GiveUp("its structure has no small bound")
+    if mode == "NUTS" and not all(choice.dist.continuous for choice in graph.choices):
+        from ppl.native.elimination.summing import summed_out
+
+        return summed_out(graph)
     return graph
 
 

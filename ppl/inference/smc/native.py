@@ -7,8 +7,7 @@ import numpy as np
 from ppl.distributions.draws import Draws
 from ppl.inference.smc.weights import Weights
 from ppl.native.code.program import Program, evaluate_rows
-from ppl.native.readout import Readout, fault
-from ppl.native.readout import _first_among as first_among
+from ppl.native.readout import Readout, fault, first_among
 from ppl.native.tracing import trace
 from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function

@@ -21,15 +21,18 @@ class Semiring:
     """
 
     def __init__(
-        self, times: Callable[[np.ndarray, np.ndarray], np.ndarray], plus: np.ufunc
+        self,
+        times: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        plus: np.ufunc,
+        dtype: type = float,
     ) -> None:
-        self.times, self.plus = times, plus
+        self.times, self.plus, self.dtype = times, plus, dtype
 
     def along(self, weights: np.ndarray, axis: int) -> np.ndarray:
-        return np.asarray(self.plus.reduce(weights, axis=axis))
+        return np.asarray(self.plus.reduce(weights, axis=axis, dtype=self.dtype))
 
     def by_group(self, weights: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-        totals = np.full(count, -inf, dtype=weights.dtype)
+        totals = np.full(count, -inf, dtype=self.dtype)
         self.plus.at(totals, groups, weights)
         return totals
 

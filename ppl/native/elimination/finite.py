@@ -15,13 +15,15 @@ from ppl.native.elimination.indexed import item_at, numbered, valid_rows
 from ppl.native.graph.branching import Guard
 from ppl.native.graph.nodes import CHOICE, MAX_CASES, Node, possible_values
 from ppl.native.graph.sharing import Ways, are_exclusive, ways_to
-from ppl.native.graph.tracer import Tracer
+from ppl.native.graph.tracer import Graph, Tracer
 from ppl.runtime.calls import positions
 from ppl.runtime.run import GiveUp, Run
-from ppl.runtime.values import Value
+from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
 MOST_OUTCOMES = 1_000_000
+# In function calls on the interpreter.
+NESTED_WORK, NESTED_WORK_PER_EVENT = 50_000, 5_000
 
 
 class FiniteChoice:
@@ -55,6 +57,18 @@ class FiniteTracer(Tracer):
         self.finite: list[FiniteChoice] = []
         # The choices, factors and checks, in the order that they happen.
         self.history: list[Event] = []
+
+    def trace_once(self, at: Address, model: Function) -> Graph:
+        self._allowed, self._started = self.run.work_allowed, self.run.work
+        try:
+            return super().trace_once(at, model)
+        finally:
+            self.run.work_allowed = self._allowed
+
+    def note_inference(self) -> None:
+        """If nested inference is most of the work, eliminating the outer choices saves little."""
+        limit = self._started + NESTED_WORK + NESTED_WORK_PER_EVENT * self.events
+        self.run.work_allowed = min(self._allowed, limit)
 
     def project(self, unknown: Any, part: Callable[[Value], Value]) -> Value:
         position, items = numbered(unknown)

@@ -7,35 +7,19 @@ its own, so that tables stay narrow however the program was written.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from ppl.maths.symbolic import SELECT, Op, Real
 from ppl.native.elimination.tables import Scope, Table, TooCostly, Variables, joint_scope
 from ppl.native.graph.nodes import CHOICE, INPUT, Node
+from ppl.native.graph.walking import in_order
 from ppl.runtime.run import GiveUp
 
 # A table that would grow past this is made over derived variables wherever that shrinks it.
 CROWDED = 65_536
 Apply = Callable[[Op, Sequence[Real]], np.ndarray]
-
-
-def in_order(roots: Iterable[Real], within: Container[Node] | None = None) -> list[Node]:
-    """The nodes under some roots, each after its arguments. It does not look inside a choice."""
-    found: list[Node] = []
-    seen: set[Node] = set()
-    path: list[tuple[Node | None, Iterator[Real]]] = [(None, iter(roots))]
-    while path:
-        for arg in path[-1][1]:
-            if type(arg) is Node and arg not in seen and (within is None or arg in within):
-                seen.add(arg)
-                path.append((arg, iter(() if arg.op is CHOICE else arg.args)))
-                break
-        else:
-            if (node := path.pop()[0]) is not None:
-                found.append(node)
-    return found
 
 
 class Tabulator:

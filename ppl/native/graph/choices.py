@@ -142,8 +142,8 @@ def _usable(dist: Scalar, guard: Guard | None) -> Truth:
 def _stand_in(dist: Scalar) -> Scalar:
     if dist.continuous:
         return Gaussian(0.0, 1.0)
-    high = dist.support.high
-    return RandomInteger(high + 1.0) if type(high) is float and high < inf else Poisson(1.0)
+    high = max(possible_values(dist.support.high) or [inf])
+    return RandomInteger(max(high, 0.0) + 1.0) if high < inf else Poisson(1.0)
 
 
 def standardised(location: Real, scale: Real, share: Real, anchor: Real) -> tuple[Real, Real]:
@@ -238,8 +238,10 @@ def _tamed(dist: Any) -> Scalar:
     if not dist.numeric:
         return dist
     valid = dist.valid()
+    # The least count adds no outcome to those that the choice could have had.
     harmless = [
-        i + 1.0 if i + 1 < rule.high else 0.5 for i, rule in enumerate(dist.parameters.values())
+        rule.low if rule.whole else i + 1.0 if i + 1 < rule.high else 0.5
+        for i, rule in enumerate(dist.parameters.values())
     ]
     return dist.unchecked(*map(lambda a, b: where(valid, a, b), dist.contents(), harmless))
 

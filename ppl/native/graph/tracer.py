@@ -27,7 +27,8 @@ from ppl.native.graph.merging import Crowded
 from ppl.native.graph.nodes import FACTOR, Node, Union, possible_values
 from ppl.native.graph.remembering import Remembering
 from ppl.native.graph.sharing import Alternatives, taken
-from ppl.runtime.run import ACTIVE, GiveUp, Impossible, Run
+from ppl.native.graph.walking import in_order
+from ppl.runtime.run import ACTIVE, GiveUp, Hot, Impossible, Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -96,6 +97,8 @@ class Tracer(Remembering):
             raise
         except Undecided:
             raise GiveUp("it uses a random value where a known one is needed") from None
+        except Hot:
+            raise GiveUp("tracing it would take too long") from None
         except (Error, Impossible):
             raise GiveUp("it ends in an error") from None
         except Exception as exception:
@@ -192,14 +195,19 @@ class Graph:
         self.result = result
         self.choices = tracer.choices
         self.factors = guarded(FACTOR, tracer.weights)
+        # The finite choices that have been summed out of `factors`.
+        self.summed: set[Choice] = set()
 
     def is_smooth(self) -> bool:
         """Whether gradients would help: all choices are continuous, with no hard conditions."""
         tracer, kept = self.tracer, self.weighed_choices()
-        guards = [guard for guard, _ in tracer.weights] + [choice.guard for choice in kept]
+        branches, guards = tracer.branched_before_factor, [guard for guard, _ in tracer.weights]
+        if self.summed:
+            # Branches on those choices are gone, so only a test that is left can make a step.
+            branches, guards = any(node.boolean for node in in_order(self.factors)), []
+        guards += [choice.guard for choice in kept]
         # In many dimensions, NUTS is still the better way across an occasional step.
-        branches = tracer.branched_before_factor and len(kept) <= FEW_CHOICES
-        stepped = tracer.has_walls or branches or any(guards)
+        stepped = tracer.has_walls or (branches and len(kept) <= FEW_CHOICES) or any(guards)
         return not stepped and bool(kept) and all(choice.dist.continuous for choice in kept)
 
     def weighed_choices(self) -> list[Choice]:

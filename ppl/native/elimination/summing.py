@@ -1,0 +1,154 @@
+"""Sums finite choices out of a graph, which leaves the density of the other choices alone.
+
+Each choice that is summed out gets a new draw: from its exact distribution given the rest. So
+whatever reads it, such as the model's result, needs no change.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import inf
+
+import numpy as np
+
+from ppl.maths.functions import equal, log, where
+from ppl.maths.symbolic import Real
+from ppl.maths.tables import lookup
+from ppl.native.elimination.buckets import Bucket, eliminate
+from ppl.native.elimination.formulas import Formulas
+from ppl.native.elimination.ordering import plan
+from ppl.native.elimination.tables import Limits, Table, Variables
+from ppl.native.elimination.tabulating import Tabulator
+from ppl.native.elimination.terms import Splitter
+from ppl.native.graph.choices import RNG, Choice
+from ppl.native.graph.nodes import CHOICE, FACTOR, Node, possible_values
+from ppl.native.graph.tracer import Graph
+from ppl.native.graph.walking import in_order
+from ppl.runtime.run import GiveUp
+
+# Summing pays if it makes the part of the graph that it touches at most this many times larger.
+MOST_GROWTH = 64
+MOST_NODES = 1_000_000
+LIMITS = Limits(widest=100_000, work=5_000_000)
+
+
+def summed_out(graph: Graph, most_growth: float = MOST_GROWTH) -> Graph:
+    """Changes the graph, and gives it. Linked choices are summed out together or not at all."""
+    finite = _summable(graph.weighed_choices())
+    if not finite:
+        return graph
+    factors = [factor.args[0] for factor in graph.factors]
+    splitter = Splitter(_groups(finite, factors).keys())
+    terms = [part for factor in factors for part in splitter.summands(factor)]
+    group_of = _groups(finite, [*(choice.density for choice in finite.values()), *terms])
+    parts: dict[Node | None, _Part] = {}
+    for node, group in group_of.items():
+        parts.setdefault(group, _Part()).nodes.add(node)
+    for node, choice in finite.items():
+        parts.setdefault(group_of.get(node, node), _Part()).choices.append(choice)
+    for term in terms:
+        parts.setdefault(group_of.get(term), _Part()).terms.append(term)
+    formulas, room, terms = Formulas(), MOST_NODES, []
+    for part in parts.values():
+        formulas.allowance = allowance = int(min(room, most_growth * len(part.nodes)))
+        try:
+            terms += part.summed(formulas) if part.choices else part.terms
+            graph.summed.update(part.choices)
+        except GiveUp:
+            terms += part.terms
+        room -= allowance - formulas.allowance
+    if graph.summed:
+        graph.factors = [Node(FACTOR, (term,)) for term in terms if term != 0.0]
+    return graph
+
+
+def _summable(choices: Sequence[Choice]) -> dict[Node, Choice]:
+    """The finite choices, save those that the prior of a choice which stays depends on.
+
+    A chain can move such a pair together, as it could not between the modes of their mixture.
+    """
+    finite = {c.held[0]: c for c in choices if c.redrawable and possible_values(c.held[0])}
+    staying = [choice for choice in choices if choice.held[0] not in finite] if finite else []
+    while staying:
+        priors = [x for choice in staying for x in (choice.density, *choice.held[0].args)]
+        staying = [finite.pop(node) for node in in_order(priors) if node in finite]
+    return finite
+
+
+def _groups(finite: Mapping[Node, Choice], roots: Iterable[Real]) -> dict[Node, Node]:
+    """For each node that depends on a finite choice, one choice of the group that it links."""
+    leaders: dict[Node, Node] = {}
+
+    def leader(node: Node) -> Node:
+        while leaders[node] is not node:
+            leaders[node] = leaders[leaders[node]]
+            node = leaders[node]
+        return node
+
+    def link(node: Node, args: Iterable[Real]) -> None:
+        for other in args:
+            if type(other) is Node and other in leaders:
+                leaders[leader(leaders.setdefault(node, node))] = leader(other)
+
+    for node in in_order(roots):
+        if node in finite:
+            leaders[node] = node
+        elif node.op is not CHOICE:
+            link(node, node.args)
+    for node, choice in finite.items():
+        link(node, [choice.density])
+    return {node: leader(node) for node in leaders}
+
+
+class _Part:
+    """Some linked choices, with the nodes and terms that depend on them."""
+
+    def __init__(self) -> None:
+        self.choices: list[Choice] = []
+        self.nodes: set[Node] = set()
+        self.terms: list[Real] = []
+
+    def summed(self, formulas: Formulas) -> list[Real]:
+        """Terms to take the place of its own, and of its choices' priors."""
+        held = [choice.held[0] for choice in self.choices]
+        sizes = {node: len(possible_values(node) or ()) for node in held}
+        tabulator = Tabulator(sizes, formulas.apply, LIMITS.widest, self.nodes | {*held})
+        variables, roots = tabulator.variables, [*(c.density for c in self.choices), *self.terms]
+        with np.errstate(all="ignore"):
+            # A uniform prior may be a constant, yet its variable must be in some table.
+            tables = list(tabulator.tables([*roots, *held]))
+            tables[len(roots) :] = [Table(s, np.zeros(x.shape)) for s, x in tables[len(roots) :]]
+            order = plan(variables, tables, LIMITS)
+            totals, buckets = eliminate(variables, tables, order, formulas.log_weights, set(order))
+        drawn: dict[int, Real] = {}
+        for bucket in reversed(buckets):
+            drawn[bucket.variable] = Node(CHOICE, (_draw(bucket, drawn, variables),))
+        for choice, node in zip(self.choices, held, strict=True):
+            node.args, choice.init = (drawn.get(tabulator.variable_of.get(node, -1), 0.0),), None
+        return [total.item() for total in totals]
+
+
+def _draw(bucket: Bucket, drawn: Mapping[int, Real], variables: Variables) -> Real:
+    """The variable's value, given the later ones: the greatest log weight plus Gumbel noise."""
+    if bucket.variable in bucket.definitions:
+        return _entry(bucket.definitions[bucket.variable], drawn)
+    best: Real = -inf
+    choice: Real = 0.0
+    for value in range(variables.sizes[bucket.variable]):
+        known = {bucket.variable: value}
+        entries = [_entry(table.given(known), drawn) for table in bucket.tables]
+        for variable, definition in bucket.definitions.items():
+            agrees = equal(_entry(definition.given(known), drawn), drawn[variable])
+            entries.append(where(agrees, 0.0, -inf))
+        if -inf not in entries:
+            weight = sum(entries, -log(RNG.exponential()))
+            wins = weight > best
+            best, choice = where(wins, weight, best), where(wins, float(value), choice)
+    return choice
+
+
+def _entry(table: Table, drawn: Mapping[int, Real]) -> Real:
+    position: Real = 0.0
+    for variable, size in zip(table.scope, table.entries.shape, strict=True):
+        position = position * float(size) + drawn[variable]
+    return lookup([x if type(x) is Node else float(x) for x in table.entries.flat], position)

@@ -1,0 +1,25 @@
+"""Visits a graph's nodes without recursion, since a long chain makes a deep graph."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Iterator
+
+from ppl.maths.symbolic import Real
+from ppl.native.graph.nodes import CHOICE, Node
+
+
+def in_order(roots: Iterable[Real], within: Container[Node] | None = None) -> list[Node]:
+    """The nodes under some roots, each after its arguments. It does not look inside a choice."""
+    found: list[Node] = []
+    seen: set[Node] = set()
+    path: list[tuple[Node | None, Iterator[Real]]] = [(None, iter(roots))]
+    while path:
+        for arg in path[-1][1]:
+            if type(arg) is Node and arg not in seen and (within is None or arg in within):
+                seen.add(arg)
+                path.append((arg, iter(() if arg.op is CHOICE else arg.args)))
+                break
+        else:
+            if (node := path.pop()[0]) is not None:
+                found.append(node)
+    return found
