@@ -1,10 +1,9 @@
 """Distributions over vectors and matrices whose entries depend on each other."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from math import comb, inf
+from operator import add
 from typing import Annotated, Any
-from weakref import WeakKeyDictionary
 
 from ppl.distributions.base import Choose, Distribution, Outcomes
 from ppl.distributions.constraints import (
@@ -19,8 +18,10 @@ from ppl.distributions.constraints import (
 )
 from ppl.distributions.continuous import Gaussian
 from ppl.distributions.counts import Binomial
+from ppl.distributions.factored import Factor, as_factor, factored
 from ppl.distributions.supports import COUNTS
 from ppl.distributions.vectors import LogitBeta, OverTensors, suffix_totals
+from ppl.errors import Error
 from ppl.maths import functions as maths
 from ppl.maths import linear
 from ppl.maths.functions import (
@@ -35,72 +36,61 @@ from ppl.maths.functions import (
     where,
 )
 from ppl.maths.symbolic import Real, Symbolic, Truth, Undecided
+from ppl.maths.whole import ROUNDING
 from ppl.runtime import algebra
 from ppl.runtime.rng import Primitives, Rng
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, check_length
 
-# How far rounding may take a matrix from symmetry, or a correlation of 1 from 1.
-_ROUNDING = 1e-8
+
+class _Matrix(AsTensor):
+    """The entries of a large random one are checked all at once, by its factor."""
+
+    def __init__(self) -> None:
+        super().__init__("a matrix of finite numbers", FINITE, vector=False)
+
+    def accept(self, value: Value) -> Value:
+        return value if _is_large_and_random(value) else super().accept(value)
+
+    def holds(self, value: Value) -> Truth:
+        return _is_large_and_random(value) or value.known or super().holds(value)
 
 
-class _Factored:
-    """A square matrix as a covariance: L L', for a lower triangular L."""
-
-    def __init__(self, matrix: Tensor) -> None:
-        self.lower = algebra.cholesky(matrix)
-        self.scales = self.lower.entries[:: matrix.shape[0] + 1]
-        self.log_scale = linear.total([log(scale) for scale in self.scales])
-        # Whether it is symmetric and positive definite.
-        self.sound = all_of([_is_symmetric(matrix), self.log_scale > -inf])
-
-    @cached_property
-    def rows(self) -> linear.Rows:
-        return self.lower.rows()
-
-    @cached_property
-    def _inverse(self) -> Tensor:
-        return algebra.inverse(self.lower)
-
-    def whiten(self, offsets: Tensor) -> list[Real]:
-        if self.lower.bulky and offsets.known:
-            return algebra.dot(self._inverse, offsets).entries
-        return linear.solve_lower(self.rows, offsets.entries)
+def _is_large_and_random(value: Value) -> bool:
+    return isinstance(value, Tensor) and algebra.is_large_square(value.shape) and not value.known
 
 
-def _is_symmetric(matrix: Tensor) -> Truth:
-    if matrix.bulky:
-        gap = algebra.with_numpy(
-            lambda np, m: (np.abs(m - m.T) / np.outer(s := np.sqrt(np.diag(m)), s)).max(), matrix
-        )
-        return gap <= _ROUNDING
-    m = matrix.rows()
-    scales = [maths.sqrt(row[i]) for i, row in enumerate(m)]
-    unequal = [(i, j) for i in range(len(m)) for j in range(i) if m[i][j] != m[j][i]]
-    return all_of(
-        [absolute(m[i][j] - m[j][i]) <= _ROUNDING * scales[i] * scales[j] for i, j in unequal]
-    )
-
-
-# Many observations share one covariance, and so can share its factors.
-_FACTORED: WeakKeyDictionary[Tensor, _Factored] = WeakKeyDictionary()
-
-
-def _factored(matrix: Tensor) -> _Factored:
-    if matrix not in _FACTORED:
-        _FACTORED[matrix] = _Factored(matrix)
-    return _FACTORED[matrix]
+_Mean = Annotated[Any, AsTensor("a vector of finite numbers", FINITE)]
+_Square = Annotated[Any, _Matrix()]
 
 
 class MultivariateGaussian(OverTensors):
-    """A Gaussian vector, with mean `mu` and covariance matrix `cov`."""
+    """A Gaussian vector, with mean `mu` and covariance matrix `cov`.
 
-    mu: Annotated[Any, AsTensor("a vector of finite numbers", FINITE)]
-    cov: Annotated[Any, AsTensor("a matrix of finite numbers", FINITE, vector=False)]
+    `cholesky`, the lower triangular factor of `cov`, or `precision`, its inverse, may replace it.
+    """
+
+    mu: _Mean
+    cov: _Square
     requirement = "cov to be symmetric and positive definite, with a row for each entry of mu"
 
+    @classmethod
+    def from_record(cls, record: dict[str, Value]) -> Distribution:
+        given = [name for name in _FORMS if name in record]
+        if len(given) > 1:
+            raise Error(f"{cls.name} takes {given[0]} or {given[1]}, but not both")
+        form = _FORMS[given[0]] if given else cls
+        return super().from_record(record) if form is cls else form.from_record(record)
+
+    def _given(self) -> Factor:
+        """That of the matrix that was given."""
+        return factored(self.cov)
+
+    def _covariance(self) -> Factor:
+        return self._given()
+
     def consistent(self) -> Truth:
-        return self.cov.shape == (self.mu.size, self.mu.size) and _factored(self.cov).sound
+        return self.contents()[1].shape == (self.mu.size, self.mu.size) and self._given().sound
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -110,30 +100,76 @@ class MultivariateGaussian(OverTensors):
         return self.mu, self.score(self.mu)
 
     def assemble(self, choose: Choose) -> Tensor:
-        """Each entry, given those before it."""
-        factors, entries, surprises = _factored(self.cov), [], list[Real]()
-        for mu, row, scale in zip(self.mu.entries, factors.rows, factors.scales, strict=True):
+        """A short one entry by entry, each given those before it, so NUTS can centre each or not.
+
+        A long one is not centred: it is a product of its factor with standard Gaussians.
+        """
+        factor, entries, surprises = self._covariance(), [], list[Real]()
+        if algebra.is_large_square(factor.lower.shape):
+            return self._from_noise([choose(Gaussian(0.0, 1.0)) for _ in range(factor.side)])
+        for mu, row, scale in zip(self.mu.entries, factor.rows, factor.scales, strict=True):
             expected = mu + linear.inner(row, surprises)
             entries.append(choose(Gaussian.unchecked(expected, scale)))
             surprises.append((entries[-1] - expected) / scale)
         return Tensor(entries)
 
+    def _from_noise(self, noise: list[Real]) -> Tensor:
+        offsets = algebra.dot(self._covariance().lower, Tensor(noise))
+        return algebra.elementwise(add, None, offsets, self.mu)
+
     def sample(self, rng: Primitives) -> Value:
         if not isinstance(rng, Rng):
             return super().sample(rng)
-        noise = Tensor([rng.normal() for _ in range(self.mu.size)])
-        offsets = algebra.dot(_factored(self.cov).lower, noise).entries
-        return Tensor([mu + offset for mu, offset in zip(self.mu.entries, offsets, strict=True)])
+        return self._from_noise([rng.normal() for _ in range(self.mu.size)])
 
     def log_density(self, x: Tensor) -> Real:
-        factors = _factored(self.cov)
-        z = factors.whiten(Tensor([a - b for a, b in zip(x.entries, self.mu.entries, strict=True)]))
-        density = -0.5 * linear.inner(z, z) - (factors.log_scale + len(z) * LOG_SQRT_2PI)
+        offsets = Tensor([a - b for a, b in zip(x.entries, self.mu.entries, strict=True)])
+        density = self._unnormalised(offsets) - x.size * LOG_SQRT_2PI
         return -inf if inf in x.entries or -inf in x.entries else density
 
+    def _unnormalised(self, offsets: Tensor) -> Real:
+        factor = self._given()
+        return -0.5 * factor.distance(offsets) - factor.log_scale
+
     def margins(self) -> list[Distribution]:
-        variances = self.cov.entries[:: self.mu.size + 1]
-        return list(map(Gaussian.unchecked, self.mu.entries, map(maths.sqrt, variances)))
+        scales = [maths.sqrt(linear.inner(row, row)) for row in self._covariance().rows]
+        return list(map(Gaussian.unchecked, self.mu.entries, scales))
+
+
+class GaussianByCholesky(MultivariateGaussian):
+    name = "MultivariateGaussian"
+    mu: _Mean
+    cholesky: _Square
+    requirement = (
+        "cholesky to be lower triangular, with a diagonal above 0 and a row for each entry of mu"
+    )
+
+    def _given(self) -> Factor:
+        return as_factor(self.cholesky)
+
+
+class GaussianByPrecision(MultivariateGaussian):
+    name = "MultivariateGaussian"
+    mu: _Mean
+    precision: _Square
+    requirement = "precision to be symmetric and positive definite, with a row for each entry of mu"
+
+    def _given(self) -> Factor:
+        return factored(self.precision)
+
+    def _covariance(self) -> Factor:
+        return self._given().of_inverse
+
+    def _unnormalised(self, offsets: Tensor) -> Real:
+        distance = algebra.inner(offsets, algebra.dot(self.precision, offsets))
+        return self._given().log_scale - 0.5 * distance
+
+
+_FORMS: dict[str, type[MultivariateGaussian]] = {
+    "cov": MultivariateGaussian,
+    "cholesky": GaussianByCholesky,
+    "precision": GaussianByPrecision,
+}
 
 
 class LKJ(OverTensors):
@@ -169,12 +205,12 @@ class LKJ(OverTensors):
 
     def log_density(self, x: Tensor) -> Real:
         size = self.shape[0]
-        factors, log_volume = _factored(x.reshaped(self.shape)), 0.0
+        factors, log_volume = factored(x.reshaped(self.shape)), 0.0
         for column in range(size - 1):
             shape = self._concentration(column)
             each = (2.0 * shape - 1.0) * LOG_2 + maths.log_beta(shape, shape)
             log_volume += (size - 1.0 - column) * each
-        unit = all_of([absolute(one - 1.0) <= _ROUNDING for one in x.entries[:: size + 1]])
+        unit = all_of([absolute(one - 1.0) <= ROUNDING for one in x.entries[:: size + 1]])
         density = 2.0 * (self.eta - 1.0) * factors.log_scale - log_volume
         return where(unit & factors.sound, density, -inf)
 

@@ -5,7 +5,10 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from math import copysign, inf, nan
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
 
 # A float, or a Formula that stands for one; likewise for a bool. Code written for one kind runs
 # on the other, which a union type cannot express.
@@ -130,6 +133,10 @@ class Formula(Symbolic):
     def apply(self, op: Op, args: tuple[Real, ...]) -> Real:
         """The result of `op` on `args`, of which this is one."""
         raise NotImplementedError
+
+    def pack(self, numbers: Sequence[Real] | np.ndarray) -> Real | None:
+        """One value of this kind that stands for all these numbers, if there can be one."""
+        return None
 
     __add__, __radd__ = _binary(ADD), _binary(ADD, swap=True)
     __sub__, __rsub__ = _binary(SUBTRACT), _binary(SUBTRACT, swap=True)

@@ -26,6 +26,7 @@ class Tensor(Host):
     """
 
     kind = "Tensor"
+    packed: Real | None = None
     _totals: list[Real] | None = None
 
     def __init__(self, entries: list[Real], shape: Sequence[int] | None = None) -> None:
@@ -38,6 +39,13 @@ class Tensor(Host):
         tensor.array, tensor.shape = array, array.shape
         if array.dtype == float:
             tensor.known = True
+        return tensor
+
+    @classmethod
+    def of_packed(cls, packed: Real, shape: Sequence[int]) -> Tensor:
+        """`packed` is one symbolic value that stands for all the entries."""
+        tensor = cls.__new__(cls)
+        tensor.packed, tensor.shape, tensor.known = packed, tuple(shape), False
         return tensor
 
     @classmethod
@@ -63,11 +71,13 @@ class Tensor(Host):
         return [self.entries[i * width : (i + 1) * width] for i in range(height)]
 
     def reshaped(self, shape: Sequence[int]) -> Tensor:
+        if self.packed is not None:
+            return Tensor.of_packed(self.packed, shape)
         return Tensor.of(self.array.reshape(shape)) if self.bulky else Tensor(self.entries, shape)
 
     @cached_property
     def entries(self) -> list[Real]:
-        return self.array.ravel().tolist()
+        return self.array.ravel().tolist() if self.packed is None else self.packed.unpack()
 
     @cached_property
     def array(self) -> np.ndarray:

@@ -36,7 +36,8 @@ class Differentiated:
             if statement in needed:
                 needed.update(statement.operands)
         used = [s for s in self.following if s in needed]
-        self.cost = len(used) + len(active)
+        costs = program.costs()
+        self.cost = int(sum(costs[s.slot] for s in used)) + len(active)
         self.target = targets(program, used, self.slots)
         prepare(survey)
 
@@ -45,8 +46,10 @@ def targets(
     program: Program, statements: Sequence[Statement], slots: np.ndarray
 ) -> Callable[[Tape], Target]:
     """For any tape: the total of the statements' terms, as a function of `slots`."""
-    forward = program.runs([s.slot for s in statements if not s.is_term])
-    backward = program.runs([s.slot for s in statements if s.is_term or s.active], backward=True)
+    forward = program.vector_runs([s.slot for s in statements if not s.is_term])
+    backward = program.vector_runs(
+        [s.slot for s in statements if s.is_term or s.active], backward=True
+    )
     return lambda tape: Target(
         tape=tape,
         slots=slots,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import prod
 
 from ppl.errors import Error
-from ppl.maths.symbolic import Real, Symbolic
+from ppl.maths.symbolic import Formula, Real, Symbolic
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import (
     Value,
@@ -49,7 +49,10 @@ def require_shape(dims: Value, who: str) -> tuple[int, ...]:
 
 def require_entries(items: Value, who: str) -> list[Real]:
     """A fresh list of numbers, from an array that may also hold booleans and numerals."""
-    return [x if type(x) is float else _entry(x, who) for x in require_list(items, who)]
+    return [
+        x if type(x) is float or (isinstance(x, Formula) and not x.boolean) else _entry(x, who)
+        for x in require_list(items, who)
+    ]
 
 
 def _entry(value: Value, who: str) -> Real:

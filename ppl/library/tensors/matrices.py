@@ -69,6 +69,18 @@ def inverse(m: Value) -> Tensor:
     return algebra.inverse(require_matrix(m, "T.inverse", square=True))
 
 
+@builtin("T.solve", "Tensor#solve", symbolic=True)
+def solve(a: Value, b: Value) -> Tensor:
+    """The `x` for which `T.dot(a, x)` is `b`. It is not finite if `a` is singular."""
+    matrix, targets = require_matrix(a, "T.solve", square=True), require_matrix(b, "T.solve")
+    if matrix.shape[0] != targets.shape[0]:
+        raise Error(
+            "T.solve needs as many rows in b as in a, "
+            f"but got dims {list(matrix.shape)} and {list(targets.shape)}"
+        )
+    return algebra.solve(matrix, targets)
+
+
 @builtin("T.determinant", "Tensor#determinant", symbolic=True)
 def determinant(m: Value) -> Real:
     """The determinant of a square matrix."""

@@ -39,7 +39,7 @@ def _pack(value: Any, packed: dict[Struct, tuple[struct.Struct, Any]]) -> int:
     if isinstance(value, Generator):
         return value.bit_generator.ctypes.bit_generator.value
     if not isinstance(value, Struct):
-        return _addresses(value.__module__)[value.__name__] if value else 0
+        return address_of(value) if value else 0
     if value not in packed:
         fields = type(value).__annotations__
         layout = struct.Struct("".join("d" if kind == "float" else "q" for kind in fields.values()))
@@ -55,8 +55,11 @@ def _pack(value: Any, packed: dict[Struct, tuple[struct.Struct, Any]]) -> int:
 
 @cache
 def _entry(function: Callable[..., Any]) -> Callable[[int], None]:
-    address = _addresses(function.__module__)[function.__name__]
-    return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(address)
+    return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(address_of(function))
+
+
+def address_of(function: Callable[..., Any]) -> int:
+    return _addresses(function.__module__)[function.__name__]
 
 
 @cache

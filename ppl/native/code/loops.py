@@ -2,96 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import compress, repeat
+from collections.abc import Iterator, Sequence
+from itertools import compress, pairwise
 
 import numpy as np
 
-from ppl.maths.symbolic import Real
 from ppl.native.code import jit
+from ppl.native.code.forms import Text, form_of
 from ppl.native.code.statements import Statement
-from ppl.native.code.template import LEAF, NUMBER, PASSIVE, Expr, Shape, Template, in_order
-from ppl.native.code.text import LoopWriter, is_instruction
-from ppl.native.graph.nodes import TERMS
+from ppl.native.code.vectors import VectorLoop
+from ppl.native.graph.nodes import ITEM
 
 # A column that changes less often than this is treated as steady, and runs break where it does.
 STEADY_RUN = 8
-# In machine instructions: a function such as `exp`, and a plain statement with its bookkeeping.
-CALL_COST, STATEMENT_COST = 25, 40
+# Vector code takes longer to compile, which fewer rows would not repay.
+VECTOR_RUN = 32
 # Machine code by its text, which holds no data: refitting a model compiles nothing.
 _compiled: dict[str, int] = {}
-
-
-class Form:
-    """What follows from a shape alone. It holds no data, so a refit works nothing out again."""
-
-    def __init__(self, shape: Shape, weighted: bool, differentiate: bool) -> None:
-        self.is_term = shape[0] in TERMS
-        template = self.template = Template(shape)
-        result = template.root
-        seed: Real = 1.0
-        self.leaves = list(template.constants)
-        if weighted:
-            self.leaves.append(seed := template.leaf(NUMBER))
-            result = result * seed
-        self.adjoint = None if self.is_term else template.leaf(PASSIVE)
-        gains = template.gradient(seed if self.is_term else self.adjoint) if differentiate else {}
-        self.result = template.lowered(result)
-        self.gains = {operand: template.lowered(gain) for operand, gain in gains.items()}
-        self.columns = _data_frontier([self.result, *self.gains.values()])
-        self.data = [expr for expr in in_order(self.columns) if expr.op is not LEAF]
-        # By which leaves are steady and, for a text, whether it runs backward.
-        self._texts: dict[tuple[frozenset[Expr], bool], tuple[str, set[str]]] = {}
-        self._costs: dict[frozenset[Expr], float] = {}
-
-    def evaluate(self, given: list[list[float]]) -> list[list[float]]:
-        """The columns, from a list of values for each leaf."""
-        known: dict[Expr, list[float]] = {
-            leaf: list(map(bool, values)) if leaf.boolean else values
-            for leaf, values in zip(self.leaves, given, strict=True)
-        }
-        for expr in self.data:
-            args = [known[x] if isinstance(x, Expr) else repeat(x) for x in expr.args]
-            known[expr] = list(map(expr.op.evaluate, *args))
-        return [known[column] for column in self.columns]
-
-    def cost(self, steady: frozenset[Expr]) -> float:
-        """Roughly the time of one row, where a plain statement takes 1."""
-        if steady not in self._costs:
-            varying, work = set(self.template.operands) - steady, 0
-            for expr in in_order([self.result]):
-                if not varying.isdisjoint(expr.args):
-                    varying.add(expr)
-                    work += 1 if is_instruction(expr.op.name) else CALL_COST
-            self._costs[steady] = max(1.0, work / STATEMENT_COST)
-        return self._costs[steady]
-
-    def text(self, steady: frozenset[Expr], backward: bool) -> tuple[str, set[str]]:
-        if (steady, backward) not in self._texts:
-            writer = LoopWriter(self.template.operands, self.columns, steady)
-            if backward:
-                text = writer.backward(self.result, self.adjoint, self.gains)
-            else:
-                text = writer.forward(self.result, self.is_term)
-            self._texts[steady, backward] = text, writer.imports
-        return self._texts[steady, backward]
-
-
-_form = lru_cache(1_024)(Form)
 
 
 class Loop:
     def __init__(self, rows: Sequence[Statement], differentiate: bool) -> None:
         first = rows[0]
-        self.is_term = first.is_term
+        self.is_term, self._rows = first.is_term, rows
         self.slots = np.array([row.slot for row in rows])
         self.operands = np.array([[x.slot for x in row.operands] for row in rows], dtype=np.int64)
-        given = np.array([row.constants for row in rows]).T.tolist()
+        given = list(np.array([row.constants for row in rows]).T)
+        if first.shape[0] is ITEM:
+            self.operands[:, 0] += given[0].astype(np.int64)
         if weighted := self.is_term and any(row.weight > 1 for row in rows):
-            given.append([row.weight for row in rows])
-        wanted = differentiate and (first.active or self.is_term) and not first.is_choice
-        self.form = _form(first.shape, weighted, wanted)
+            given.append(np.array([row.weight for row in rows]))
+        self.form = form_of(first.shape, weighted, differentiate and first.has_gradient)
         table = self.form.evaluate(given)
         self.constants = np.array(table, dtype=float).reshape(len(table), len(rows)).T
         self._find_steady()
@@ -113,10 +54,24 @@ class Loop:
     def cost(self) -> float:
         return self.form.cost(self.steady if len(self.slots) >= STEADY_RUN else frozenset())
 
+    def code(self, backward: bool) -> Text:
+        return self.form.text(self.steady, backward)
 
-def machine_code(loops: Iterable[Loop], backward: bool) -> list[int]:
-    """The address of each loop's function. Those not seen before are compiled together."""
-    texts = [loop.form.text(loop.steady, backward) for loop in loops]
+    def stretches(self) -> Iterator[tuple[int, VectorLoop]]:
+        """The first slot of each long stretch of rows that can run at once, and its vector form."""
+        if len(self.slots) < VECTOR_RUN or any(row.noisy or row.is_choice for row in self._rows):
+            return
+        levels = np.array([row.level for row in self._rows])
+        cuts = np.flatnonzero((np.diff(self.slots) != 1) | (np.diff(levels) != 0)) + 1
+        for start, end in pairwise([0, *cuts.tolist(), len(levels)]):
+            if end - start >= VECTOR_RUN:
+                leaves = list(self.operands[start:end].T), list(self.constants[start:end].T)
+                yield int(self.slots[start]), VectorLoop(self.form, end - start, *leaves)
+
+
+def machine_code(codes: Sequence[Text | int]) -> list[int]:
+    """The address of each function. Those not seen before are compiled together."""
+    texts = [code for code in codes if isinstance(code, tuple)]
     with jit.LOCK:
         if new := {text: imports for text, imports in texts if text not in _compiled}:
             names = [f"loop{len(_compiled) + i}" for i in range(len(new))]
@@ -126,10 +81,4 @@ def machine_code(loops: Iterable[Loop], backward: bool) -> list[int]:
             module = "\n".join([*sorted(set().union(*new.values())), *functions])
             addresses = jit.load(jit.assemble(module, optimise=False), names)
             _compiled.update(zip(new, addresses, strict=True))
-    return [_compiled[text] for text, _ in texts]
-
-
-def _data_frontier(roots: list[Real]) -> list[Expr]:
-    """The largest expressions of constants alone, each of which becomes a column."""
-    used = [arg for expr in in_order(roots) if not expr.data for arg in expr.args]
-    return list(dict.fromkeys(x for x in [*roots, *used] if isinstance(x, Expr) and x.data))
+    return [_compiled[code[0]] if isinstance(code, tuple) else code for code in codes]

@@ -4,15 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
+from typing import Protocol
 
 import numpy as np
 
 from ppl.maths.symbolic import ADD, Real
+from ppl.maths.whole import WholeOp
+from ppl.native.code.forms import Text, form_of
+from ppl.native.code.lanes import LANES
 from ppl.native.code.launch import call
 from ppl.native.code.loops import Loop, machine_code
-from ppl.native.code.statements import Cutter, Statement
-from ppl.native.code.tape import COUNT, FUNCTION, RUN, Batch, Tape, run_batch
+from ppl.native.code.statements import Cutter, Statement, WideStatement
+from ppl.native.code.tape import (
+    CONSTANTS,
+    COUNT,
+    FUNCTION,
+    OPERANDS,
+    RUN,
+    SLOT,
+    Batch,
+    Tape,
+    run_batch,
+)
 from ppl.native.code.template import Shape
+from ppl.native.code.vectors import VectorLoop
 from ppl.native.graph.nodes import Node
 
 # An irregular graph has many shapes. Shallower trees have fewer, and so compile sooner.
@@ -24,6 +39,17 @@ STATEMENTS_PER_CALL = 4_000_000
 
 def as_node(value: Real) -> Node:
     return value if isinstance(value, Node) else Node(ADD, (value, 0.0))
+
+
+class Code(Protocol):
+    """What runs some statements: their rows of the tape's two tables, and text or an address."""
+
+    operands: np.ndarray
+    constants: np.ndarray
+
+    @property
+    def cost(self) -> float: ...
+    def code(self, backward: bool) -> Text | int: ...
 
 
 class Program:
@@ -47,36 +73,51 @@ class Program:
         by_id = {id(shape): (rank, group) for rank, (shape, group) in enumerate(rows.items())}
         self.statements = cutter.statements
         self.statements.sort(key=lambda s: (s.section, s.level, by_id[id(s.shape)][0]))
-        for slot, statement in enumerate(self.statements, len(self.tables)):
-            statement.slot = slot
-            if not statement.is_given:
+        self.size = len(self.tables)
+        for statement in self.statements:
+            statement.slot, self.size = self.size, self.size + statement.size
+            if not statement.is_given and type(statement) is Statement:
                 by_id[id(statement.shape)][1].append(statement)
-        self.size = len(self.tables) + len(self.statements)
-        self.loops = [Loop(group, bool(active)) for group in rows.values() if group]
-        self._index_loops()
+        self._index([Loop(group, bool(active)) for group in rows.values() if group], bool(active))
 
-    def _index_loops(self) -> None:
-        # For each slot: its run of one statement, with its loop's number for the function.
-        self._single = np.full((self.size, RUN), -1, dtype=np.int64)
-        self._breaks = np.ones(self.size, dtype=bool)
-        operands = constants = 0
-        for number, loop in enumerate(self.loops):
-            row = np.arange(len(loop.slots))
-            width, constant_width = loop.operands.shape[1], loop.constants.shape[1]
-            fields = number, operands + row * width, constants + row * constant_width, loop.slots, 1
-            for field, value in enumerate((*fields, 1 if loop.is_term else -1)):
-                self._single[loop.slots, field] = value
-            self._breaks[loop.slots] = loop.breaks
-            operands, constants = operands + loop.operands.size, constants + loop.constants.size
-        self._operands = np.concatenate([[0], *(x.operands.ravel() for x in self.loops)])[1:]
-        self._constants = np.concatenate([[0.0], *(x.constants.ravel() for x in self.loops)])[1:]
+    def _index(self, loops: list[Loop], differentiate: bool) -> None:
+        self._code: list[Code] = []
+        operands, constants = [np.zeros(0, dtype=np.int64)], [np.zeros(0)]
+        ends = np.zeros(2, dtype=np.int64)
 
-    def costs(self) -> list[float]:
-        """For each slot, roughly the time that its statement takes."""
-        costs = np.ones(self.size)
-        for loop in self.loops:
-            costs[loop.slots] = loop.cost
-        return costs.tolist()
+        def enter(code: Code, slots: np.ndarray | int, count: int, is_term: bool) -> np.ndarray:
+            """A run for each of these slots, with the number of its code for the function."""
+            runs = np.tile(
+                [len(self._code), *ends, 0, count, 1 if is_term else -1], (np.size(slots), 1)
+            )
+            sizes = np.array([code.operands.size, code.constants.size])
+            runs[:, [OPERANDS, CONSTANTS]] += np.outer(np.arange(len(runs)), sizes // len(runs))
+            runs[:, SLOT], ends[:] = slots, ends + sizes
+            self._code.append(code)
+            operands.append(code.operands.ravel())
+            constants.append(code.constants.ravel())
+            return runs
+
+        # These are by a statement's first slot. Other slots are never touched, so take no memory.
+        self._single = np.zeros((self.size, RUN), dtype=np.int64)
+        self._breaks, self._costs = np.zeros(self.size, dtype=bool), np.zeros(self.size)
+        self._stretches: list[np.ndarray] = []
+        for loop in loops:
+            self._single[loop.slots] = enter(loop, loop.slots, 1, loop.is_term)
+            self._breaks[loop.slots], self._costs[loop.slots] = loop.breaks, loop.cost
+            for slot, vectors in loop.stretches() if differentiate else ():
+                self._stretches.append(enter(vectors, slot, vectors.count, loop.is_term)[0])
+        for wide in self.statements:
+            if isinstance(wide, WideStatement):
+                code = _wide_code(wide, differentiate)
+                self._single[wide.slot] = enter(code, wide.slot, wide.size, wide.is_term)
+                self._costs[wide.slot] = code.cost
+        self._operands, self._constants = np.concatenate(operands), np.concatenate(constants)
+
+    def costs(self) -> dict[int, float]:
+        """By each statement's slot, roughly the time that it takes."""
+        slots = [statement.slot for statement in self.statements]
+        return dict(zip(slots, self._costs[slots].clip(1.0).tolist(), strict=True))
 
     def slots(self, nodes: Iterable[Node]) -> np.ndarray:
         return np.array([self.of[node].slot for node in nodes], dtype=np.int64)
@@ -85,11 +126,12 @@ class Program:
         return [s.slot for s in self.statements if s.section == number and not s.is_given]
 
     def tape(self, rng: np.random.Generator) -> Tape:
-        values = np.zeros(self.size + 1)
+        # Vector code reads past the last row.
+        values = np.zeros(self.size + LANES)
         values[: len(self.tables)] = self.tables
         return Tape(
             values=values,
-            adjoints=np.zeros(self.size + 1),
+            adjoints=np.zeros(self.size + LANES),
             operands=self._operands,
             constants=self._constants,
             rng=rng,
@@ -100,6 +142,17 @@ class Program:
         table = self.tabulate([slots], backward=backward)[0]
         return table[::-1].copy() if backward else table
 
+    def vector_runs(self, slots: Sequence[int], *, backward: bool = False) -> np.ndarray:
+        """`runs`, with vector code where it can be used. The slots of terms may not be written."""
+        left = np.zeros(self.size, dtype=bool)
+        left[slots] = True
+        whole = [run for run in self._stretches if left[run[SLOT] :][: run[COUNT]].all()]
+        for run in whole:
+            left[run[SLOT] :][: run[COUNT]] = False
+        table = np.vstack([self._numbered([np.flatnonzero(left)])[0], *whole])
+        table = self._linked(table[np.argsort(table[:, SLOT])], backward)
+        return table[::-1].copy() if backward else table
+
     def tabulate(
         self, lists: Sequence[Sequence[int]], *, backward: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -107,6 +160,12 @@ class Program:
 
         A term whose slot is written as ~slot is computed, but marked as not weighed.
         """
+        table, starts = self._numbered(lists)
+        return self._linked(table, backward), starts
+
+    def _numbered(
+        self, lists: Sequence[Sequence[int] | np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
         edges = np.cumsum([0, *map(len, lists)])
         written = np.fromiter(chain.from_iterable(lists), dtype=np.int64, count=edges[-1])
         slots = np.where(written < 0, ~written, written)
@@ -116,13 +175,28 @@ class Program:
         starts[edges[edges < len(slots)]] = True
         first = np.flatnonzero(starts)
         table = self._single[slots[first]]
-        table[:, COUNT] = np.diff(first, append=len(slots))
+        table[:, COUNT] *= np.diff(first, append=len(slots))
         table[written[first] < 0, -1] = 0
-        used = np.flatnonzero(np.bincount(table[:, FUNCTION], minlength=1))
-        addresses = np.zeros(len(self.loops) + 1, dtype=np.int64)
-        addresses[used] = machine_code([self.loops[number] for number in used], backward)
-        table[:, FUNCTION] = addresses[table[:, FUNCTION]]
         return table, np.searchsorted(first, edges)
+
+    def _linked(self, table: np.ndarray, backward: bool) -> np.ndarray:
+        used = np.flatnonzero(np.bincount(table[:, FUNCTION], minlength=1))
+        addresses = np.zeros(len(self._code) + 1, dtype=np.int64)
+        addresses[used] = machine_code([self._code[number].code(backward) for number in used])
+        table[:, FUNCTION] = addresses[table[:, FUNCTION]]
+        return table
+
+
+def _wide_code(wide: WideStatement, differentiate: bool) -> Code:
+    node, readings = wide.node, wide.readings
+    if isinstance(node.op, WholeOp):
+        from ppl.native.code.routines import call_of
+
+        slots = [reading.sources[0].slot for reading in readings]
+        return call_of(node.op, node.args[0], slots, [reading.active for reading in readings])
+    form = form_of(wide.shape, False, differentiate and wide.has_gradient)
+    operands = [reading.slots() for reading in readings]
+    return VectorLoop(form, node.width, operands, form.evaluate(wide.columns))
 
 
 def evaluate_rows(

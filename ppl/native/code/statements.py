@@ -5,17 +5,24 @@ Statements of the same shape later share one loop, so code does not grow with th
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Sequence
+from typing import NamedTuple
 
-from ppl.maths.symbolic import Real
+import numpy as np
+
+from ppl.maths.symbolic import ADD, Formula, Real
 from ppl.maths.tables import Table
+from ppl.maths.whole import WholeOp
 from ppl.native.code.template import ACTIVE, FLAG, NUMBER, PASSIVE, TABLE, TEST, Shape
-from ppl.native.graph.nodes import CHOICE, INPUT, TERMS, Node
-from ppl.native.graph.rewrites import EXPONENTIALS, LOGISTICS
+from ppl.native.graph.columns import Column
+from ppl.native.graph.nodes import CHOICE, GATHER, INPUT, ITEM, TERMS, Node
+from ppl.native.graph.rewrites import EXPONENTIALS, LOGISTICS, is_truth
 
 # These are repeated in every statement that uses them, so that a log there can cancel them.
 _LINKS = frozenset([*EXPONENTIALS, *LOGISTICS])
 _GIVEN: Shape = INPUT, 0
+# A wide statement's tree may be this many times as deep, since storing its parts costs more.
+WIDE_DEPTH = 3
 
 
 class Statement:
@@ -34,6 +41,14 @@ class Statement:
     slot: int
     # How many equal terms it stands for.
     weight: float
+    # How many slots it takes.
+    size = 1
+    # How many of those hold its results.
+    width = 1
+
+    @property
+    def has_gradient(self) -> bool:
+        return (self.active or self.is_term) and not self.is_choice
 
     @property
     def is_term(self) -> bool:
@@ -46,6 +61,39 @@ class Statement:
     @property
     def is_given(self) -> bool:
         return self.shape[0] is INPUT
+
+
+class Known(NamedTuple):
+    """Numbers that lie among the tables."""
+
+    slot: int
+    width: int
+
+
+class Reading(NamedTuple):
+    """What a wide statement reads: the numbers of some sources end to end, or some of those."""
+
+    sources: list[Statement | Known]
+    positions: np.ndarray | None = None
+
+    @property
+    def active(self) -> bool:
+        return any(isinstance(x, Statement) and x.active for x in self.sources)
+
+    def slots(self) -> np.ndarray:
+        starts, widths = np.array([(x.slot, x.width) for x in self.sources]).T
+        ends = np.cumsum(widths)
+        slots = np.arange(ends[-1]) + np.repeat(starts - (ends - widths), widths)
+        return slots if self.positions is None else slots[self.positions]
+
+
+class WideStatement(Statement):
+    """That of a wide node. A term takes one slot, for its total."""
+
+    node: Node
+    # For each operand and each constant in its shape, or each argument of a whole operation.
+    readings: list[Reading]
+    columns: list[np.ndarray | float]
 
 
 class Cutter:
@@ -63,9 +111,12 @@ class Cutter:
         self.of: dict[Node, Statement] = {}
         # Tables of constants, and where each starts.
         self.table_entries: list[float] = []
-        self._tables: dict[int, float] = {}
+        self._tables: dict[Hashable, int] = {}
         self._equal: dict[Hashable, Statement] = {}
         self.shapes: dict[Shape, Shape] = {_GIVEN: _GIVEN}
+        self._users: dict[Node, list[Node]] = {}
+        self._homes: dict[Node, set[Node]] = {}
+        self._wides: dict[Node, WideStatement] = {}
         self._shared = self._find_shared(root for roots in sections for root in roots)
         self._noisy = False
         for self._section, roots in enumerate([*sections, given]):
@@ -82,12 +133,16 @@ class Cutter:
             for arg in () if node in given else node.args:
                 if type(arg) is not Node:
                     continue
+                if arg.width:
+                    self._users.setdefault(arg, []).append(node)
                 if arg not in seen:
                     seen.add(arg)
                     waiting.append(arg)
                 else:
                     shared.add(arg)
-        for node in [node for node in shared if node.op in _LINKS and node not in given]:
+        for node in [
+            node for node in shared if node.op in _LINKS and not node.width and node not in given
+        ]:
             shared.add(node.args[0])
             if node.args[0].op not in _LINKS:
                 shared.remove(node)
@@ -96,6 +151,8 @@ class Cutter:
     def _statement(self, node: Node) -> Statement:
         if (known := self.of.get(node)) is not None:
             return known
+        if node.width:
+            return self._wide(node)
         tokens, operands, constants = list[object](), list[Statement](), list[float]()
         outer_noisy, self._noisy = self._noisy, False
         if node in self.given or node.op is INPUT:
@@ -116,10 +173,15 @@ class Cutter:
         made.section, made.weight = self._section, 1.0
         made.noisy = noisy and node.op is not CHOICE
         made.active = node in self.active or (ACTIVE in shape and not node.boolean and not unique)
-        # Nothing reads a term, so all of a shape can wait to the end and share one loop.
-        made.level = 1 << 60 if is_term else 1 + max([x.level for x in operands], default=0)
-        self.statements.append(made)
+        self._add(made)
         return made
+
+    def _add(self, made: Statement) -> None:
+        # Nothing reads a term, so all of a shape can wait to the end and share one loop.
+        made.level = (
+            1 << 60 if made.is_term else 1 + max([x.level for x in made.operands], default=0)
+        )
+        self.statements.append(made)
 
     def _walk(
         self,
@@ -140,7 +202,17 @@ class Cutter:
             elif kind is not Node:
                 tokens.append(TABLE if kind is Table else FLAG if kind is bool else NUMBER)
                 constants.append(self._table(arg) if kind is Table else float(arg))
-            elif room > 1 and arg not in self._shared and len(tokens) < 20 * self.depth:
+            elif arg.width:
+                operand = self._statement(arg)
+                self._noisy |= operand.noisy
+                tokens.append(ACTIVE if operand.active else PASSIVE)
+                operands.append(operand)
+            elif (
+                room > 1
+                and arg.op is not ITEM
+                and arg not in self._shared
+                and len(tokens) < 20 * self.depth
+            ):
                 self._walk(arg, tokens, operands, constants, room - 1)
             else:
                 operand = self.of.get(arg) or self._statement(arg)
@@ -149,7 +221,91 @@ class Cutter:
                 self._noisy |= operand.noisy
 
     def _table(self, table: Table) -> float:
-        if id(table.entries) not in self._tables:
-            self._tables[id(table.entries)] = float(len(self.table_entries))
-            self.table_entries += table.entries
-        return self._tables[id(table.entries)]
+        return float(self._start_among_tables(id(table.entries), lambda: table.entries))
+
+    def _start_among_tables(self, key: Hashable, entries: Callable[[], Sequence[float]]) -> int:
+        if key not in self._tables:
+            self._tables[key] = len(self.table_entries)
+            self.table_entries += entries()
+        return self._tables[key]
+
+    def _wide(self, node: Node) -> WideStatement:
+        if node in self._wides:
+            return self._wides[node]
+        made = self._wides[node] = WideStatement()
+        made.node, made.readings, made.columns = node, [], []
+        made.size = made.width = 1 if node.op in TERMS else node.width
+        if isinstance(node.op, WholeOp):
+            tokens: list[object] = [node.op]
+            made.readings = [Reading([self._source(arg)]) for arg in node.args[1:]]
+            made.size = node.op.slots_needed(node.args[0])
+        else:
+            # A gather is read as a leaf, so one that must be stored is copied.
+            root = Node(ADD, (node, 0.0)) if node.op is GATHER else node
+            self._walk_wide(root, made, tokens := [], {}, WIDE_DEPTH * self.depth)
+        made.shape = self.shapes.setdefault(shape := tuple(tokens), shape)
+        read = {x: None for reading in made.readings for x in reading.sources}
+        made.operands = [x for x in read if isinstance(x, Statement)]
+        made.section, made.weight = self._section, 1.0
+        made.noisy = any(x.noisy for x in made.operands)
+        made.active = not (node.boolean or made.noisy) and any(x.active for x in made.operands)
+        self._add(made)
+        if made.is_term:
+            self.of[node] = made
+        return made
+
+    def _source(self, value: Node | Column) -> Statement | Known:
+        if isinstance(value, Node):
+            return self._statement(value)
+        key = value.values.ctypes.data, value.width
+        return Known(self._start_among_tables(key, value.values.tolist), value.width)
+
+    def _walk_wide(
+        self,
+        node: Node,
+        made: WideStatement,
+        tokens: list[object],
+        seen: dict[object, int],
+        room: int,
+    ) -> None:
+        """`seen` numbers the trees and leaves in the order that they end, as a shape does."""
+        tokens += node.op, len(node.args)
+        for arg in node.args:
+            if isinstance(arg, Formula) and arg in seen:
+                tokens.append(seen[arg])
+                continue
+            if isinstance(arg, Node) and self._is_inside(
+                arg, room > 1 and len(tokens) < 40 * self.depth
+            ):
+                self._walk_wide(arg, made, tokens, seen, room - 1)
+            elif isinstance(arg, Node):
+                sources, places = (
+                    (arg.args[1:], arg.args[0].positions) if arg.op is GATHER else ([arg], None)
+                )
+                made.readings.append(reading := Reading(list(map(self._source, sources)), places))
+                tokens.append(TEST if arg.boolean else ACTIVE if reading.active else PASSIVE)
+            elif isinstance(arg, Table):
+                tokens.append(TABLE)
+                made.columns.append(self._table(arg))
+            else:
+                tokens.append(FLAG if is_truth(arg) else NUMBER)
+                made.columns.append(arg.values if isinstance(arg, Column) else float(arg))
+            seen[arg if isinstance(arg, Formula) else object()] = len(seen)
+
+    def _is_inside(self, node: Node, has_room: bool) -> bool:
+        """Whether a wide statement computes this node itself."""
+        if not node.width:
+            return node.op in _LINKS and node not in self.given
+        return has_room and node.op is not GATHER and self._homes_of(node) != {node}
+
+    def _homes_of(self, node: Node) -> set[Node]:
+        """The wide statements that compute a node. If they would be many, it has its own."""
+        if node not in self._homes:
+            users = self._users.get(node, [])
+            apart = not users or any(x.op in (ITEM, GATHER) for x in users)
+            if apart or any(isinstance(x.op, WholeOp) for x in [node, *users]):
+                self._homes[node] = {node}
+            else:
+                homes = set[Node]().union(*map(self._homes_of, users))
+                self._homes[node] = homes if len(homes) == 1 or node.op in _LINKS else {node}
+        return self._homes[node]

@@ -95,5 +95,5 @@ def run_batch(batch: Batch) -> None:
         )
 
 
-INFINITY = float("inf")
+INFINITY, NAN = float("inf"), float("nan")
 ENTRIES = [run_batch]

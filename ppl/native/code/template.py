@@ -16,6 +16,7 @@ Shape = tuple[Any, ...]
 # and a constant (a number, a boolean, the place of a table).
 ACTIVE, PASSIVE, TEST, NUMBER, FLAG, TABLE = "xptnfa"
 OPERANDS = (ACTIVE, PASSIVE, TEST)
+# A whole number in a shape repeats an earlier tree or leaf, counting them in the order they end.
 LEAF = Op("leaf", float)
 # Their rules could turn an expansion back into the operation that it came from.
 _RAISING = OPS["log"], OPS["log1p"], DIVIDE
@@ -46,10 +47,16 @@ class Template:
         self._lowered: dict[Expr, Real] = {}
         self._lowering = False
         self._rng = SymbolicRng(lambda op, args: Expr(self, op, args))
+        self._parsed: list[Real] = []
         self.root = self._parse(iter(shape))
 
     def _parse(self, tokens: Iterator[Any]) -> Real:
-        token = next(tokens)
+        if type(token := next(tokens)) is int:
+            return self._parsed[token]
+        self._parsed.append(self._parse_new(token, tokens))
+        return self._parsed[-1]
+
+    def _parse_new(self, token: Any, tokens: Iterator[Any]) -> Real:
         if isinstance(token, Op):
             args = tuple([self._parse(tokens) for _ in range(next(tokens))])
             if token.random:

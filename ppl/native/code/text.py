@@ -18,7 +18,7 @@ from ppl.native.graph.rewrites import is_truth
 if TYPE_CHECKING:
     from ppl.native.code.template import Expr
 
-_INSTRUCTIONS = {
+INSTRUCTIONS = {
     "add": "fadd double {0}, {1}",
     "subtract": "fsub double {0}, {1}",
     "multiply": "fmul double {0}, {1}",
@@ -28,9 +28,9 @@ _INSTRUCTIONS = {
     "at_most": "fcmp ole double {0}, {1}",
     "equal": "fcmp oeq double {0}, {1}",
 }
-_LOGIC = {"and": "and i1 {0}, {1}", "or": "or i1 {0}, {1}", "not": "xor i1 {0}, true"}
-_INTRINSICS = ("sqrt", "fabs", "floor", "ceil", "trunc")
-_SIGNATURE = (
+LOGIC = {"and": "and i1 {0}, {1}", "or": "or i1 {0}, {1}", "not": "xor i1 {0}, true"}
+INTRINSICS = ("sqrt", "fabs", "floor", "ceil", "trunc")
+SIGNATURE = (
     "ptr noalias %v, ptr noalias %g, ptr noalias %o, ptr noalias %c, i64 %slot, i64 %n, ptr %rng"
 )
 
@@ -56,7 +56,7 @@ done: %found = sitofp i64 %low to double
 
 
 def is_instruction(name: str) -> bool:
-    return name == "select" or name in _INSTRUCTIONS or name in _LOGIC or name in _INTRINSICS
+    return name == "select" or name in INSTRUCTIONS or name in LOGIC or name in INTRINSICS
 
 
 def literal(number: float) -> str:
@@ -124,7 +124,7 @@ class LoopWriter:
             result = result if target else f"%more{i}"
         first, step, end = ("%last", -1, "-1") if backwards else ("0", 1, "%n")
         lines = [
-            f"define double @({_SIGNATURE}) nounwind {{\nentry:",
+            f"define double @({SIGNATURE}) nounwind {{\nentry:",
             "%last = sub i64 %n, 1",
             *self.before,
             "br label %loop\nloop:",
@@ -199,7 +199,7 @@ class LoopWriter:
             return self._add(f"load double, ptr {at}", steady), steady, "double"
         kind = "i1" if is_truth(expr) else "double"
         kinds = (
-            ["i1", kind, kind] if name == "select" else ["i1" if name in _LOGIC else "double"] * 9
+            ["i1", kind, kind] if name == "select" else ["i1" if name in LOGIC else "double"] * 9
         )
         args, steadies = zip(
             *map(self._typed, expr.args, kinds), ("", not expr.op.random), strict=True
@@ -207,20 +207,21 @@ class LoopWriter:
         steady, args = all(steadies), args[:-1]
         if name == "select":
             instruction = f"select i1 {args[0]}, {kind} {args[1]}, {kind} {args[2]}"
-        elif name in _INSTRUCTIONS or name in _LOGIC:
-            instruction = (_INSTRUCTIONS | _LOGIC)[name].format(*args)
-        elif name in ("lookup", "search"):
-            instruction = self._read_table(name, args, steady)
+        elif name in INSTRUCTIONS or name in LOGIC:
+            instruction = (INSTRUCTIONS | LOGIC)[name].format(*args)
         elif expr.op.random:
             instruction = self._draw(name, args)
-        elif name in FROM_SCIPY:
-            instruction = self._call(
-                f"ppl_import_{name}", [*(f"double {x}" for x in args), "i32 0"]
-            )
         else:
-            function = f"llvm.{name}.f64" if name in _INTRINSICS else name
-            instruction = self._call(function, [f"double {x}" for x in args])
+            instruction = self._function_call(name, args, steady)
         return self._add(instruction, steady), steady, kind
+
+    def _function_call(self, name: str, args: Sequence[str], steady: bool) -> str:
+        if name in ("lookup", "search"):
+            return self._read_table(name, args, steady)
+        typed = [f"double {x}" for x in args]
+        if name in FROM_SCIPY:
+            return self._call(f"ppl_import_{name}", [*typed, "i32 0"])
+        return self._call(f"llvm.{name}.f64" if name in INTRINSICS else name, typed)
 
     def _call(self, function: str, args: list[str], result: str = "double") -> str:
         self.imports.add(f"declare {result} @{function}({', '.join(x.split()[0] for x in args)})")

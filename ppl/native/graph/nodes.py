@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
 from math import inf, prod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ppl.maths.functions import equal, negation, where
 from ppl.maths.symbolic import SELECT, Op, Opaque, Real, Symbolic, Truth
@@ -16,6 +16,9 @@ from ppl.runtime.keys import key_of
 from ppl.runtime.run import GiveUp, current
 from ppl.runtime.values import Value
 from ppl.source import Address
+
+if TYPE_CHECKING:
+    import numpy as np
 
 MAX_CASES = 1_024
 Cases = list[tuple[Truth, Value]]
@@ -34,6 +37,10 @@ CHOICE = _marker("choice")
 INPUT = Op("input", float)
 # Terms are added up: the log density of a choice, a factor, and a check, which is 0 or NaN.
 PRIOR, FACTOR, CHECK = TERMS = _marker("prior"), _marker("factor"), _marker("check")
+
+# One entry of a wide node, and a wide node made of the entries of others. See `wide`.
+ITEM = Op("item", lambda x, place: x, lambda *_: (1.0, None), compound=True)
+GATHER = Op("gather", NotImplemented)
 
 NOISE = {
     name: Op(name, float, random=True)
@@ -88,16 +95,49 @@ class _Cased(Symbolic):
 
 
 class Node(Operation, _Cased):
-    """A number or boolean. Nodes are not interned: equal statements are merged later."""
+    """A number or boolean, or `width` of them. Equal nodes are merged later, as statements."""
 
+    __slots__ = ("possible", "width")
     # Unset until asked for: the values that it can take, or None if they are many.
-    __slots__ = ("possible",)
     possible: tuple[float, ...] | None
+    width: int
+
+    def __init__(self, op: Op, args: tuple[Real, ...]) -> None:
+        self.op, self.args, self.width = op, args, 0
+        self.boolean = op.boolean or (op is SELECT and is_truth(args[1]) and is_truth(args[2]))
+        for arg in args:
+            if type(arg) is not float and (width := getattr(arg, "width", 0)):
+                self.width = 0 if op is ITEM else width
+                break
+
+    def item(self, place: int) -> Node:
+        """One of a wide node's numbers."""
+        item = Node.__new__(Node)
+        item.op, item.args, item.boolean, item.width = ITEM, (self, place), False, 0
+        return item
 
     def apply(self, op: Op, args: tuple[Real, ...]) -> Real:
         if op in REWRITES and (simpler := REWRITES[op](*args)) is not None:
             return simpler
         return Node(op, args)
+
+    def pack(self, numbers: Sequence[Real] | np.ndarray) -> Real | None:
+        from ppl.native.graph.wide import is_packable, packed
+
+        # Particles carry one slot of each statement from stage to stage.
+        if getattr(current().tracer, "mode", "draws") == "draws":
+            return None
+        return packed(numbers) if is_packable(numbers) else None
+
+    def unpack(self) -> list[Real]:
+        from ppl.native.graph.wide import unpacked
+
+        return unpacked(self)
+
+    def take(self, positions: np.ndarray) -> Real:
+        from ppl.native.graph.wide import taken
+
+        return taken(self, positions)
 
     def cases(self) -> Cases:
         if self.boolean:
@@ -120,7 +160,7 @@ class Node(Operation, _Cased):
 
 def possible_values(value: Real) -> tuple[Any, ...] | None:
     if not isinstance(value, Node):
-        return (value,)
+        return None if isinstance(value, Symbolic) else (value,)
     if value.boolean:
         return True, False
     if not hasattr(value, "possible"):
@@ -131,7 +171,7 @@ def possible_values(value: Real) -> tuple[Any, ...] | None:
 def _find_possible(node: Node) -> tuple[float, ...] | None:
     if node.op is LOOKUP:
         found = set(node.args[0].entries)
-    elif node.op.random or node.op is INPUT or node.op is CHOICE:
+    elif node.op.random or node.op is INPUT or node.op is CHOICE or node.width:
         return None
     else:
         parts = []

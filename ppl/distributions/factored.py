@@ -1,0 +1,125 @@
+"""Positive definite matrices by their Cholesky factors, which many observations can share."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from math import inf
+from weakref import WeakKeyDictionary
+
+from ppl.maths import functions as maths
+from ppl.maths import linear, whole
+from ppl.maths.functions import absolute, all_of, equal, log
+from ppl.maths.symbolic import Real, Truth
+from ppl.maths.whole import ROUNDING, Sizes
+from ppl.runtime import algebra
+from ppl.runtime.tensor import Tensor
+
+
+class Factor:
+    """A lower triangular L, which stands for L L'."""
+
+    def __init__(self, lower: Tensor) -> None:
+        self.lower, self.side = lower, lower.shape[0]
+
+    @cached_property
+    def rows(self) -> linear.Rows:
+        return self.lower.rows()
+
+    @cached_property
+    def scales(self) -> list[Real]:
+        return algebra.entries_at(self.lower, range(0, self.lower.size, self.side + 1)).entries
+
+    @cached_property
+    def log_scale(self) -> Real:
+        """Half the log determinant of L L'."""
+        return linear.total([log(scale) for scale in self.scales])
+
+    @cached_property
+    def sound(self) -> Truth:
+        return all_of([self._has_its_shape(), absolute(self.log_scale) < inf])
+
+    def _has_its_shape(self) -> Truth:
+        side = self.side
+        if side == 1 or getattr(self.lower.packed, "op", None) is whole.CHOLESKY:
+            return True
+        above = [place for i in range(side) for place in range(i * side + i + 1, (i + 1) * side)]
+        sizes = algebra.elementwise(absolute, None, algebra.entries_at(self.lower, above))
+        return equal(algebra.total(sizes), 0.0)
+
+    def distance(self, offsets: Tensor) -> Real:
+        """x' inv(L L') x"""
+        if self.lower.bulky:
+            z = algebra.dot(self._inverse, offsets)
+        elif wholes := algebra.packed_system(self.lower, offsets):
+            z = self._solved(whole.SOLVE_LOWER, wholes[0], *wholes)
+        else:
+            z = Tensor(linear.solve_lower(self.rows, offsets.entries))
+        return algebra.inner(z, z)
+
+    def _solved(self, op: whole.WholeOp, *wholes: Real) -> Tensor:
+        return Tensor.of_packed(op(Sizes(self.side, self.side, self.side), *wholes), (self.side, 1))
+
+    @cached_property
+    def of_inverse(self) -> Factor:
+        """The factor of inv(L L')."""
+        return Factor(
+            algebra.cholesky(algebra.dot(algebra.transpose(self._inverse), self._inverse))
+        )
+
+    @cached_property
+    def _inverse(self) -> Tensor:
+        return algebra.inverse(self.lower)
+
+
+class Definite(Factor):
+    """A matrix that should be symmetric and positive definite."""
+
+    def __init__(self, matrix: Tensor) -> None:
+        super().__init__(algebra.cholesky(matrix))
+        # Not the tensor itself, which as a key must be free to go.
+        self._packed = matrix.packed if self.lower.packed is not None else None
+        if self._packed is None:
+            self._is_symmetric = _is_symmetric(matrix)
+        else:
+            sizes, self._is_symmetric = Sizes(1, self.side, self.side), True
+            twice = whole.LOG_DETERMINANT(sizes, self._packed, self.lower.packed)
+            self.log_scale = 0.5 * twice.unpack()[0]
+
+    def _has_its_shape(self) -> Truth:
+        return self._is_symmetric
+
+    def distance(self, offsets: Tensor) -> Real:
+        if self._packed is not None and (wholes := algebra.packed(self.lower, offsets)):
+            return algebra.inner(offsets, self._solved(whole.SOLVE_DEFINITE, self._packed, *wholes))
+        return super().distance(offsets)
+
+
+def _is_symmetric(matrix: Tensor) -> Truth:
+    if matrix.bulky:
+        gap = algebra.with_numpy(
+            lambda np, m: (np.abs(m - m.T) / np.outer(s := np.sqrt(np.diag(m)), s)).max(), matrix
+        )
+        return gap <= ROUNDING
+    m = matrix.rows()
+    scales = [maths.sqrt(row[i]) for i, row in enumerate(m)]
+    unequal = [(i, j) for i in range(len(m)) for j in range(i) if m[i][j] != m[j][i]]
+    return all_of(
+        [absolute(m[i][j] - m[j][i]) <= ROUNDING * scales[i] * scales[j] for i, j in unequal]
+    )
+
+
+_FACTORED: WeakKeyDictionary[Tensor, Definite] = WeakKeyDictionary()
+_FACTORS: WeakKeyDictionary[Tensor, Factor] = WeakKeyDictionary()
+
+
+def factored(matrix: Tensor) -> Definite:
+    if matrix not in _FACTORED:
+        _FACTORED[matrix] = Definite(matrix)
+    return _FACTORED[matrix]
+
+
+def as_factor(lower: Tensor) -> Factor:
+    if lower not in _FACTORS:
+        # A copy, since the key must be free to go.
+        _FACTORS[lower] = Factor(lower.reshaped(lower.shape))
+    return _FACTORS[lower]
