@@ -32,7 +32,7 @@ class Semiring:
         return np.asarray(self.plus.reduce(weights, axis=axis, dtype=self.dtype))
 
     def by_group(self, weights: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-        totals = np.full(count, -inf, dtype=self.dtype)
+        totals: np.ndarray = np.full(count, -inf, dtype=self.dtype)
         self.plus.at(totals, groups, weights)
         return totals
 

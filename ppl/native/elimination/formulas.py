@@ -45,7 +45,7 @@ class Formulas:
 
     def _make(self, op: Op, *args: Real) -> Real:
         # As keys, True and 1.0 are equal.
-        key = op, type(args[-1]), args
+        key: tuple[object, ...] = op, type(args[-1]), args
         if key not in self._made:
             self._made[key] = self._simplest(op, args)
         return self._made[key]

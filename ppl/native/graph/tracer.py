@@ -49,6 +49,8 @@ class Tracer(Remembering):
         self.weights: list[tuple[Guard | None, Real]] = []
         # Whether a `condition`, or the edge of a support, can rule an execution out.
         self.has_walls = False
+        # Whether any weight comes from `factor`, and not from `observe` or `condition`.
+        self.has_factors = False
         self.defers = False
         self._deferred: list[Deferred] = []
         self.branched_before_factor = False
@@ -169,7 +171,9 @@ class Tracer(Remembering):
         self.note_event()
         self.branched_before_factor = self._cases > 0
         selects = isinstance(score, Node) and score.op is SELECT
-        self.has_walls |= score == -inf or (selects and score.args[1:] == (0.0, -inf))
+        is_wall = score == -inf or (selects and score.args[1:] == (0.0, -inf))
+        self.has_walls |= is_wall
+        self.has_factors |= not is_wall and score != 0.0
         if score != 0.0:
             self.weights.append((self.guard, score))
 
@@ -179,7 +183,9 @@ class Tracer(Remembering):
             # The datum is a wall for any choice that moves an end of the support.
             self.has_walls |= Node in (type(dist.support.low), type(dist.support.high))
         self.observed.append((self.guard, dist, value, at))
+        had_factors = self.has_factors
         self.factor(at, dist.log_likelihood(value))
+        self.has_factors = had_factors
 
 
 def guarded(kind: Op, terms: Iterable[tuple[Guard | None, Real]]) -> list[Node]:
