@@ -11,6 +11,7 @@ from ppl.native.graph.branching import Guard
 from ppl.native.graph.deferred import Needed
 from ppl.native.graph.merging import Crowded
 from ppl.native.graph.nodes import CHECK, Unbounded
+from ppl.native.graph.rows import OutOfOrder, RowTracer
 from ppl.native.graph.tracer import Graph, Tracer, guarded
 from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
@@ -30,14 +31,17 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
     """
     depths = [0, *DEPTHS[: None if mode == "draws" else 1]]
     defers, fuses, wasted = True, None, 0
+    kind = RowTracer if mode == "NUTS" else Tracer
     while True:
-        tracer = Tracer(run, mode, refuse_guides)
+        tracer = kind(run, mode, refuse_guides)
         tracer.cut_depth, tracer.defers, tracer.merger.fuses = depths[0], defers, fuses
         tracer.wasted = wasted
         try:
             graph = tracer.trace_once(at, model)
         except Crowded:
             fuses = fuses is None
+        except OutOfOrder:
+            kind = Tracer
         except Needed:
             defers = False
         except GiveUp as reason:
