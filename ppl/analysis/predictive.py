@@ -9,10 +9,11 @@ import numpy as np
 
 from ppl.analysis.simulation import require_observations, simulate
 from ppl.analysis.summary import Summary
-from ppl.distributions.draws import Draws, Observations, replica_table
+from ppl.distributions.draws import Draws, replica_table
 from ppl.distributions.marginal import Marginal, SampledMarginal
+from ppl.distributions.observations import Observations
 from ppl.errors import Error
-from ppl.runtime.run import Handler, Run
+from ppl.runtime.run import Handler, Run, current
 from ppl.runtime.values import Function, Value, describe, mismatch
 from ppl.source import Address
 
@@ -103,18 +104,24 @@ class Predictive(SampledMarginal):
         return f"{title}\n{rows}" if rows else title
 
 
-def observations_of(posterior: Value, limit: int, who: str) -> Observations:
+def observations_of(posterior: Value, limit: int, who: str, at: Address) -> Observations:
     if not isinstance(posterior, Marginal):
         hint = "fit the model with Infer(model); an approximation by laplace is not enough"
         raise mismatch(who, "a sampled or enumerated posterior", posterior, hint)
     if posterior.observations is None:
         raise Error(
             f"{who} needs a posterior straight from Infer or regress, which remembers its model",
-            hint=f"call {who} before marginalize, in the same parallelMap job as the fit, and "
-            "with a method other than laplace",
+            hint=f"call {who} before marginalize or writeFit, in the same parallelMap job as "
+            "the fit, and with a method other than laplace",
         )
     observations = posterior.observations(limit)
     require_observations(len(observations.values), who)
+    if observations.has_factors:
+        current().warn(
+            f"{who} covers only the {len(observations.values):,} calls of observe, and leaves out "
+            "any data that enter by factor. For censored data, observe a Censored distribution",
+            at,
+        )
     return observations
 
 
@@ -124,8 +131,8 @@ def prior_replicas(run: Run, at: Address, model: Function, count: int) -> Replic
     return Replicas(simulations[0].observed, table, 1)
 
 
-def posterior_replicas(posterior: Value, count: int) -> Replicas:
-    observations = observations_of(posterior, count, "posteriorPredictive")
+def posterior_replicas(posterior: Value, count: int, at: Address) -> Replicas:
+    observations = observations_of(posterior, count, "posteriorPredictive", at)
     return Replicas(observations.values, observations.replicas, observations.chains)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ppl.analysis import predictive
-from ppl.analysis.loo import cross_validate
 from ppl.analysis.predictive import Predictive, Replicas
 from ppl.inference.options import Options
 from ppl.library.registry import control
@@ -11,10 +10,9 @@ from ppl.runtime.run import current
 from ppl.runtime.values import Function, Value, require_function, require_object
 from ppl.source import Address
 
-PROVIDES = "priorPredictive posteriorPredictive loo"
+PROVIDES = "priorPredictive posteriorPredictive"
 
 REPLICAS = 1000
-LOO_DRAWS = 4000
 
 
 @control("priorPredictive", pure=True)
@@ -42,28 +40,7 @@ def posterior_predictive(
     """
     count, statistics = _read_options("posteriorPredictive", options, at)
     current().effect("simulates data")
-    return _check("posterior", at, predictive.posterior_replicas(posterior, count), statistics)
-
-
-@control("loo", pure=True)
-def loo(at: Address, posterior: Value = None, options: Value = None, *_: Value) -> Value:
-    """How well the model predicts each observation from the rest, by PSIS-LOO.
-
-    The result has `elpd` (higher is better), its standard error `se`, the effective number of
-    parameters `pLoo`, and the arrays `pointwise` and `paretoK`. An estimate is unreliable where k
-    is above `threshold`; `maxK` is the worst. `options.samples` is the most draws to use (4000).
-    """
-    run, count = current(), Options("loo", options, ("samples",), at).count("samples", LOO_DRAWS)
-    run.effect("cross-validates")
-    result = cross_validate(predictive.observations_of(posterior, count, "loo"))
-    if high := [i for i, k in enumerate(result["paretoK"]) if k > result["threshold"]]:
-        listed = ", ".join(map(str, high[:8])) + ", ..." * (len(high) > 8)
-        run.warn(
-            f"Pareto k is above {result['threshold']:.2f} for {len(high)} of "
-            f"{len(result['paretoK'])} observations (at {listed}), so elpd is unreliable",
-            at,
-        )
-    return result
+    return _check("posterior", at, predictive.posterior_replicas(posterior, count, at), statistics)
 
 
 def _read_options(who: str, given: Value, at: Address) -> tuple[int, dict[str, Function]]:

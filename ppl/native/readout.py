@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from ppl.distributions.draws import (
-    Observations,
     evenly,
-    replica_table,
-    require_equal_counts,
 )
-from ppl.native.code.program import Program, as_node, evaluate_rows
+from ppl.native.code.program import Program, evaluate_rows
 from ppl.native.code.statements import Statement
 from ppl.native.draws import NativeDraws, distinct_columns
-from ppl.native.graph.branching import holds
-from ppl.native.graph.choices import Choice, symbolic_draw
-from ppl.native.graph.layout import Layout
+from ppl.native.graph.choices import Choice
 from ppl.native.graph.nodes import CHECK, FACTOR, Node
 from ppl.native.graph.tracer import Graph, guarded
+from ppl.native.observations import NativeObservations
 from ppl.runtime.run import GiveUp
 from ppl.runtime.values import Value
 
@@ -99,7 +96,7 @@ class Readout:
             by_code = dict(zip(codes[firsts].tolist(), built, strict=True))
             draws.values = [by_code[code] for code in codes.tolist()]
         draws.chains = len(some_states)
-        draws.observations = lambda limit: self._observations(some_states, limit)
+        draws.observations = partial(NativeObservations, self.graph.tracer, self.state, some_states)
         return draws
 
     def _tape(self) -> Value:
@@ -127,37 +124,6 @@ class Readout:
                 evaluate_rows(scoring, runs, inputs, np.hstack([states, fresh]), inputs[:0])[1]
             )
         return np.concatenate(scores)
-
-    def _observations(self, chains: Sequence[np.ndarray], limit: int) -> Observations:
-        tracer, observed = self.graph.tracer, self.graph.tracer.observed
-        each = min(max(1, limit // len(chains)), *map(len, chains))
-        states = np.vstack([chain[evenly(len(chain), each)] for chain in chains])
-        with tracer.active():
-            tests = [as_node(holds(guard) * 1.0) for guard, *_ in observed]
-            scores = [as_node(dist.log_likelihood(value)) for _, dist, value, _ in observed]
-            replicas = Layout([symbolic_draw(dist) for _, dist, *_ in observed])
-            values = Layout([value for _, _, value, _ in observed])
-        groups = [tests, scores, replicas.nodes, values.nodes]
-        nodes = [node for group in groups for node in group]
-        program = Program([nodes], self.state)
-        tape = program.tape(np.random.default_rng(tracer.run.rng.spawn()))
-        runs, inputs = program.runs(program.section(0)), program.slots(self.state)
-        table = evaluate_rows(tape, runs, inputs, states, program.slots(nodes))[0].T
-        made, likelihoods, drawn, seen = np.split(table, np.cumsum([*map(len, groups)])[:-1])
-        made = made.T != 0
-        require_equal_counts(made.sum(axis=1))
-        if all(isinstance(x, Node | float | bool) for x in replicas.value):
-            copies = np.array([replicas.column(drawn, x) for x in replicas.value], dtype=float).T
-        else:
-            copies = replica_table(replicas.build(drawn))
-        first, data = np.flatnonzero(made[0]), values.build(seen[:, :1])[0]
-        return Observations(
-            [data[i] for i in first],
-            [observed[i][3] for i in first],
-            likelihoods.T[made].reshape(len(states), -1),
-            copies.reshape(made.shape)[made].reshape(len(states), -1),
-            len(chains),
-        )
 
 
 def first_among(wanted: Container[Node], roots: list[Node]) -> list[Node]:

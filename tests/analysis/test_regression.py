@@ -9,6 +9,7 @@ from scipy import special, stats
 
 from ppl.analysis.regression.design import Design
 from ppl.analysis.regression.formula import parse_formula
+from ppl.analysis.regression.table import Table
 from ppl.errors import Error
 from ppl.interpreter import Interpreter
 from ppl.maths.convergence import mcse_mean
@@ -67,7 +68,8 @@ def assert_mean(draws, expected):
     ],
 )
 def test_terms_expand_as_in_r(right, names):
-    design = Design(parse_formula(f"y ~ {right}"), ROWS, center=True)
+    predictors = parse_formula(f"y ~ {right}").predictors["mu"]
+    design = Design("mu", predictors, Table(ROWS), center=True, thresholds=0)
     assert [coefficient.name for coefficient in design.coefficients] == names.split()
 
 
@@ -202,7 +204,7 @@ def test_the_source_is_the_model_and_names_stay_text():
         ("y ~ x +", "{}", "ends too soon"),
         ("y ~ x $ z", "{}", "from '$ z' on"),
         ("y ~ x^2", "{}", "I(x^2)"),
-        ("y ~ s(x)", "{}", "cannot use the function s"),
+        ("y ~ gp(x)", "{}", "cannot use the function gp"),
         ("y ~ 0", "{}", "no coefficient"),
         ("y ~ log(z)", "{}", "log(z) must be finite"),
         ("f ~ x", "{}", "f must hold numbers"),
@@ -219,7 +221,7 @@ def test_the_source_is_the_model_and_names_stay_text():
         ("y ~ x", "{prior: {}}", "did you mean priors?"),
         ("y ~ x", "{priors: {sigam: Exponential({a: 1})}}", "did you mean sigma?"),
         ("y ~ x", "{priors: {b_Intercept: Exponential({a: 1})}}", "center: false"),
-        ("y ~ x", "{priors: {b: 'normal(0, 1)'}}", "a continuous distribution"),
+        ("y ~ x", "{priors: {b: Poisson({mu: 1})}}", "a continuous distribution"),
     ],
 )
 def test_mistakes(formula, options, complaint):

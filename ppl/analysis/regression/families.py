@@ -1,120 +1,199 @@
-"""The families of response, each with brms's default link."""
+"""The families of response and their links, as tables that follow brms.
+
+Distributions and inverse links are written once, as source. It goes into the model, and is also
+run on arrays of draws for predictions and log likelihoods.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
-from ppl.analysis.regression.formula import Formula
-from ppl.errors import Error
 from ppl.runtime.rng import MAX_COUNT
-from ppl.runtime.values import Value
-
-Arrays = dict[str, np.ndarray]
 
 
-class Family(NamedTuple):
-    link: str
-    # The distribution, as source: `eta` is the linear predictor.
-    code: str
-    # Its parameters beyond the mean.
-    parameters: tuple[str, ...]
-    # What may follow the response's bar.
-    takes: str | None
-    # Draws responses, given their means and the other parameters.
-    draw: Callable[[np.random.Generator, np.ndarray, Arrays], np.ndarray]
+class Link(NamedTuple):
+    """In its source, `$eta` is the linear predictor."""
 
-    def inverse_link(self, eta: np.ndarray) -> np.ndarray:
-        if self.link == "identity":
-            return eta
-        return np.exp(eta if self.link == "log" else -np.logaddexp(0, -eta))
+    inverse: str
+    # The link itself, for those on whose scale brms fits its default priors to the data.
+    apply: Callable[[np.ndarray], np.ndarray] | None = None
+    # Whether the mean creeps towards a limit as the linear predictor falls.
+    levels_off: bool = True
+    # The mean's log odds, where going through the inverse would round a tail away.
+    logit: str = ""
+    # How the name of the ordinal distribution ends.
+    ordinal: str = ""
 
 
-def _counts(rng: np.random.Generator, mean: np.ndarray) -> np.ndarray:
-    return np.where(mean < MAX_COUNT, rng.poisson(np.fmin(mean, MAX_COUNT)), mean)
+def _off_zero(y: np.ndarray) -> np.ndarray:
+    return np.where(y == 0, 0.1, y)
 
 
-FAMILIES = {
-    "gaussian": Family(
-        "identity",
-        "Gaussian({{mu: eta, sigma: {scale}}})",
-        ("sigma",),
-        "se",
-        lambda rng, mean, given: rng.normal(mean, given["scale"]),
+_NORMAL_CDF = "cdf(Gaussian({mu: 0, sigma: 1}), %s)"
+LINKS = {
+    "identity": Link("$eta", np.asarray, levels_off=False),
+    "log": Link("Math.exp($eta)", lambda y: np.log(_off_zero(y))),
+    "inverse": Link("(1 / $eta)", lambda y: 1 / _off_zero(y), levels_off=False),
+    "sqrt": Link("($eta * $eta)", np.sqrt, levels_off=False),
+    "softplus": Link("(Math.max($eta, 0) + Math.log1p(Math.exp(-Math.abs($eta))))"),
+    "logm1": Link("(1 + Math.exp($eta))"),
+    "logit": Link("Math.sigmoid($eta)", logit="$eta", ordinal="Logistic"),
+    "probit": Link(
+        _NORMAL_CDF % "$eta",
+        logit=f"Math.log({_NORMAL_CDF % '$eta'} / {_NORMAL_CDF % '-$eta'})",
+        ordinal="Probit",
     ),
-    "student": Family(
-        "identity",
-        "StudentT({{df: nu, location: eta, scale: {scale}}})",
-        ("sigma", "nu"),
-        "se",
-        lambda rng, mean, given: mean + given["scale"] * rng.standard_t(given["nu"], mean.shape),
+    "cloglog": Link(
+        "(-Math.expm1(-Math.exp($eta)))",
+        logit="Math.exp($eta) + Math.log(-Math.expm1(-Math.exp($eta)))",
     ),
-    "bernoulli": Family(
-        "logit",
-        "Bernoulli({{logit: eta}})",
-        (),
-        None,
-        lambda rng, mean, given: rng.binomial(1, mean),
-    ),
-    "binomial": Family(
-        "logit",
-        "Binomial({{logit: eta, n: {trials}}})",
-        (),
-        "trials",
-        lambda rng, mean, given: rng.binomial(given["trials"].astype(np.int64), mean),
-    ),
-    "poisson": Family(
-        "log",
-        "Poisson({{mu: Math.exp(eta)}})",
-        (),
-        None,
-        lambda rng, mean, given: _counts(rng, mean),
-    ),
-    "negbinomial": Family(
-        "log",
-        "NegativeBinomial({{mu: Math.exp(eta), phi: shape}})",
-        ("shape",),
-        None,
-        lambda rng, mean, given: _counts(rng, rng.gamma(given["shape"], mean / given["shape"])),
-    ),
+    "cauchit": Link("cdf(Cauchy({location: 0, scale: 1}), $eta)"),
 }
 
 
-def parameters_of(family: Family, formula: Formula) -> list[str]:
-    """Known standard errors take the place of sigma."""
-    known = "se" in formula.given and not formula.adds_sigma
-    return [name for name in family.parameters if not (known and name == "sigma")]
+class Parameter(NamedTuple):
+    """One of a family's parameters beyond the mean. An empty prior is scaled to the data."""
+
+    name: str
+    prior: str
+    # These two apply if it has a formula.
+    link: str
+    intercept_prior: str
+    low: float = 0.0
+    high: float = inf
 
 
-def given_values(formula: Formula, rows: list[Value]) -> Arrays:
-    """The standard errors or the numbers of trials."""
-    found = {}
-    for name, variable in formula.given.items():
-        values = found[name] = variable.numbers(rows)
-        if name == "se":
-            variable.require(values, values > 0, "above zero, as a standard error")
-        else:
-            variable.require(values, _is_count(values), "a whole number of trials")
-    return found
+_SIGMA = Parameter("sigma", "", "log", "")
+_NU = Parameter("nu", "gamma(2, 0.1)", "logm1", "normal(2.7, 0.8)", low=1.0)
+_SHAPE = Parameter("shape", "gamma(0.01, 0.01)", "log", "student_t(3, 0, 2.5)")
+_COUNT_SHAPE = _SHAPE._replace(prior="inv_gamma(0.4, 0.3)")
+_PRECISION = _SHAPE._replace(name="phi")
+_ZI = Parameter("zi", "beta(1, 1)", "logit", "logistic(0, 1)", high=1.0)
+_HU = _ZI._replace(name="hu")
 
 
-def checked_response(name: str, formula: Formula, rows: list[Value]) -> np.ndarray:
-    family, response = FAMILIES[name], formula.response
-    for addition in formula.given.keys() - {family.takes}:
-        suited = " or ".join(key for key, other in FAMILIES.items() if other.takes == addition)
-        raise Error(f"{addition}() needs the family {suited}, but the family is {name}")
-    if family.takes == "trials" and not formula.given:
-        raise Error(f"the binomial family needs the number of trials: {response} | trials(n) ~ ...")
-    y, most = response.numbers(rows), given_values(formula, rows).get("trials", 1.0)
-    if family.link == "log":
-        response.require(y, _is_count(y), f"a count for the family {name}")
-    elif family.link == "logit":
-        wanted = "a count, and at most the number of trials" if formula.given else "0 or 1"
-        response.require(y, _is_count(y) & (y <= most), wanted)
-    return y
+class Outcome(NamedTuple):
+    """What a family's responses must be. Without a test, they are levels."""
+
+    description: str
+    test: Callable[[np.ndarray], np.ndarray] | None = None
+    is_count: bool = False
 
 
-def _is_count(values: np.ndarray) -> np.ndarray:
+def is_count(values: np.ndarray) -> np.ndarray:
     return (values >= 0) & (values < MAX_COUNT) & (values == np.floor(values))
+
+
+REAL = Outcome("a number", np.isfinite)
+POSITIVE = Outcome("above 0", lambda y: y > 0)
+NOT_NEGATIVE = Outcome("0 or more", lambda y: y >= 0)
+SHARE = Outcome("above 0 and below 1", lambda y: (y > 0) & (y < 1))
+SHARE_OR_ZERO = Outcome("0 or more, and below 1", lambda y: (y >= 0) & (y < 1))
+COUNT = Outcome("a count", is_count, is_count=True)
+BINARY = Outcome("0 or 1, or have just two values")
+RANKS = Outcome("whole numbers, or levels in a declared order")
+CATEGORIES = Outcome("levels")
+
+
+class Family(NamedTuple):
+    """In `code`, `$mu` is the mean, `$logit` its log odds, and `$eta` its linear predictor."""
+
+    code: str
+    outcome: Outcome
+    # The first is the default.
+    links: tuple[str, ...]
+    parameters: tuple[Parameter, ...] = ()
+    # Whether `mu` is on the scale of the response's log.
+    is_of_logs: bool = False
+    takes_se: bool = False
+
+    def requirement(self, link: str) -> str:
+        """Source for a test of `$eta`, if the link can give a mean that the family cannot have."""
+        return _REQUIREMENTS.get(self.links, {}).get(link, "")
+
+    def takes(self, addition: str) -> bool:
+        if addition in ("cens", "trunc"):
+            return self.outcome.test is not None
+        return {"se": self.takes_se, "trials": "$trials" in self.code}.get(addition, True)
+
+
+def _with_zeros(family: Family, share: Parameter) -> Family:
+    """A hurdle takes the zeros out of a count, and inflation leaves them in."""
+    dist = family.code
+    if share is _HU and family.outcome is COUNT:
+        dist = f"Truncated({{dist: {dist}, lower: 1}})"
+    return family._replace(
+        code=f"ZeroInflated({{p: ${share.name}, dist: {dist}}})",
+        outcome={POSITIVE: NOT_NEGATIVE, SHARE: SHARE_OR_ZERO, COUNT: COUNT}[family.outcome],
+        parameters=(*family.parameters, share),
+    )
+
+
+_OF_CHANCES = ("logit", "probit", "cloglog", "cauchit", "identity", "log")
+_OF_REALS = ("identity", "log", "inverse", "softplus", "logit", "probit", "cloglog", "cauchit")
+_OF_SIZES = ("log", "identity", "inverse", "softplus")
+_OF_COUNTS = ("log", "identity", "sqrt", "softplus")
+_REQUIREMENTS = {
+    _OF_CHANCES: {"identity": "Math.abs($eta - 0.5) < 0.5", "log": "$eta < 0"},
+    _OF_SIZES: {"identity": "$eta > 0", "inverse": "$eta > 0"},
+    _OF_COUNTS: {"identity": "$eta > 0"},
+}
+
+FAMILIES = {
+    "gaussian": Family(
+        "Gaussian({mu: $mu, sigma: $sigma})", REAL, _OF_REALS, (_SIGMA,), takes_se=True
+    ),
+    "student": Family(
+        "StudentT({df: $nu, location: $mu, scale: $sigma})",
+        REAL,
+        _OF_REALS,
+        (_SIGMA, _NU),
+        takes_se=True,
+    ),
+    "lognormal": Family(
+        "LogNormal({mu: $mu, sigma: $sigma})",
+        POSITIVE,
+        ("identity", "inverse"),
+        (_SIGMA,),
+        is_of_logs=True,
+    ),
+    "gamma": Family("Gamma({shape: $shape, scale: $mu / $shape})", POSITIVE, _OF_SIZES, (_SHAPE,)),
+    "weibull": Family(
+        "Weibull({shape: $shape, scale: $mu / Math.exp(Math.logGamma(1 + 1 / $shape))})",
+        POSITIVE,
+        _OF_SIZES,
+        (_SHAPE,),
+    ),
+    "exponential": Family("Exponential({a: 1 / $mu})", POSITIVE, _OF_SIZES),
+    "beta": Family("Beta({a: $mu * $phi, b: (1 - $mu) * $phi})", SHARE, _OF_CHANCES, (_PRECISION,)),
+    "bernoulli": Family("Bernoulli({logit: $logit})", BINARY, _OF_CHANCES),
+    "binomial": Family("Binomial({logit: $logit, n: $trials})", COUNT, _OF_CHANCES),
+    "beta_binomial": Family(
+        "BetaBinomial({n: $trials, a: $mu * $phi, b: (1 - $mu) * $phi})",
+        COUNT,
+        _OF_CHANCES,
+        (_PRECISION,),
+    ),
+    "poisson": Family("Poisson({mu: $mu})", COUNT, _OF_COUNTS),
+    "negbinomial": Family(
+        "NegativeBinomial({mu: $mu, phi: $shape})", COUNT, _OF_COUNTS, (_COUNT_SHAPE,)
+    ),
+    "geometric": Family("NegativeBinomial({mu: $mu, phi: 1})", COUNT, _OF_COUNTS),
+    "cumulative": Family(
+        "Ordered$ordinal({eta: $eta, cutpoints: b_Intercept})", RANKS, ("logit", "probit")
+    ),
+    # Each level but the first has a linear predictor of its own, for its odds against the first.
+    "categorical": Family("Categorical({vs: $levels, ps: [1, $odds]})", CATEGORIES, ("logit",)),
+}
+FAMILIES |= {
+    f"zero_inflated_{name}": _with_zeros(FAMILIES[name], _ZI)
+    for name in ("poisson", "negbinomial", "binomial", "beta_binomial", "beta")
+}
+FAMILIES |= {
+    f"hurdle_{name}": _with_zeros(FAMILIES[name], _HU)
+    for name in ("poisson", "negbinomial", "gamma", "lognormal")
+}

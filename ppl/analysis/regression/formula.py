@@ -2,38 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
-from functools import cache
-from math import isfinite
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from lark import Lark, UnexpectedInput
-
-from ppl.analysis.regression.variables import FACTORS, FUNCTIONS, OPERATIONS, Variable
+from ppl.analysis.regression.syntax import Node, parse, variable_of
+from ppl.analysis.regression.variables import (
+    ADDITIONS,
+    COLUMN,
+    CONSTANT,
+    FACTORS,
+    FUNCTIONS,
+    OPERATIONS,
+    SETTING,
+    SIGNATURES,
+    Variable,
+)
 from ppl.errors import Error, suggestion
 
-MAX_LENGTH = 2_000
 MAX_TERMS = 500
+_ANYWHERE = (*FUNCTIONS, *FACTORS, "I", "scale", "mean", "sd")
 
-# R's operators, from the loosest to the tightest.
-_GRAMMAR = r"""
-    start: bar "~" sum
-    ?bar: sum | sum "|" sum -> correlated | sum "||" sum -> independent
-    ?sum: product | sum "+" product -> add | sum "-" product -> subtract
-    ?product: colon | product "*" colon -> multiply | product "/" colon -> divide
-    ?colon: signed | colon ":" signed -> interact
-    ?signed: raised | "-" signed -> negate
-    ?raised: atom | atom "^" signed -> power
-    ?atom: NAME -> column | NUMBER -> number | "(" bar ")" -> parens
-         | NAME "(" argument ("," argument)* ")" -> call
-    ?argument: sum | NAME "=" NAME -> setting
-    NAME: /[^\W\d][\w.]*|`[^`]+`/
-    NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?/
-    %ignore /\s+/
-"""
-
-# A tree from Lark, whose children are trees and tokens.
-Node = Any
 # The variables that a term multiplies together. The intercept has none.
 Term = tuple[Variable, ...]
 INTERCEPT: Term = ()
@@ -47,72 +36,114 @@ class Group(NamedTuple):
     correlated: bool
 
 
-class Formula(NamedTuple):
-    response: Variable
-    # What follows the response's bar: `se` or `trials`.
-    given: dict[str, Variable]
-    # Whether `se(s, sigma = TRUE)` asks for a residual scale on top of the known errors.
-    adds_sigma: bool
+class Predictors(NamedTuple):
+    """What follows a `~`."""
+
     terms: list[Term]
     offsets: list[Variable]
+    smooths: list[Variable]
     groups: list[Group]
 
+    def columns(self, groups: bool = True) -> list[str]:
+        terms = [*self.terms, self.offsets, self.smooths]
+        terms += [term for group in self.groups * groups for term in (*group.terms, group.by)]
+        return list(dict.fromkeys(name for term in terms for v in term for name in v.columns()))
 
-@cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr")
+
+class Formula(NamedTuple):
+    response: Variable
+    # The calls that follow the response's bar, by name.
+    additions: dict[str, Variable]
+    # For each parameter that has a formula, starting with `mu`.
+    predictors: dict[str, Predictors]
 
 
 def parse_formula(text: str) -> Formula:
-    if len(text) > MAX_LENGTH:
-        raise Error(f"this formula is too long: the limit is {MAX_LENGTH:,} characters")
-    try:
-        left, right = _parser().parse(text).children
-    except UnexpectedInput as problem:
-        ended = getattr(getattr(problem, "token", None), "type", "") == "$END"
-        place = problem.pos_in_stream or 0
-        where = "ends too soon" if ended else f"cannot be read from {text[place:][:20]!r} on"
-        hint = "a formula looks like 'y ~ x + (1 | group)'; put an odd column name in `backticks`"
-        raise Error(f"the formula {text[:80]!r} {where}", hint=hint) from None
-    response, given, adds_sigma = _left_side(left)
-    plain, offsets, groups = [], [], []
-    for added, node in _summands(right):
-        if added and _is_call(node, "offset"):
-            offsets.append(_variable(_only_argument(node)))
-        elif added and node.data == "parens" and _has_bar(bar := node.children[0]):
-            terms = _expand(_summands(bar.children[0]))
-            groups += [Group(terms, by, bar.data == "correlated") for by in _terms(bar.children[1])]
+    inside_bf = re.fullmatch(r"\s*bf\((.*~.*)\)\s*", text[:5000], re.DOTALL)
+    (left, right), *others = (
+        tree.children for tree in parse(inside_bf[1] if inside_bf else text, "formula")
+    )
+    predictors = {"mu": _predictors(right)}
+    for parameter, own in others:
+        if parameter.data != "column":
+            hint = "give each parameter a formula of its own: 'y ~ x, sigma ~ x'"
+            raise Error("a formula after a comma must start with a parameter's name", hint=hint)
+        if (name := str(variable_of(parameter))) in predictors:
+            raise Error(f"there are two formulas for {name}")
+        predictors[name] = _predictors(own)
+    response, additions = left.children if left.data == "correlated" else (left, None)
+    found = _additions(additions) if additions else {}
+    return Formula(_checked(variable_of(response)), found, predictors)
+
+
+def _additions(node: Node) -> dict[str, Variable]:
+    found: dict[str, Variable] = {}
+    for added, part in _summands(node):
+        call = variable_of(part)
+        if not added or call.kind not in ADDITIONS or call.kind in found:
+            calls = ", ".join(f"{name}()" for name in ADDITIONS)
+            message = f"{call} cannot follow the response's bar"
+            raise Error(message, hint=f"add together any of {calls}, each at most once")
+        for argument in call.arguments().values():
+            _checked(argument)
+        found[call.kind] = call
+    return found
+
+
+def _predictors(node: Node) -> Predictors:
+    plain, offsets, smooths, groups = [], [], [], []
+    for added, part in _summands(node):
+        if added and _is_call(part, "offset"):
+            offsets.append(_checked(variable_of(part).subject))
+        elif added and _is_call(part, "s"):
+            smooths.append(smooth := variable_of(part))
+            for argument in smooth.arguments().values():
+                _checked(argument)
+        elif added and part.data == "parens" and _has_bar(bar := part.children[0]):
+            groups += _groups(bar)
         else:
-            plain.append((added, node))
-    return Formula(response, given, adds_sigma, _expand(plain), offsets, groups)
+            plain.append((added, part))
+    return Predictors(_expand(plain), offsets, smooths, groups)
 
 
-def _left_side(node: Node) -> tuple[Variable, dict[str, Variable], bool]:
-    if node.data != "correlated":
-        return _variable(node), {}, False
-    response, call = node.children
-    if not (_is_call(call, "se") or _is_call(call, "trials")):
-        raise Error("after the response's bar, a formula takes se(s) or trials(n)")
-    name, last = str(call.children[0]), call.children[-1]
-    has_setting = name == "se" and last.data == "setting" and last.children[0] == "sigma"
-    if has_setting and call.children.pop().children[1] not in ("TRUE", "FALSE"):
-        raise Error("in se(s, sigma = ...), sigma must be TRUE or FALSE")
-    adds_sigma = has_setting and last.children[1] == "TRUE"
-    return _variable(response), {name: _variable(_only_argument(call))}, adds_sigma
+def _groups(bar: Node) -> list[Group]:
+    if bar.data == "shared":
+        hint = "write (1 | g) in each formula, which leaves their effects independent"
+        raise Error("effects cannot be correlated across formulas, as in (1 | id | g)", hint=hint)
+    terms = _expand(_summands(bar.children[0]))
+    return [Group(terms, by, bar.data == "correlated") for by in _terms(bar.children[1])]
 
 
 def _has_bar(node: Node) -> bool:
-    return node.data in ("correlated", "independent")
+    return node.data in ("correlated", "independent", "shared")
 
 
 def _is_call(node: Node, name: str) -> bool:
     return node.data == "call" and node.children[0] == name
 
 
-def _only_argument(call: Node) -> Node:
-    if len(call.children) != 2 or call.children[1].data == "setting":
-        raise Error(f"in a formula, {call.children[0]} takes one argument")
-    return call.children[1]
+def _checked(variable: Variable, is_term: bool = False) -> Variable:
+    """Refuses a function that does not exist, or that is out of its place."""
+    kind, parts = variable.kind, list(variable.parts)
+    if kind in (COLUMN, CONSTANT):
+        return variable
+    if kind in _ANYWHERE or (kind == "poly" and is_term):
+        if kind in OPERATIONS and any(part.kind == SETTING for part in parts):
+            raise Error(f"in a formula, {kind} takes one argument")
+        parts = list(variable.arguments().values())
+        if kind in FACTORS and variable.subject.kind != COLUMN:
+            raise Error(f"{kind} takes a column's name, but got {variable.subject}")
+    elif kind in SIGNATURES:
+        place = "after the response's bar" if kind in ADDITIONS else "as a term of its own"
+        hint = "for a smooth in each level of a factor, write s(x, by = f)" if kind == "s" else None
+        raise Error(f"{variable} can only be added {place}", hint=hint)
+    elif kind not in OPERATIONS:
+        known = (*_ANYWHERE, "poly", "s", "offset")
+        hint = suggestion(kind, known) or f"the functions are {', '.join(known)}"
+        raise Error(f"a formula cannot use the function {kind}", hint=hint)
+    for part in parts:
+        _checked(part)
+    return variable
 
 
 def _summands(node: Node) -> list[tuple[bool, Node]]:
@@ -135,7 +166,7 @@ def _expand(summands: list[tuple[bool, Node]]) -> list[Term]:
 
 def _terms(node: Node) -> list[Term]:
     if node.data in ("column", "call"):
-        return [(_variable(node),)]
+        return [(_checked(variable_of(node), is_term=True),)]
     if node.data == "parens":
         return _terms(node.children[0])
     if node.data == "power":
@@ -148,7 +179,7 @@ def _terms(node: Node) -> list[Term]:
             terms = _distinct(terms + _crossed(terms, base))
         return terms
     if node.data not in ("add", "subtract", "interact", "multiply", "divide"):
-        what = "a group's bar" if _has_bar(node) else "a number or a minus sign"
+        what = "a group's bar" if _has_bar(node) else "a constant, a test or a minus sign"
         hint = "add groups as + (1 | g), and put arithmetic inside I(), as in I(2 * x)"
         raise Error(f"this formula has {what} where a variable should be", hint=hint)
     left, right = map(_terms, node.children)
@@ -177,25 +208,3 @@ def _distinct(terms: Iterable[Term]) -> list[Term]:
 def _without(terms: list[Term], removed: list[Term]) -> list[Term]:
     gone = set(map(frozenset, removed))
     return [term for term in terms if frozenset(term) not in gone]
-
-
-def _variable(node: Node) -> Variable:
-    first = node.children[0]
-    if node.data == "column":
-        return Variable("column", (first.strip("`"),))
-    if node.data == "number":
-        if not isfinite(float(first)):
-            raise Error(f"the number {first[:20]} in this formula is too large")
-        return Variable("number", (float(first),))
-    if node.data == "call":
-        known = (*FUNCTIONS, *FACTORS, "I")
-        if first not in known:
-            hint = suggestion(first, known) or f"the functions are {', '.join(known)} and offset"
-            raise Error(f"a formula cannot use the function {first} here", hint=hint)
-        inner = _variable(_only_argument(node))
-        if first in FACTORS and inner.kind != "column":
-            raise Error(f"{first} takes a column's name, but got {inner}")
-        return Variable(str(first), (inner,))
-    if node.data not in OPERATIONS:
-        raise Error("this formula has a colon or a bar in the midst of arithmetic")
-    return Variable(str(node.data), tuple(map(_variable, node.children)))

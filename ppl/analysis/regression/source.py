@@ -4,56 +4,82 @@ from __future__ import annotations
 
 import re
 from itertools import combinations
+from typing import TYPE_CHECKING
 
-import numpy as np
+from ppl.analysis.regression.design import Coefficient, Design, Effects, Part, Smooth, design_matrix
+from ppl.analysis.regression.likelihood import distribution_source, observation_source
+from ppl.analysis.regression.table import SMOOTH_SIZE
+from ppl.analysis.regression.variables import Variable, literal, renamed
+from ppl.distributions.base import Distribution
+from ppl.runtime.values import Value, mismatch
 
-from ppl.analysis.regression.design import Design, Effects
-from ppl.analysis.regression.families import Family, parameters_of
-from ppl.analysis.regression.priors import FLAT, Priors
-from ppl.analysis.regression.variables import literal
-from ppl.errors import Error
+if TYPE_CHECKING:
+    from ppl.analysis.regression.model import Regression
 
 WIDTH = 96
+# Beyond this, it pays to name each group's effect from only the first of its rows.
+_MANY_ROWS = 1_000
+
+_ABOVE = [
+    "// A threshold must lie above the last. The factor undoes Truncated's rescaling of its prior.",
+    "var above = function(last, dist) {",
+    "  factor(Censored({dist, upper: last}).score(last));",
+    "  return sample(Truncated({dist, lower: last}));",
+    "};",
+]
 
 
-def model_source(design: Design, family: Family, priors: Priors) -> str:
-    writer = _Writer(design, priors)
-    terms = writer.population()
-    for name in parameters_of(family, design.formula):
-        writer.parameter(name, priors.positive(name))
-    for effects in design.effects:
-        terms += writer.varying(effects)
-    priors.refuse_unknown()
+def model_source(regression: Regression, left_out: int | None = None) -> str:
+    """`left_out` is the position of a row that is to have no weight."""
+    writer, response = _Writer(regression), regression.response
+    terms = {name: writer.population(design) for name, design in regression.designs.items()}
+    for parameter in regression.constants:
+        writer.parameter(parameter.name, regression.priors.parameter(parameter))
+    body, etas = [], {}
+    for name, design in regression.designs.items():
+        terms[name] += [term for smooth in design.smooths for term in writer.smooth(design, smooth)]
+        terms[name] += [term for each in design.effects for term in writer.varying(design, each)]
+        terms[name] += [f"({design.table.code(offset)})" for offset in design.predictors.offsets]
+        etas[name] = writer.identifier("eta" if name == "mu" else f"eta_{name}")
+        body += _sum(f"var {etas[name]} = ", terms[name] or ["0"], "+")
+    regression.priors.refuse_unknown()
 
-    formula = design.formula
-    terms += [f"({offset.code})" for offset in formula.offsets]
-    given = {name: variable.code for name, variable in formula.given.items()}
-    scale = given.get("se", "sigma")
-    if formula.adds_sigma:
-        scale = f"Math.sqrt(sigma * sigma + Math.pow({scale}, 2))"
+    given = {name: regression.table.code(variable) for name, variable in response.given.items()}
+    definitions, dist = distribution_source(response, regression.link, etas, given)
+    if requirement := regression.family.requirement(regression.link):
+        body.append(f"if (!({requirement.replace('$eta', etas['mu'])})) return condition(false);")
+    body += [*definitions, *observation_source(response, dist)]
+    if left_out is not None:
+        body.insert(0, f"if (i === {left_out}) return;")
+    counts_rows = writer.bases or left_out is not None
     lines = [
         *writer.lines,
         "",
-        "mapData({data: rows}, function(row) {",
-        *_indented(_sum("var eta = ", terms, "+")),
-        f"  observe({family.code.format(scale=scale, **given)}, {formula.response.code});",
+        f"mapData({{data: rows}}, function(row{', i' if counts_rows else ''}) {{",
+        *_indented(body),
         "});",
         "",
         "return {",
-        *_indented([f"{field}," for field in writer.fields + writer.effect_fields]),
+        *_indented([f"{field}," for field in writer.fields + writer.long_fields]),
         "};",
     ]
-    return "\n".join(["var model = function() {", *_indented(lines), "};"])
+    before = [*writer.preamble, ""] if writer.preamble else []
+    return "\n".join([*before, "var model = function() {", *_indented(lines), "};"])
 
 
 class _Writer:
-    def __init__(self, design: Design, priors: Priors) -> None:
-        self.design = design
-        self.priors = priors
+    def __init__(self, regression: Regression) -> None:
+        self.regression = regression
+        self.table = regression.table
+        self.priors = regression.priors
+        # What depends on the data alone comes before the model.
+        self.preamble: list[str] = []
         self.lines: list[str] = []
-        # What the model returns.
+        # What the model returns: the parameters, and then the many effects that they govern.
         self.fields: list[str] = []
-        self.effect_fields: list[str] = []
+        self.long_fields: list[str] = []
+        self.bases: dict[Variable, str] = {}
+        self._firsts: dict[str, str] = {}
         self._taken: set[str] = set()
 
     def identifier(self, name: str) -> str:
@@ -64,91 +90,161 @@ class _Writer:
         self._taken.add(identifier)
         return identifier
 
-    def define(self, name: str, code: str) -> str:
+    def define(self, name: str, code: str, lines: list[str] | None = None) -> str:
         identifier = self.identifier(name)
-        self.lines.append(f"var {identifier} = {code};")
+        (self.lines if lines is None else lines).append(f"var {identifier} = {code};")
         return identifier
 
     def report(self, name: str, code: str) -> str:
         self.fields.append(name if name == code else f"{literal(name)}: {code}")
         return code
 
-    def parameter(self, name: str, prior: str) -> str:
-        return self.report(name, self.define(name, f"sample({prior})"))
+    def parameter(self, name: str, prior: Distribution) -> str:
+        return self.report(name, self.define(name, f"sample({_code(prior)})"))
 
-    def population(self) -> list[str]:
+    def times(self, code: str, parts: tuple[Part, ...]) -> str:
+        """Source for the product of `code` and a coefficient's column."""
+        return " * ".join([code, *map(self._part, parts)])
+
+    def _part(self, part: Part) -> str:
+        if part.curve is not None:
+            return f"{self._basis(part.variable)}[i][{part.curve}]"
+        code = self.table.code(part.variable)
+        return code if part.level is None else f"({code} === {literal(part.level)})"
+
+    def _basis(self, call: Variable) -> str:
+        if call not in self.bases:
+            xs = f"map(row => {self.table.code(call.subject)}, rows)"
+            if call.kind == "s":
+                code = f"smoothBasis({xs}, {literal(call.setting('k', SMOOTH_SIZE))})"
+            else:
+                raw = ", {raw: true}" * call.setting("raw", False)
+                code = f"polyBasis({xs}, {literal(call.setting('degree', 1.0))}{raw})"
+            self.bases[call] = self.define(
+                f"basis_{renamed(str(call.subject))}", code, self.preamble
+            )
+        return self.bases[call]
+
+    def population(self, design: Design) -> list[str]:
         """Defines the population-level coefficients, and gives their terms."""
-        design = self.design
-        table = design.matrix(design.coefficients, design.rows)
-        slopes = design.coefficients[design.centred :]
-        priors = [self.priors.coefficient(*_prior_names(c.name)) for c in slopes]
-        centres = table.mean(axis=0)[1:] if design.centred else np.zeros(len(slopes))
-        flat = [place for place, prior in enumerate(priors) if prior == FLAT]
-        columns = table[:, design.centred :][:, flat]
-        _require_identified(columns, centres[flat], [slopes[place].name for place in flat])
-        names = [self.parameter(f"b_{c.name}", p) for c, p in zip(slopes, priors, strict=True)]
-        if design.centred:
-            intercept = f"sample({self.priors.intercept()})"
-            if names:
-                self.lines.append("// This prior is for the intercept at the predictors' means.")
-                intercept = self.define("Intercept", intercept)
+        start = len(self.fields)
+        names = [
+            self.parameter(f"b_{c.name}", self.priors.coefficient(design, c)) for c in design.slopes
+        ]
+        terms = [self.times(name, c.parts) for name, c in zip(names, design.slopes, strict=True)]
+        if not design.has_own_intercept:
+            return terms
+        shifts = []
+        if design.centred and names:
+            centres = design_matrix(design.slopes, self.table).mean(axis=0)
             shifts = [f"{b} * {mean:.15g}" for b, mean in zip(names, centres, strict=True)]
-            names.insert(0, self.identifier("b_Intercept"))
-            self.lines += _sum(f"var {names[0]} = ", [intercept, *shifts], "-")
-            self.fields.insert(0, names[0])
-        return [c.times(name) for c, name in zip(design.coefficients, names, strict=True)]
+            self.lines.append("// This prior is for the intercept at the predictors' means.")
+        slopes, self.fields = self.fields[start:], self.fields[:start]
+        if design.thresholds:
+            self._thresholds(design, shifts)
+        else:
+            terms.insert(0, self._intercept(design, shifts))
+        self.fields += slopes
+        return terms
 
-    def varying(self, effects: Effects) -> list[str]:
+    def _intercept(self, design: Design, shifts: list[str]) -> str:
+        prior = self.priors.intercept(design, self.regression.parameters.get(design.parameter))
+        code = f"sample({_code(prior)})"
+        if shifts:
+            code = self.define(f"Intercept_{design.parameter}".removesuffix("_"), code)
+        identifier = self.identifier(name := f"b_{design.prefix}Intercept")
+        self.lines += _sum(f"var {identifier} = ", [code, *shifts], "-")
+        return self.report(name, identifier)
+
+    def _thresholds(self, design: Design, shifts: list[str]) -> None:
+        found: list[str] = []
+        for place in range(1, len(design.thresholds) + 1):
+            prior = self.priors.intercept(design, None, place)
+            if not found:
+                code = f"sample({_code(prior)})"
+            elif prior.proper:
+                code = f"above({found[-1]}, {_code(prior)})"
+            else:
+                code = f"sample(Truncated({{dist: {_code(prior)}, lower: {found[-1]}}}))"
+            found.append(self.define(f"Intercept_{place}", code))
+        self.preamble += _ABOVE * (len(found) > 1)
+        self.lines += _sum("var shift = ", shifts or ["0"], "+")
+        self.define("b_Intercept", f"map(threshold => threshold + shift, [{', '.join(found)}])")
+        for place, name in enumerate(design.thresholds):
+            self.report(name, f"b_Intercept[{place}]")
+
+    def smooth(self, design: Design, smooth: Smooth) -> list[str]:
+        """Defines a straight line, and wiggles whose sizes share a scale, and gives their terms."""
+        self.lines.append("")
+        prior = self.priors.coefficient(design, smooth.line, "bs")
+        slope = self.parameter(f"bs_{smooth.line.name}", prior)
+        scale = self.parameter(f"sds_{smooth.name}", self.priors.smooth_scale(design, smooth))
+        name, (line, *within) = f"s_{smooth.name}", smooth.line.parts
+        sizes = self.define(name, f"repeat({len(smooth.wiggles)}, () => gaussian(0, {scale}))")
+        pair = f"[{literal(name + '[')} + (j + 1) + ']', s]"
+        self.long_fields.append(f"...Object.fromEntries(mapIndexed((j, s) => {pair}, {sizes}))")
+        wiggles = f"sum(mapIndexed((j, s) => s * {self._basis(line.variable)}[i][j], {sizes}))"
+        return [self.times(slope, smooth.line.parts), self.times(wiggles, tuple(within))]
+
+    def varying(self, design: Design, effects: Effects) -> list[str]:
         """Defines one group's scales and memoised effects, and gives their terms."""
-        group, coefficients = effects.name, effects.coefficients
+        coefficients = effects.coefficients
         self.lines.append("")
         scales = [
-            self.parameter(name, self.priors.positive(name, f"sd_{group}", "sd"))
-            for name in map(effects.sd_name, coefficients)
+            self.parameter(effects.sd_name(c), self.priors.group_scale(design, effects, c))
+            for c in coefficients
         ]
-        level = ", ".join(variable.code for variable in effects.by)
+        # Source for each effect, in which {} stands for the group.
         if effects.correlated:
             function = self._correlated(effects, scales)
-            calls = [f"T.get({function}({level}), {place})" for place in range(len(scales))]
+            calls = [f"T.get({function}({{}}), {place})" for place in range(len(scales))]
         else:
-            calls = []
-            for coefficient, scale in zip(coefficients, scales, strict=True):
-                name = f"r_{group}" + f"__{coefficient.name}" * bool(coefficient.parts)
-                function = self.define(name, f"mem(level => gaussian(0, {scale}))")
-                calls.append(f"{function}({level})")
-        label = " + '_' + ".join(variable.code for variable in effects.by)
+            calls = [
+                self._independent(effects, *pair) for pair in zip(coefficients, scales, strict=True)
+            ]
         for coefficient, call in zip(coefficients, calls, strict=True):
-            key = f"{literal(f'r_{group}[')} + {label} + {literal(f',{coefficient.name}]')}"
-            self.effect_fields.append(f"...Object.fromEntries(map(row => [{key}, {call}], rows))")
-        return [c.times(call) for c, call in zip(coefficients, calls, strict=True)]
+            self._report_effects(effects, coefficient, call)
+        level = ", ".join(map(self.table.code, effects.by))
+        pairs = zip(coefficients, calls, strict=True)
+        return [self.times(call.format(level), coefficient.parts) for coefficient, call in pairs]
+
+    def _independent(self, effects: Effects, coefficient: Coefficient, scale: str) -> str:
+        name = effects.name + f"__{effects.short_name(coefficient)}" * bool(coefficient.parts)
+        return self.define(name, f"mem(level => gaussian(0, {scale}))") + "({})"
 
     def _correlated(self, effects: Effects, scales: list[str]) -> str:
-        group, size = effects.name, len(scales)
-        prior = self.priors.correlation(size, f"cor_{group}", "cor")
-        cor = self.define(f"cor_{group}", f"sample({prior})")
+        group, size = effects.name.removeprefix("r_"), len(scales)
+        eta = literal(self.priors.correlation(effects))
+        cor = self.define(f"cor_{group}", f"sample(LKJ({{n: {size}, eta: {eta}}}))")
         for (i, first), (j, second) in combinations(enumerate(effects.coefficients), 2):
             self.report(effects.cor_name(first, second), f"T.get({cor}, {i * size + j})")
         sd = self.define(f"sd_{group}", f"Vector([{', '.join(scales)}])")
         cov = self.define(f"cov_{group}", f"T.mul({cor}, T.dot({sd}, T.transpose({sd})))")
         draw = f"multivariateGaussian(zeros([{size}, 1]), {cov})"
-        return self.define(f"r_{group}", f"mem(level => {draw})")
+        return self.define(effects.name, f"mem(level => {draw})")
 
-
-def _prior_names(coefficient: str) -> list[str]:
-    return [f"b_{coefficient}", *["Intercept"] * (coefficient == "Intercept"), "b"]
-
-
-def _require_identified(columns: np.ndarray, centres: np.ndarray, names: list[str]) -> None:
-    """Under flat priors, a column that others add up to would leave no posterior."""
-    unexplained = np.zeros(len(names))
-    unexplained[: len(columns)] = abs(np.diagonal(np.linalg.qr(columns - centres, mode="r")))
-    for name, rest, size in zip(names, unexplained, np.linalg.norm(columns, axis=0), strict=True):
-        if rest <= 1e-12 * size:
-            raise Error(
-                f"the data cannot tell b_{name} apart from the other coefficients, so its "
-                "flat prior leaves no posterior",
-                hint="remove a term, or give priors: {priors: {b: Gaussian({mu: 0, sigma: 10})}}",
+    def _report_effects(self, effects: Effects, coefficient: Coefficient, call: str) -> None:
+        codes = list(map(self.table.code, effects.by))
+        name = " + '_' + ".join(codes)
+        if len(self.table.rows) > _MANY_ROWS and effects.group not in self._firsts:
+            distinct = f"_.uniqBy(rows, row => {name})"
+            self._firsts[effects.group] = self.define(
+                f"first_of_{effects.group}", distinct, self.preamble
             )
+        start, end = literal(f"{effects.name}["), literal(f",{effects.short_name(coefficient)}]")
+        pair = f"[{start} + {name} + {end}, {call.format(', '.join(codes))}]"
+        rows = self._firsts.get(effects.group, "rows")
+        self.long_fields.append(f"...Object.fromEntries(map(row => {pair}, {rows}))")
+
+
+def _code(value: Value) -> str:
+    """Source for a prior."""
+    if type(value) is float:
+        return literal(value)
+    if not isinstance(value, Distribution):
+        raise mismatch("a prior", "parameters that are numbers", value)
+    fields = [f"{name}: {_code(part)}" for name, part in value.field("params").items()]
+    return f"{value.name}({{{', '.join(fields)}}})"
 
 
 def _sum(start: str, terms: list[str], sign: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""A formula's variables, such as `x` or `log(x + 1)`: their names, their code and their values."""
+"""A formula's variables, such as `x` or `log(x + 1)`, as they are written."""
 
 from __future__ import annotations
 
@@ -9,27 +9,65 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppl.errors import Error
-from ppl.runtime.members import member
-from ppl.runtime.values import NULL, Row, Value, describe, format_number
+from ppl.errors import Error, suggestion
+from ppl.runtime.values import Value, format_number
 
-# For each operation: how it is written in a formula, how in the language, and what it does.
-OPERATIONS: dict[str, tuple[str, str, Callable[..., np.ndarray]]] = {
-    "add": ("{}+{}", "{} + {}", np.add),
-    "subtract": ("{}-{}", "{} - {}", np.subtract),
-    "multiply": ("{}*{}", "{} * {}", np.multiply),
-    "divide": ("{}/{}", "{} / {}", np.divide),
-    "power": ("{}^{}", "Math.pow({}, {})", np.power),
-    "negate": ("-{}", "(-{})", np.negative),
-    "parens": ("({})", "({})", np.positive),
-    "I": ("I({})", "({})", np.positive),
-}
+
+class Operation(NamedTuple):
+    in_formula: str
+    in_source: str
+    apply: Callable[..., np.ndarray]
+
+
+# Kinds of variable, which no function can be named.
+COLUMN, CONSTANT, SETTING, NEGATE = "a column", "a constant", "a setting", "a minus sign"
+
 FUNCTIONS = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos")
-OPERATIONS |= {name: (name + "({})", f"Math.{name}({{}})", getattr(np, name)) for name in FUNCTIONS}
-# These make a variable's values into levels, even if they are numbers.
-FACTORS = ("factor", "as.factor")
+ARITHMETIC = {
+    "+": Operation("{}+{}", "{} + {}", np.add),
+    "-": Operation("{}-{}", "{} - {}", np.subtract),
+    "*": Operation("{}*{}", "{} * {}", np.multiply),
+    "/": Operation("{}/{}", "{} / {}", np.divide),
+    "^": Operation("{}^{}", "Math.pow({}, {})", np.power),
+    NEGATE: Operation("-{}", "(-{})", np.negative),
+    "!": Operation("!{}", "!({})", np.logical_not),
+    "<": Operation("{}<{}", "{} < {}", np.less),
+    "<=": Operation("{}<={}", "{} <= {}", np.less_equal),
+    ">": Operation("{}>{}", "{} > {}", np.greater),
+    ">=": Operation("{}>={}", "{} >= {}", np.greater_equal),
+    **{f: Operation(f + "({})", f"Math.{f}({{}})", getattr(np, f)) for f in FUNCTIONS},
+}
+# These also take text and booleans.
+OF_ANY_VALUES = {
+    "()": Operation("({})", "({})", np.asarray),
+    "I": Operation("I({})", "({})", np.asarray),
+    "==": Operation("{}=={}", "{} == {}", np.equal),
+    "!=": Operation("{}!={}", "{} != {}", np.not_equal),
+}
+OPERATIONS = ARITHMETIC | OF_ANY_VALUES
+
+# These make a column's values into levels, even if they are numbers.
+FACTORS = ("factor", "as.factor", "C", "relevel")
+# What may follow the response's bar.
+ADDITIONS = ("se", "trials", "weights", "cens", "trunc")
+# Each function's arguments. Those after a * must be given by name.
+SIGNATURES = {
+    **dict.fromkeys((*FUNCTIONS, "I", "factor", "as.factor", "C", "mean", "sd", "offset"), "x"),
+    "relevel": "x ref",
+    "scale": "x center scale",
+    "poly": "x degree raw",
+    "s": "x * k by bs",
+    "se": "x sigma",
+    "trials": "x",
+    "weights": "x scale",
+    "cens": "x y2",
+    "trunc": "lb ub",
+}
 
 IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_RENAMED = str.maketrans(
+    dict.fromkeys(" ()[],\"'?", "") | {"+": "P", "-": "M", "*": "MU", "/": "D", "^": "E", "=": "EQ"}
+)
 
 
 def literal(value: Value) -> str:
@@ -40,71 +78,73 @@ def literal(value: Value) -> str:
     return text if "'" in text or "\\" in text else text.replace('"', "'")
 
 
+def label(level: Value) -> str:
+    """A level as R writes it."""
+    if type(level) is bool:
+        return str(level).upper()
+    return format_number(level) if type(level) is float else level
+
+
+def renamed(text: str) -> str:
+    """Without the signs that brms takes out of a parameter's name."""
+    return text.translate(_RENAMED)
+
+
+def field_code(column: str) -> str:
+    return f"row.{column}" if IDENTIFIER.fullmatch(column) else f"row[{literal(column)}]"
+
+
 class Variable(NamedTuple):
-    """A column and its name, a number, or an operation and its operands."""
+    """A column and its name, a constant and its value, an operator or function and its arguments,
+    or a setting, which is an argument's name and the argument."""
 
     kind: str
     parts: tuple[Value, ...]
 
     def __str__(self) -> str:
+        if self.kind == COLUMN:
+            return self.parts[0]
+        if self.kind == CONSTANT:
+            return literal(value) if type(value := self.parts[0]) is str else label(value)
+        if self.kind == SETTING:
+            return "{} = {}".format(*self.parts)
         if self.kind in OPERATIONS:
-            return OPERATIONS[self.kind][0].format(*self.parts)
-        if self.kind in FACTORS:
-            return f"{self.kind}({self.parts[0]})"
-        return self.parts[0] if self.kind == "column" else format_number(self.parts[0])
+            return OPERATIONS[self.kind].in_formula.format(*self.parts)
+        return f"{self.kind}({', '.join(map(str, self.parts))})"
+
+    def columns(self) -> list[str]:
+        if self.kind == COLUMN:
+            return [self.parts[0]]
+        return [name for part in self.parts if type(part) is Variable for name in part.columns()]
+
+    def arguments(self, signature: str | None = None) -> dict[str, Variable]:
+        """A call's arguments by name, matched as R matches them."""
+        signature = signature or SIGNATURES[self.kind]
+        known = signature.replace("*", "").split()
+        named = dict(part.parts for part in self.parts if part.kind == SETTING)
+        for name in named.keys() - known:
+            hint = suggestion(name, known) or f"its arguments are {', '.join(known)}"
+            raise Error(f"here {self.kind} takes no argument named {name}", hint=hint)
+        unnamed = [part for part in self.parts if part.kind != SETTING]
+        places = [name for name in signature.partition("*")[0].split() if name not in named]
+        if len(unnamed) > len(places) or len(named) + len(unnamed) < len(self.parts):
+            raise Error(f"{self} has too many arguments: {self.kind} takes {', '.join(known)}")
+        found = dict(zip(places, unnamed, strict=False)) | named
+        if known[0] == "x" and "x" not in found:
+            raise Error(f"{self} needs a variable as its first argument")
+        return found
 
     @property
-    def code(self) -> str:
-        """An expression in the language, of a record named `row`."""
-        first = self.parts[0]
-        if self.kind == "column":
-            return f"row.{first}" if IDENTIFIER.fullmatch(first) else f"row[{literal(first)}]"
-        if self.kind == "number":
-            return literal(first)
-        if self.kind in FACTORS:
-            return first.code
-        return OPERATIONS[self.kind][1].format(*[part.code for part in self.parts])
+    def subject(self) -> Variable:
+        """What a function is applied to."""
+        return self.arguments()["x"]
 
-    def values(self, rows: list[Value], *, mixed: bool = False) -> list[Value]:
-        """One for each row: all numbers, all booleans or all strings, unless they may be mixed."""
-        if self.kind == "column":
-            return _column(self.parts[0], rows, mixed)
-        if self.kind == "number":
-            return [self.parts[0]] * len(rows)
-        if self.kind in FACTORS:
-            return self.parts[0].values(rows, mixed=mixed)
-        with np.errstate(all="ignore"):
-            result = OPERATIONS[self.kind][2](*[part.numbers(rows) for part in self.parts])
-        self.require(result, np.isfinite(result), "finite")
-        return result.tolist()
-
-    def numbers(self, rows: list[Value]) -> np.ndarray:
-        values = self.values(rows)
-        if type(values[0]) is str:
-            raise Error(f"{self} must hold numbers, but rows[0] has {describe(values[0])}")
-        return np.array(values, dtype=float)
-
-    def require(self, values: np.ndarray, holds: np.ndarray, wanted: str) -> None:
-        if not holds.all():
-            place = int(holds.argmin())
-            shown = format_number(float(values[place]))
-            raise Error(f"{self} must be {wanted}, but in rows[{place}] it is {shown}")
-
-
-def _column(name: str, rows: list[Value], mixed: bool) -> list[Value]:
-    member(Row(rows[0]), name)  # A Row explains a misspelt column.
-    values = [row.get(name) for row in rows]
-    for place, value in enumerate(values):
-        kind = type(value if mixed else values[0])
-        if value is None or value is NULL:
-            code = Variable("column", (name,)).code
-            hint = f"fill it in, or leave such rows out: rows.filter(row => {code} != null)"
-            raise Error(f"{name} is missing in rows[{place}]", hint=hint)
-        if type(value) is not kind or kind not in (float, bool, str):
-            raise Error(
-                f"{name} must hold only numbers, only booleans or only strings, but rows[{place}] "
-                f"has {describe(value)}"
-            )
-        if kind is float and not np.isfinite(value):
-            raise Error(f"{name} must be finite, but in rows[{place}] it is {format_number(value)}")
-    return values
+    def setting(self, name: str, default: Value) -> Value:
+        """An argument that must be written out, as a value of the same type as its default."""
+        given = self.arguments().get(name)
+        if given is None:
+            return default
+        if given.kind != CONSTANT or type(given.parts[0]) is not type(default):
+            wanted = {bool: "TRUE or FALSE", float: "a number", str: "in quotes"}[type(default)]
+            raise Error(f"in {self}, {name} must be {wanted}")
+        return given.parts[0]
