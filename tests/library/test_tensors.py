@@ -133,7 +133,7 @@ def test_ad_has_functions_of_numbers():
 
 
 def test_every_function_under_t_is_tested():
-    shaping = "dot cholesky diagonal reshape concat fromScalars toScalars range split get"
+    shaping = "dot solve cholesky diagonal reshape concat fromScalars toScalars range split get"
     assert set(LIBRARY.members("T.")) == {
         f"T.{name}" for name in [*UNARY, *BINARY, *shaping.split()]
     }
