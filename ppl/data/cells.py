@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cached_property
-from itertools import filterfalse
+from itertools import chain, filterfalse
 
 from ppl.runtime.values import NULL, Value
+
+# Joins cells. No file may hold it.
+SEPARATOR = "\0"
 
 MISSING = ("", "NA")
 # These too mean a missing value, but only among numbers or booleans.
@@ -24,8 +28,18 @@ _DRESSES = {re.compile(r"[^\S\n]?%$", re.MULTILINE): "e-2"} | {
 _NEARLY_NUMBER = re.compile(r"\([0-9][0-9.,]*\)|[0-9][0-9.,]*-")
 
 _SPACERS = " '’\xa0\u202f\u2009"
-# Leading zeros, or more digits than a number keeps, mark an identifier.
-_IDENTIFIER = re.compile(r"\n(?:0[0-9]++|[0-9]{16,}+)\n")
+_COMMENT_AFTER_NUMBER = re.compile(r"(?<=[0-9])[ \t]+#.*")
+
+# More digits than a number keeps mark an identifier.
+_TOO_LONG = re.compile(r"\n[0-9]{16,}+\n")
+# Leading zeros may pad an identifier or a quantity. The column's name often tells which.
+_PADDED = re.compile(r"\n(0[0-9]++)\n")
+_PLAIN = b"0123456789+-.eENA\0"
+_NOT_PLAIN = re.compile(r"\0(?:0[0-9]|[0-9]{16,}+\0)")
+_IDENTIFIERS = """id code zip zipcode postcode postal fips phone subject subj participant pid
+    patient student item no nr number key"""
+_QUANTITIES = """age year month week day hour minute min second sec score count dose weight height
+    length size rating trial"""
 
 
 class Notation:
@@ -50,8 +64,30 @@ class Notation:
 NOTATIONS = {".": Notation(".", ","), ",": Notation(",", ".")}
 
 
+_ANY_NUMBER = re.compile("|".join(notation.one.pattern for notation in NOTATIONS.values()))
+
+
+def is_quoted(cell: str) -> bool:
+    return cell.lstrip(" ").startswith('"')
+
+
+def verbatim(cell: str) -> str:
+    """A cell without its quotes, or the spaces outside them."""
+    return cell.strip()[1:-1].replace('""', '"') if is_quoted(cell) else cell.strip()
+
+
+def content(cell: str) -> str:
+    return verbatim(cell).strip()
+
+
 def looks_numeric(cell: str) -> bool:
-    return any(notation.one.fullmatch(cell.strip()) for notation in NOTATIONS.values())
+    return bool(_ANY_NUMBER.fullmatch(content(cell)))
+
+
+def could_be_typed(text: str) -> bool:
+    """Whether text, written as it is, might be read as a number or a boolean."""
+    plain = _undressed(_COMMENT_AFTER_NUMBER.sub("", text).strip(), 1)
+    return bool(_ANY_NUMBER.fullmatch(plain)) or plain.lower() in _BOOLEANS
 
 
 def guarded(text: str) -> str:
@@ -65,8 +101,9 @@ def unguarded(cell: str) -> str:
 
 def _undressed(lines: str, count: int) -> str:
     """Cells without the percent or currency sign, if every one has it."""
+    first = lines.partition("\n")[0]
     for dress, meaning in _DRESSES.items():
-        if dress.search(lines.partition("\n")[0]):
+        if dress.search(first):
             plain, found = dress.subn(meaning, lines)
             return plain if found == count else lines
     return lines
@@ -79,43 +116,133 @@ class BadCell(Exception):
         self.hint = hint
 
 
-class Column:
-    """The cells are also joined into lines, so that one regex can check them all."""
+def _plain_numbers(cells: list[str], joined: str) -> list[Value] | None:
+    """The numbers, if `float` reads them as the notation with a point would, only faster."""
+    if joined.encode().translate(None, _PLAIN) or _NOT_PLAIN.search(f"\0{joined}\0"):
+        return None
+    with suppress(ValueError):
+        if "N" in joined or "" in cells:
+            return None if "NAN" in joined else [NULL if c in MISSING else float(c) for c in cells]
+        return list(map(float, cells))
+    return None
 
-    def __init__(self, name: str, cells: Sequence[str], missing: Collection[str] | None) -> None:
+
+class Column:
+    """Cells as they were written, which are added a block at a time and then read together.
+
+    `quotes_mark_text` says that the file's writer put quotes around text and not around numbers.
+    """
+
+    def __init__(self, name: str, missing: Collection[str] | None, quotes_mark_text: bool) -> None:
         self.name = name
-        self.cells = list(map(str.strip, cells))
         self._missing = MISSING if missing is None else ("", *missing)
-        blanks = frozenset([*self._missing, *(_NO_NUMBER if missing is None else ())])
-        self._known = list(filterfalse(blanks.__contains__, self.cells))
-        self.lines = _undressed("\n".join(self._known), len(self._known))
+        self._has_usual_missing = missing is None
+        self._blanks = frozenset([*self._missing, *(_NO_NUMBER if missing is None else ())])
+        self._quotes_mark_text = quotes_mark_text
+        # Each block is one string, since millions of small ones would take ten times the memory.
+        self._blocks: list[str] = []
+        self._plain: list[Value] | None = [] if missing is None else None
+
+    def add(self, cells: list[str]) -> None:
+        self._blocks.append(joined := SEPARATOR.join(cells))
+        if self._plain is not None and (numbers := _plain_numbers(cells, joined)):
+            self._plain += numbers
+        else:
+            self._plain = None
+
+    def written(self) -> Iterator[str]:
+        return chain.from_iterable(block.split(SEPARATOR) for block in self._blocks)
+
+    def holds(self, text: str) -> bool:
+        return any(text in block for block in self._blocks)
+
+    @cached_property
+    def _distinct(self) -> list[str]:
+        return list(dict.fromkeys(self.written()))
+
+    @cached_property
+    def _contents(self) -> list[str]:
+        return list(map(content if self.holds('"') else str.strip, self._distinct))
+
+    @cached_property
+    def _known(self) -> list[str]:
+        return list(filterfalse(self._blanks.__contains__, self._contents))
+
+    @cached_property
+    def lines(self) -> str:
+        """The known cells, joined so that one regex can check them all."""
+        lines = "\n".join(self._known)
+        bare = _COMMENT_AFTER_NUMBER.sub("", lines) if "#" in lines else lines
+        return _undressed(bare, len(self._known))
+
+    @cached_property
+    def _is_marked_as_text(self) -> bool:
+        """Quotes around a cell with a comma show nothing, since it needs them anyway."""
+        if not (self._quotes_mark_text and self.holds('"')):
+            return False
+        cells = [cell for cell in self._distinct if cell.strip() not in self._missing]
+        return all(map(is_quoted, cells)) and not all("," in cell for cell in cells)
 
     @cached_property
     def decimal_marks(self) -> set[str]:
         """The decimal marks with which every cell is a number."""
-        if self.lines.count("\n") >= len(self._known):
+        if self.lines.count("\n") >= len(self._known) or self._is_marked_as_text:
             return set()
+        if "." not in self.lines and "," not in self.lines:
+            return set(NOTATIONS) if NOTATIONS["."].fits(self.lines) else set()
         return {mark for mark, notation in NOTATIONS.items() if notation.fits(self.lines)}
 
-    def values(self, as_text: bool, decimal: str | None, likely: str | None) -> list[Value]:
-        """`as_text` and `decimal` are the user's choices. `likely` is the file's decimal mark."""
-        marks = self.decimal_marks & {decimal} if decimal else self.decimal_marks
-        if as_text or _IDENTIFIER.search(f"\n{self.lines}\n"):
-            meanings = self._as_text()
-        elif marks:
-            numbers = NOTATIONS[self._choose(marks, likely)].read(self.lines)
-            if len(numbers) == len(self.cells):
-                return numbers
-            meanings = dict(zip(self._known, numbers, strict=True))
-        elif self._known and all(c.lower() in _BOOLEANS for c in self._known):
-            meanings = {cell: _BOOLEANS[cell.lower()] for cell in self._known}
-        else:
-            self._refuse_stray_text(decimal)
-            meanings = self._as_text()
-        return [meanings.get(cell, NULL) for cell in self.cells]
+    @cached_property
+    def padded_cell(self) -> str | None:
+        """One with a leading zero, in a column that holds nothing but digits."""
+        found = self._plain is None and self.decimal_marks and _PADDED.search(f"\n{self.lines}\n")
+        return found[1] if found and self.lines.replace("\n", "").isdigit() else None
 
-    def _as_text(self) -> dict[str, Value]:
-        return {cell: unguarded(cell) for cell in set(self.cells).difference(self._missing)}
+    def is_named_as(self, names: str) -> bool:
+        words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", self.name)]
+        return any(word.removesuffix("s") in names.split() for word in words)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether nothing shows if its leading zeros pad identifiers or quantities."""
+        return bool(self.padded_cell) and not self.is_named_as(f"{_IDENTIFIERS} {_QUANTITIES}")
+
+    def _holds_identifiers(self) -> bool:
+        if self.padded_cell:
+            return self.is_named_as(_IDENTIFIERS) or not self.is_named_as(_QUANTITIES)
+        lines = f"\n{self.lines}\n"
+        return bool(_TOO_LONG.search(lines) or (not self.decimal_marks and _PADDED.search(lines)))
+
+    def values(self, wanted: type | None, decimal: str | None, likely: str | None) -> list[Value]:
+        """`wanted` and `decimal` are the user's choices. `likely` is the file's decimal mark."""
+        if self._plain is not None and wanted is not str and (decimal or likely) == ".":
+            return self._plain
+        meanings = dict(zip(self._distinct, self._meanings(wanted, decimal, likely), strict=True))
+        return list(map(meanings.__getitem__, self.written()))
+
+    def _meanings(
+        self, wanted: type | None, decimal: str | None, likely: str | None
+    ) -> list[Value]:
+        """What each distinct cell stands for."""
+        if wanted is str or (not wanted and (self._is_marked_as_text or self._holds_identifiers())):
+            return list(map(self._text, self._distinct))
+        if marks := self.decimal_marks & {decimal} if decimal else self.decimal_marks:
+            known = iter(NOTATIONS[self._choose(marks, likely)].read(self.lines))
+        elif not wanted and self._known and all(c.lower() in _BOOLEANS for c in self._known):
+            known = (_BOOLEANS[cell.lower()] for cell in self._known)
+        else:
+            self._refuse_stray_text(decimal, insist=wanted is float)
+            return list(map(self._text, self._distinct))
+        return [NULL if cell in self._blanks else next(known) for cell in self._contents]
+
+    def _text(self, cell: str) -> Value:
+        text = content(cell)
+        if is_quoted(cell) and self._has_usual_missing:
+            if self._quotes_mark_text:
+                return unguarded(verbatim(cell))
+            if text == "NA" and self._known:
+                return text
+        return NULL if text in self._missing else unguarded(text)
 
     def _choose(self, marks: set[str], likely: str | None) -> str:
         if len(marks) == 1:
@@ -127,17 +254,18 @@ class Column:
         hint = "give the file's decimal mark: {decimal: '.'} or {decimal: ','}"
         raise BadCell(self._known[place], f"could be {point:.15g} or {comma:.15g}", hint)
 
-    def _refuse_stray_text(self, decimal: str | None) -> None:
+    def _refuse_stray_text(self, decimal: str | None, insist: bool) -> None:
         """A column of numbers with a slip in it must not quietly turn into text."""
         notations = [NOTATIONS[decimal]] if decimal else NOTATIONS.values()
-        known = dict.fromkeys(self._known)
+        known = self._known
         strays = [[c for c in known if not n.one.fullmatch(c)] for n in notations]
         fewest = min(strays, key=len)
-        if not fewest or (len(fewest) == len(known) and not self.decimal_marks):
+        if not fewest or (len(fewest) == len(known) and not self.decimal_marks and not insist):
             return
-        stray = {c for c in fewest if not (looks_numeric(c) or _NEARLY_NUMBER.fullmatch(c))}
-        lead = sum(-1 if cell in stray else 1 for cell in self._known)
-        if lead > 0 or self.decimal_marks:
+        stray = {c for c in fewest if not (_ANY_NUMBER.fullmatch(c) or _NEARLY_NUMBER.fullmatch(c))}
+        cells = map(content, self.written())
+        lead = sum(-1 if cell in stray else 1 for cell in cells if cell not in self._blanks)
+        if lead > 0 or self.decimal_marks or insist:
             hint = (
                 f"mend it, count it as missing with {{missing: ['NA', {fewest[0][:40]!r}]}}, "
                 f"or read the column as text with {{text: [{self.name!r}]}}"

@@ -1,129 +1,30 @@
-"""Finds the table in a CSV file: its delimiter, its header and its records."""
+"""Finds the table in a CSV file: its delimiter, its header, and the notes that are not rows."""
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, starmap
-from typing import NamedTuple
+from itertools import pairwise
 
-from ppl.data.cells import looks_numeric
+from ppl.data.cells import MISSING, content, is_quoted, looks_numeric
+from ppl.data.records import ONE_COLUMN, Record, Sheet
 from ppl.errors import Error
 
 DELIMITERS = ",;\t|"
-# How many records decide the layout.
-SAMPLE = 200
-# A file of one column is split by a character that it cannot hold.
-_ONE_COLUMN = "\0"
+# The layout is judged from this many records with numbers, or this many of any kind.
+ENOUGH_WITH_NUMBERS, ENOUGH = 200, 2_000
+
+_NO_FIT = (0, 0, 0)
 
 # Excel's way for a file to name its own delimiter.
 _DECLARATION = re.compile(r'"?sep=(.)"?(?=[\r\n])')
-
 _SPACED_NUMBERS = re.compile(r"^ *+[-0-9.]++(?: ++[-0-9.]++)++ *+\r?$", re.MULTILINE)
-
-
-class Record(NamedTuple):
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[int]:
-        return [place for place, cell in enumerate(self.cells) if cell.strip()]
-
-    @property
-    def numbers(self) -> int:
-        return sum(map(looks_numeric, self.cells))
-
-
-class Sheet:
-    """A file's text, split by one delimiter."""
-
-    def __init__(self, text: str, name: str, delimiter: str) -> None:
-        self.text = text
-        self.name = name
-        self.delimiter = delimiter
-
-    def error(self, line: int, message: str, hint: str | None = None) -> Error:
-        return Error(f"{self.name}, line {line}: {message}", hint=hint)
-
-    def records(self, first_line: int = 1) -> Iterator[Record]:
-        return starmap(Record, self.numbered(first_line))
-
-    def numbered(self, first_line: int) -> Iterator[tuple[int, list[str]]]:
-        """The cells of each record that is not empty, with the line that it starts on."""
-        lines = islice(io.StringIO(self.text, newline=""), first_line - 1, None)
-        several = self.delimiter != _ONE_COLUMN
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=several, strict=True)
-        line = first_line
-        try:
-            for cells in reader:
-                # A lone column's missing value is written "", to tell it from an empty line.
-                if "".join(cells).strip() or (not several and cells == [""]):
-                    yield line, cells
-                line = first_line + reader.line_num
-        except csv.Error as problem:
-            hint = 'a quoted cell must end with a quote, and a quote inside it is written ""'
-            raise self.error(line, f"this row cannot be read ({problem})", hint) from None
-
-    def sample(self) -> list[Record]:
-        """The first records, as far as they can be read."""
-        records: list[Record] = []
-        with suppress(Error):
-            records.extend(islice(self.records(), SAMPLE))
-        return records
-
-    def header(self) -> Record:
-        """The first record that spans the table. Any above it are a title or notes."""
-        records = [record for record in islice(self.records(), SAMPLE) if record.filled]
-        if not records:
-            raise Error(f"{self.name} is empty: it has not even a header")
-        place = _header_place(records)
-        header, hint = records[place], "give the header's line number, as in {header: 3}"
-        if header.numbers == len(header.filled):
-            if place and not records[0].numbers:
-                return records[0]  # The rows that are wider than it will be refused.
-            hint = "name the columns with {columns: ['x', 'y']}, or insist with {header: 1}"
-            raise self.error(header.line, "the header should be here, but these are numbers", hint)
-        above = records[place - 1]
-        if place and above.line + 1 == header.line and not _is_title(above, records[place:]):
-            raise self.error(above.line, "this row may be a title or a short header", hint)
-        return header
-
-
-def _usual(sizes: list[int]) -> int:
-    return max(Counter(sizes).items(), key=lambda pair: (pair[1], pair[0]))[0]
-
-
-def _header_place(records: list[Record]) -> int:
-    first = _usual([record.filled[0] for record in records])
-    last = _usual([record.filled[-1] for record in records])
-    if first < last:
-        return next(place for place, record in enumerate(records) if record.filled[-1] >= last)
-    # With one full column, only a gap above the name of some numbers shows where a title ends.
-    name = next((place for place, record in enumerate(records) if record.numbers), 0) - 1
-    return name if name > 0 and records[name - 1].line + 1 < records[name].line else 0
-
-
-def _is_title(above: Record, table: list[Record]) -> bool:
-    """Whether the row just above a table is surely no part of it."""
-    header, *body = table
-    is_padded = len(above.filled) == 1 and len(above.cells) == len(header.cells)
-    return not header.numbers and (is_padded or any(row.numbers for row in body))
-
-
-def _fit(sheet: Sheet) -> tuple[int, int]:
-    """How many records agree on two columns or more, and then how many numbers they hold."""
-    records = sheet.sample()
-    table = records[_header_place(records) :] if records else []
-    widths = [len(record.cells) for record in table]
-    # Below a lone name, '1,5' is one number with a decimal comma.
-    if not table or widths[0] < 2 or (table[0].numbers == widths[0] and len(records[0].cells) < 2):
-        return 0, 0
-    return widths.count(widths[0]), sum(record.numbers for record in table)
+# The header that R's write.table gives by default.
+_SPACED_NAMES = re.compile(r'"[^"\r\n]*+"(?: "[^"\r\n]*+")++[\r\n]')
+_NOTE = re.compile(r"(?:notes?|sources?|comments?|nb|n\.b\.) ?:|\*+ ?\w+ |```", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
 
 
 def open_sheet(text: str, name: str, delimiter: str | None) -> Sheet:
@@ -136,15 +37,214 @@ def open_sheet(text: str, name: str, delimiter: str | None) -> Sheet:
         if len(delimiter) != 1 or delimiter in '"\r\n':
             raise Error(f"a delimiter must be one character, and no quote, but got {delimiter!r}")
         return Sheet(text, name, delimiter)
-    start = text[: 2**18]
-    fits = {mark: _fit(Sheet(start, name, mark)) for mark in DELIMITERS if mark in start}
-    best = [mark for mark, fit in fits.items() if fit == max(fits.values()) > (0, 0)]
+    if _SPACED_NAMES.match(text):
+        return Sheet(text, name, " ")
+    fits = {mark: _fit(Sheet(text, name, mark)) for mark in DELIMITERS if mark in text}
+    best = [mark for mark, fit in fits.items() if fit == max(fits.values()) > _NO_FIT]
     if len(best) > 1:
         raise Error(
             f"{name}, line 1: the columns could be divided by {' or '.join(map(repr, best))}",
             hint=f"say which, as in {{delimiter: {best[-1]!r}}}",
         )
-    if not best and _SPACED_NUMBERS.search(start):
+    if not best and _SPACED_NUMBERS.search(text, 0, 2**18):
         message = f"{name} seems to have spaces between its columns, or within its numbers"
         raise Error(message, hint="say {delimiter: ' '}, or for one column {delimiter: ';'}")
-    return Sheet(text, name, best[0] if best else _ONE_COLUMN)
+    return Sheet(text, name, best[0] if best else ONE_COLUMN)
+
+
+def sample(sheet: Sheet, start: int = 0) -> list[Record]:
+    """The first records, as far as they can be read. Comments do not count towards enough."""
+    records: list[Record] = []
+    seen = with_numbers = 0
+    with suppress(Error):
+        for record in sheet.records(start):
+            records.append(record)
+            seen += not record.has_spaced_hash
+            with_numbers += not record.has_spaced_hash and record.numbers > 0
+            if seen == ENOUGH or with_numbers == ENOUGH_WITH_NUMBERS:
+                break
+    return records
+
+
+def _fit(sheet: Sheet) -> tuple[int, int, int]:
+    """How many records agree on two columns or more, then how few quotes stray, then numbers."""
+    records = _without_comments(sample(sheet))
+    table = records[_table_start(records) :] if records else []
+    widths = [len(record.cells) for record in table]
+    if not table or widths[0] < 2:
+        return _NO_FIT
+    # Below a lone name, '1,5' is one number with a decimal comma.
+    if table[0].numbers == widths[0] and len(records[0].cells) < 2 and not _quoted_first(table):
+        return _NO_FIT
+    strays = sum('"' in cell and not is_quoted(cell) for row in table for cell in row.cells)
+    return widths.count(widths[0]), -strays, sum(record.numbers for record in table)
+
+
+def find_header(sheet: Sheet) -> Record:
+    """The first record that spans the table. Any above it are a title or notes."""
+    if not (records := _without_comments(sample(sheet))):
+        list(sheet.records())  # A record that cannot be read is the better complaint.
+        raise Error(f"{sheet.name} is empty: it has not even a header")
+    place = _table_start(records)
+    header, *body = table = records[place:]
+    above = records[place - 1] if place else None
+    if above and has_row_names(above, table):
+        return above
+    if any(record.numbers == len(record.filled) > 1 for record in records[:place]):
+        return records[0]  # These are rows, and the wider ones below them will be refused.
+    is_marked_as_names = header.all_quoted and not quotes_numbers(body)
+    if header.numbers == len(header.filled) and not is_marked_as_names:
+        if place and not records[0].numbers:
+            return records[0]
+        hint = "name the columns with {columns: ['x', 'y']}, or insist with {header: 1}"
+        raise sheet.error(header.start, "the header should be here, but these are numbers", hint)
+    if above and above.end == header.start and not _is_title(above, table):
+        hint = "give the header's line number, as in {header: 3}"
+        raise sheet.error(above.start, "this row may be a title or a short header", hint)
+    return header
+
+
+def _without_comments(records: list[Record]) -> list[Record]:
+    """Those that show the layout. The header may start with `#`, as numpy writes it."""
+    plain = [record for record in records if not record.has_hash]
+    rows = [record for record in records if not record.has_spaced_hash]
+    if len(plain) < 2:
+        # Every row may start with a rank or a colour.
+        plain = [record for record in rows if not plain or record.start >= plain[0].start]
+    if not plain:
+        return []
+    first = plain[0]
+    for above, below in pairwise(records):
+        if below is first and _is_commented_header(above, first):
+            names = [re.sub(r"^# +(?=\S)", "", above.cells[0]), *above.cells[1:]]
+            return [Record(above.start, above.end, names), *plain]
+    return plain
+
+
+def _is_commented_header(comment: Record, below: Record) -> bool:
+    if comment.numbers or len(comment.cells) != len(below.cells):
+        return False
+    if below.numbers == len(below.filled):
+        return True
+    return not _is_sentence(comment) and (below.numbers > 0 or " " not in comment.cells[0])
+
+
+def _usual(sizes: Iterator[int]) -> int:
+    return max(Counter(sizes).items(), key=lambda pair: (pair[1], pair[0]))[0]
+
+
+def _table_start(records: list[Record]) -> int:
+    if (start := _start_below_notes(records)) is not None:
+        return start
+    first = _usual(record.filled[0] for record in records)
+    last = _usual(record.filled[-1] for record in records)
+    if first < last:
+        return next(place for place, record in enumerate(records) if record.filled[-1] >= last)
+    # With one full column, the name is just above the numbers, and notes or a gap are above it.
+    name = next((place for place, record in enumerate(records) if record.numbers), 0) - 1
+    while name > 0 and content(records[name].cells[0]) in MISSING:
+        name -= 1
+    if name <= 0 or is_quoted(records[name + 1].cells[0]):
+        return 0
+    has_gap = records[name - 1].end < records[name].start
+    all_numbers = all(row.numbers or row.cells[0] in MISSING for row in records[name + 1 :])
+    all_prose = name > 1 and all(_count_words(record) > 1 for record in records[:name])
+    return name if has_gap or (all_numbers and all_prose) else 0
+
+
+def _start_below_notes(records: list[Record]) -> int | None:
+    """Where the last table starts, if all that is above it is notes, which may outnumber it."""
+    rows = [place for place, record in enumerate(records) if len(record.filled) > 1]
+    rows = [place for place in rows if records[place].numbers] or [
+        place for place in rows if not _is_sentence(records[place])
+    ]
+    if not rows:
+        return None
+    start, last = rows[-1], records[rows[-1]]
+
+    def spans(record: Record) -> bool:
+        if record.numbers:
+            return len(record.cells) >= len(last.cells) and len(record.filled) > 1
+        is_prose = _is_sentence(record) and not _is_sentence(last)
+        return record.filled[-1] >= last.filled[-1] and not is_prose
+
+    while start and spans(records[start - 1]):
+        start -= 1
+    notes, header = records[:start], records[start]
+    has_table = any(
+        len(a.filled) == len(b.filled) > 1 and b.numbers > a.numbers for a, b in pairwise(notes)
+    )
+    is_table = not header.numbers and rows[-1] - start >= (1 if last.numbers else 2)
+    return start if is_table and not has_table and not any(map(spans, notes)) else None
+
+
+def _is_sentence(record: Record) -> bool:
+    return all(record.cells[place].startswith(" ") for place in record.filled[1:])
+
+
+def _is_title(above: Record, table: list[Record]) -> bool:
+    """Whether the row just above a table is surely no part of it."""
+    header, *body = table
+    is_padded = len(above.filled) == 1 and len(above.cells) == len(header.cells)
+    is_prose = _count_words(above) > 1 and _is_sentence(above) and not _is_sentence(header)
+    return not header.numbers and (is_padded or is_prose or any(row.numbers for row in body))
+
+
+def _count_words(record: Record) -> int:
+    return len(" ".join(record.cells).split())
+
+
+def quotes_numbers(rows: list[Record]) -> bool:
+    """Whether every cell has quotes, numbers too, so that quotes do not mark text."""
+    return all(row.all_quoted for row in rows) and any(row.numbers for row in rows)
+
+
+def _quoted_first(rows: list[Record]) -> bool:
+    return all(is_quoted(row.cells[0]) for row in rows)
+
+
+def has_row_names(header: Record, rows: list[Record]) -> bool:
+    """Whether each row starts with a name that has no heading, as R's write.table has it."""
+    if not rows or header.numbers or not rows[0].numbers:
+        return False
+    if any(len(row.cells) != len(header.cells) + 1 for row in rows):
+        return False
+    names = [content(row.cells[0]) for row in rows]
+    if len(set(names)) < len(names) or not any(content(row.cells[-1]) for row in rows):
+        return False
+    counted = names == [str(n + 1) for n in range(len(names))]
+    unquoted = len(header.cells) > 1 and (counted or not any(map(looks_numeric, names)))
+    return unquoted or (header.all_quoted and _quoted_first(rows))
+
+
+class Notes:
+    """Tells the notes and comments below a header from the rows, by what the first rows hold."""
+
+    def __init__(self, sheet: Sheet, width: int, rows: list[Record], comments: bool | None) -> None:
+        self.sheet = sheet
+        self.width = width
+        self.comments = comments
+        rows = [row for row in rows if len(row.cells) >= width and not row.has_hash]
+        leading = sum(looks_numeric(row.cells[0]) for row in rows)
+        self.starts_with_number = 2 * leading > len(rows)
+
+    def __contains__(self, record: Record) -> bool:
+        first, is_short = content(record.cells[0]), len(record.cells) < self.width
+        if record.has_hash:
+            return self._is_comment(record) if self.comments is None else self.comments
+        is_alone = not any(cell.strip() for cell in record.cells[1:])
+        if record.numbers or self.width == 1 or not (is_short or is_alone):
+            return False
+        words = _count_words(record)
+        is_prose = (self.starts_with_number and words > 1) or (is_short and words > 3)
+        return is_prose or bool(_NOTE.match(first))
+
+    def _is_comment(self, record: Record) -> bool:
+        if _SPREADSHEET_ERROR.fullmatch(content(record.cells[0])):
+            return False
+        if self.starts_with_number or len(record.cells) < self.width:
+            return True
+        if record.has_spaced_hash and record.numbers and record.filled[-1] < self.width:
+            hint = "leave out such lines with {comments: true}, or keep them with {comments: false}"
+            raise self.sheet.error(record.start, "this line may be a comment or a row", hint)
+        return record.has_spaced_hash

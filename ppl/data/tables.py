@@ -1,21 +1,19 @@
-"""Rows to and from the text of a CSV file."""
+"""Reads the text of a CSV file as rows."""
 
 from __future__ import annotations
 
-import csv
-import io
-import re
-from collections.abc import Collection, Iterator
+import gc
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice, repeat
-from operator import itemgetter
+from operator import countOf, indexOf
 from typing import NamedTuple
 
-from ppl.data.cells import BadCell, Column, guarded, looks_numeric, unguarded
-from ppl.data.layout import Record, Sheet, open_sheet
+from ppl.data.cells import BadCell, Column, content, is_quoted, looks_numeric, unguarded
+from ppl.data.layout import Notes, find_header, has_row_names, open_sheet, quotes_numbers, sample
+from ppl.data.records import Record, Sheet
+from ppl.data.writing import TOTAL, needs_quotes
 from ppl.errors import Error, suggestion
-from ppl.runtime.values import NULL, Row, Value, check_length, describe, format_number, keys_of
-
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt|average:?|mean:?", re.IGNORECASE)
+from ppl.runtime.values import Row, Value, check_length
 
 
 class Settings(NamedTuple):
@@ -25,128 +23,158 @@ class Settings(NamedTuple):
     decimal: str | None = None
     header: int | None = None
     footer: int | None = None
+    comments: bool | None = None
     columns: list[str] | None = None
     missing: list[str] | None = None
     text: Collection[str] = ()
+    numbers: Collection[str] = ()
 
 
-def parse_rows(text: str, name: str, settings: Settings) -> list[Value]:
-    sheet = open_sheet(text, name, settings.delimiter)
-    header = _header(sheet, settings)
-    body = [cells for _, cells in _body(sheet, header)]
-    del body[max(0, check_length(len(body)) - (settings.footer or 0)) :]
-    if settings.footer is None and (label := _label_of_totals(body)):
-        hint = "leave it out with {footer: 1}, or keep it with {footer: 0}"
-        line = _line(sheet, header, len(body) - 1)
-        raise sheet.error(line, f"the last row, {label!r}, looks like a summary of the rest", hint)
-    columns = _columns(sheet, header, _squared(sheet, header, body), settings)
-    del body
-    likely = _decimal_mark(sheet, columns)
-    values = []
-    for column in columns:
-        try:
-            values.append(column.values(column.name in settings.text, settings.decimal, likely))
-        except BadCell as bad:
-            line = _line(sheet, header, column.cells.index(bad.cell))
-            message = f"{bad.cell[:40]!r} in the column {column.name!r} {bad.problem}"
-            raise sheet.error(line, message, bad.hint) from None
-    names = [column.name for column in columns]
-    return list(map(Row, map(zip, repeat(names), zip(*values, strict=True))))
+def parse_rows(
+    text: str, name: str, settings: Settings, warn: Callable[[str], None] = lambda message: None
+) -> list[Value]:
+    values = _Table(open_sheet(text, name, settings.delimiter), settings).values(warn)
+    # The collector would go through all the rows so far again and again, and find no garbage.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        count = len(next(iter(values.values())))
+        rows: list[Value] = list(map(Row, repeat(dict.fromkeys(values), count)))
+    finally:
+        if was_collecting:
+            gc.enable()
+    for heading, column in values.items():
+        for row, value in zip(rows, column, strict=True):
+            row[heading] = value
+    return rows
+
+
+class _Table:
+    def __init__(self, sheet: Sheet, settings: Settings) -> None:
+        self.sheet = sheet
+        self.settings = settings
+        self.header = header = _header(sheet, settings)
+        first = sample(sheet, header.end)
+        rows = [row for row in first if len(row.filled) > 1 and not row.has_hash]
+        headings = [""] * has_row_names(header, rows) + header.cells
+        self.names = settings.columns or [unguarded(content(cell)) for cell in headings]
+        self.width = len(self.names)
+        self.named = max(place for place, name in enumerate(self.names) if name.strip()) + 1
+        self.notes = Notes(sheet, self.named, first, settings.comments)
+        self.end = self._start_of_footer() if settings.footer else len(sheet.text)
+        # Some programs put quotes around every cell, and others around all text, names included.
+        self.quotes_mark_text = not (self.width > 1 and quotes_numbers(first)) and not any(
+            is_quoted(cell) and not needs_quotes(content(cell)) for cell in header.cells
+        )
+
+    def _start_of_footer(self) -> int:
+        starts = [record.start for record in self.sheet.records(self.header.end)]
+        return min(starts[-(self.settings.footer or 0) :], default=self.header.end)
+
+    def blocks(self) -> Iterator[Record]:
+        """The rows, many to a record, each with as many cells as there are names."""
+        for block, is_regular in self.sheet.blocks(self.header.end, self.end, self.width):
+            if is_regular:
+                yield block
+            elif self._is_row(block):
+                yield self._squared(block)
+
+    def _is_row(self, record: Record) -> bool:
+        if record.filled:
+            return record not in self.notes
+        # A lone column's missing value is written "", to tell it from an empty line.
+        return all(map(is_quoted, record.cells)) and (self.width == 1 or self.quotes_mark_text)
+
+    def _squared(self, row: Record) -> Record:
+        """Only empty cells beyond the last name may come and go."""
+        if len(row.cells) < self.named or any(place >= self.width for place in row.filled):
+            hint = "quote a cell that holds the delimiter; {footer: 1} leaves out a last note"
+            message = f"this row has {len(row.cells)} cells, but the header has {self.width}"
+            raise self.sheet.error(row.start, message, hint)
+        return Record(row.start, row.end, (row.cells + [""] * self.width)[: self.width])
+
+    def error(self, row: int, message: str, hint: str) -> Error:
+        for block in self.blocks():
+            if row < (count := len(block.cells) // self.width):
+                break
+            row -= count
+        start = next(islice(self.sheet.records(block.start), row, None)).start
+        return self.sheet.error(start, message, hint)
+
+    def _read(self) -> list[Column]:
+        columns = []
+        for place, given in enumerate(self.names):
+            name = given.strip() or f"column{place + 1}"
+            by_quotes = self.quotes_mark_text and name not in self.settings.numbers
+            columns.append(Column(name, self.settings.missing, by_quotes))
+        count, last = 0, list[str]()
+        for block in self.blocks():
+            count, last = check_length(count + len(block.cells) // self.width), block.cells
+            for place, column in enumerate(columns):
+                column.add(block.cells[place :: self.width])
+        if self.settings.footer is None and count >= 3:
+            self._refuse_totals(last[-self.width :], count - 1, columns)
+        return columns
+
+    def _refuse_totals(self, last: list[str], row: int, columns: list[Column]) -> None:
+        label = next(filter(content, last), "")
+        if not TOTAL.fullmatch(content(label)) or not any(map(looks_numeric, last)):
+            return
+        is_unique = sum(countOf(column.written(), label) for column in columns) == last.count(label)
+        if is_unique and not (self.quotes_mark_text and is_quoted(label)):
+            hint = "leave it out with {footer: 1}, or keep it with {footer: 0}"
+            message = f"the last row, {content(label)!r}, looks like a summary of the rest"
+            raise self.error(row, message, hint)
+
+    def _columns(self) -> dict[str, Column]:
+        settings, columns = self.settings, dict[str, Column]()
+        for given, column in zip(self.names, self._read(), strict=True):
+            if column.name in columns:
+                hint = "rename one, or name them all: {header: 1, columns: ['x', 'y']}"
+                message = f"two columns are named {column.name!r}"
+                raise self.sheet.error(self.header.start, message, hint)
+            if given.strip() or any(map(content, column.written())):
+                columns[column.name] = column
+        for name in (*settings.text, *settings.numbers):
+            if name not in columns:
+                message = f"{self.sheet.name} has no column {name!r}"
+                raise Error(message, hint=suggestion(name, columns))
+        return columns
+
+    def values(self, warn: Callable[[str], None]) -> dict[str, list[Value]]:
+        settings, columns, values = self.settings, self._columns(), dict[str, list[Value]]()
+        likely = _decimal_mark(self.sheet, list(columns.values()))
+        for name, column in columns.items():
+            wanted = str if name in settings.text else float if name in settings.numbers else None
+            try:
+                values[name] = column.values(wanted, settings.decimal, likely)
+            except BadCell as bad:
+                row = indexOf(map(content, column.written()), bad.cell)
+                message = f"{bad.cell[:40]!r} in the column {name!r} {bad.problem}"
+                raise self.error(row, message, bad.hint) from None
+            if not wanted and column.is_in_doubt:
+                warn(
+                    f"{self.sheet.name}: the column {name!r} is read as text, because of the "
+                    f"leading zero in {column.padded_cell!r}; "
+                    f"say {{numbers: [{name!r}]}} or {{text: [{name!r}]}}"
+                )
+        return values
 
 
 def _header(sheet: Sheet, settings: Settings) -> Record:
     if settings.header is None:
-        return sheet.header() if settings.columns is None else Record(0, settings.columns)
-    header = next(sheet.records(settings.header), None)
-    if header is None or header.line != settings.header:
-        raise sheet.error(settings.header, "there is no header on this line")
-    return Record(header.line, settings.columns or header.cells)
-
-
-def _body(sheet: Sheet, header: Record) -> Iterator[tuple[int, list[str]]]:
-    return islice(sheet.numbered(max(header.line, 1)), min(header.line, 1), None)
-
-
-def _line(sheet: Sheet, header: Record, row: int) -> int:
-    return next(islice(_body(sheet, header), row, None))[0]
-
-
-def _label_of_totals(body: list[list[str]]) -> str | None:
-    if len(body) < 3 or not any(map(looks_numeric, body[-1])):
-        return None
-    label = next(cell for cell in body[-1] if cell.strip())
-    is_total = _TOTAL.fullmatch(label.strip()) and not any(label in row for row in body[:-1])
-    return label if is_total else None
-
-
-def _squared(sheet: Sheet, header: Record, body: list[list[str]]) -> list[list[str]]:
-    """The records at one width. Only empty cells beyond the last name may come and go."""
-    width, named = len(header.cells), header.filled[-1] + 1
-    for row, cells in enumerate(body):
-        if len(cells) != width:
-            if len(cells) < named or "".join(cells[width:]).strip():
-                hint = "quote a cell that holds the delimiter; {footer: 1} leaves out a last note"
-                message = f"this row has {len(cells)} cells, but the header has {width}"
-                raise sheet.error(_line(sheet, header, row), message, hint)
-            cells += [""] * (width - len(cells))
-    return body
-
-
-def _columns(
-    sheet: Sheet, header: Record, body: list[list[str]], settings: Settings
-) -> list[Column]:
-    columns: dict[str, Column] = {}
-    for place, cell in enumerate(header.cells):
-        name = unguarded(cell.strip()) or f"column{place + 1}"
-        column = Column(name, list(map(itemgetter(place), body)), settings.missing)
-        if name in columns:
-            hint = "rename one, or name them all: {header: 1, columns: ['x', 'y']}"
-            raise sheet.error(max(header.line, 1), f"two columns are named {name!r}", hint)
-        if cell.strip() or any(column.cells):
-            columns[name] = column
-    for name in settings.text:
-        if name not in columns:
-            raise Error(f"{sheet.name} has no column {name!r}", hint=suggestion(name, columns))
-    return list(columns.values())
+        return find_header(sheet) if settings.columns is None else Record(0, 0, settings.columns)
+    start = sheet.start_of_line(settings.header)
+    header = next(sheet.records(start), None)
+    if header is None or header.start != start:
+        raise Error(f"{sheet.name}, line {settings.header}: there is no header on this line")
+    return header
 
 
 def _decimal_mark(sheet: Sheet, columns: list[Column]) -> str | None:
     """The mark by which to read a column whose every cell, like 1.234, allows either."""
-    evident = {min(column.decimal_marks) for column in columns if len(column.decimal_marks) == 1}
-    if evident:
-        return min(evident) if len(evident) == 1 else None
     # Semicolons suggest a country with decimal commas, and 1,234 is never a sure thousand.
-    has_commas = any(column.decimal_marks and "," in column.lines for column in columns)
-    return None if sheet.delimiter == ";" or has_commas else "."
-
-
-def format_rows(rows: list[Value]) -> str:
-    names: dict[str, None] = {}
-    for place, row in enumerate(rows):
-        if not isinstance(row, dict):
-            raise Error(f"writeCSV needs an array of objects, but row {place} is {describe(row)}")
-        if not row.keys() <= names.keys():
-            names |= dict.fromkeys(keys_of(row))
-    if not names:
-        raise Error("writeCSV has nothing to write: there is no row with a field")
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(guarded, names))
-    for place, row in enumerate(rows):
-        writer.writerow([_cell(row.get(name), place, name) for name in names])
-    return text.getvalue()
-
-
-def _cell(value: Value, place: int, name: str) -> str:
-    if type(value) is float:
-        # Sixteen digits in a row would read back as an identifier.
-        text = format_number(value) if abs(value) < 1e15 else repr(value)
-        return text if value == value else "NA"
-    if type(value) is str:
-        return guarded(value)
-    if type(value) is bool:
-        return "TRUE" if value else "FALSE"
-    if value is None or value is NULL:
-        return "NA"
-    hint = "give each number a field of its own, or use writeJSON"
-    raise Error(f"a cell cannot hold {describe(value)}, as {name!r} of row {place} does", hint=hint)
+    if sheet.delimiter != ";" and not any(c.holds(",") and c.decimal_marks for c in columns):
+        return "."
+    evident = {min(column.decimal_marks) for column in columns if len(column.decimal_marks) == 1}
+    return min(evident) if len(evident) == 1 else None

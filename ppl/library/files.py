@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ppl.data.tables import Settings, format_rows, parse_rows
+from ppl.data.tables import Settings, parse_rows
+from ppl.data.writing import format_rows
 from ppl.errors import Error
 from ppl.inference.options import Options
 from ppl.library.registry import builtin
@@ -29,9 +30,9 @@ def read_csv(path: Value, options: Value) -> Value:
 
     A column holds numbers, booleans or text, and an empty or `NA` cell is `null`. The layout is
     found from the file, unless `options` gives it: `delimiter`, `decimal` ('.' or ','), `header`
-    (its line number), `footer` (how many last rows to leave out), `columns` (names for a file with
-    no header), `missing` (the cells that mean null), `text` (the columns to keep as text) or
-    `encoding`.
+    (its line number), `footer` (how many last rows to leave out), `comments` (whether rows that
+    start with `#` are left out), `columns` (names for a file with no header), `missing` (the cells
+    that mean null), `text` and `numbers` (the columns to read so) or `encoding`.
     """
     file, given = (
         _file(path, "readCSV"),
@@ -44,15 +45,17 @@ def read_csv(path: Value, options: Value) -> Value:
         decimal=given.choice("decimal", ".", (".", ",")) if "decimal" in given else None,
         header=given.count("header", 1) if "header" in given else None,
         footer=given.count("footer", 0, least=0) if "footer" in given else None,
+        comments=given.flag("comments") if "comments" in given else None,
         columns=_strings(given, "columns"),
         missing=_strings(given, "missing"),
         text=_strings(given, "text") or (),
+        numbers=_strings(given, "numbers") or (),
     )
     if settings.columns is not None and not "".join(settings.columns).strip():
         raise given.bad("columns", "an array with a name in it")
     hint = "save it as CSV in UTF-8, or give its encoding, as in {encoding: 'windows-1252'}"
     text = read_text(file, given.choice("encoding", "utf-8", ENCODINGS), hint)
-    return parse_rows(text, file, settings)
+    return parse_rows(text, file, settings, current().warn)
 
 
 def _strings(options: Options, name: str) -> list[str] | None:

@@ -2,11 +2,13 @@ import json
 import os
 
 import pytest
-from helpers import evaluate, failure
-from hypothesis import given, settings
+from helpers import Recorder, evaluate, failure
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from ppl.data.tables import Settings, format_rows, parse_rows
+from ppl.data.cells import looks_numeric
+from ppl.data.tables import Settings, parse_rows
+from ppl.data.writing import format_rows
 from ppl.errors import Error
 from ppl.interpreter import Interpreter
 from ppl.runtime.values import NULL
@@ -96,6 +98,9 @@ def test_other_columns_settle_an_ambiguous_number(path):
         ("a;b,c\nd;e,f\n", "divided by ',' or ';'", "{delimiter: ','}", [{"a;b": "d;e", "c": "f"}]),
         ("g,n\na,1\nb,1\nTotal,2\n", "line 4: the last row", "{footer: 1}",
          [{"g": "a", "n": 1}, {"g": "b", "n": 1}]),
+        ("g,n\na,1\n# of b,2\n", "line 3: this line may be a comment", "{comments: false}",
+         [{"g": "a", "n": 1}, {"g": "# of b", "n": 2}]),
+        ("g,n\na,1\n# b,2\n", "a comment or a row", "{comments: true}", [{"g": "a", "n": 1}]),
         (b"a\nZo\xeb\n", ":2:1: this file is not UTF-8", "{encoding: 'windows-1252'}",
          [{"a": "Zoë"}]),
         ("a\tb\n1\t2\n".encode("utf-16"), "not UTF-8", "{encoding: 'utf-16'}", [{"a": 1, "b": 2}]),
@@ -113,7 +118,11 @@ def test_an_ambiguity_is_an_error_that_an_option_settles(path, text, complaint, 
         ('a,b\n"x\ny",2\n3,4\n5\n', "line 5: this row has 1 cells, but the header has 2"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "line 4: this row has 3 cells"),
         ('a,b\n1,2\n"3,4\n5,6\n', "line 3: this row cannot be read"),
-        ("a,b\nr1,1,2\nr2,3,4\n", "line 1: this row may be a title or a short header"),
+        ("a,b\nr1,1,2\nr1,3,4\n", "line 1: this row may be a title or a short header"),
+        ("a,b\n7,1,2\n4,3,4\n", "line 2: this row has 3 cells"),
+        ("a,b\n1,2\n3,4\n\nc,d,e\n1,2,3\n4,5,6\n7,8,9\n", "line 5: this row has 3 cells"),
+        ("a,b\nx,1\nAnn Lee\ny,2\n", "line 3: this row has 1 cells"),
+        ("a,b\n" + "1,2\n" * 4500 + "# so far\n1,2\n1,?\n", "line 4504: '?'"),
         ("a;b\n1,5;1\n2.5;1\n", "is not a number like the rest"),
         ("a\n(0.5)\n(1.5)\n2\n", "line 2: '(0.5)'"),
         ("name\nSmith, J\nDoe, K\n", "line 1: this row may be a title"),
@@ -121,6 +130,7 @@ def test_an_ambiguity_is_an_error_that_an_option_settles(path, text, complaint, 
         ("y N\n0 20\n1 19\n", "spaces between its columns"),
         ("a\0b", "not text"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_a_damaged_file_is_refused_at_its_line(path, text, complaint):
     assert complaint in read(path, text, run=failure).message
@@ -144,20 +154,108 @@ def test_any_text_gives_rows_or_an_error(text):
         assert len({type(row[name]) for row in rows} - {type(NULL)}) <= 1
 
 
-WORDS = st.text("xy,;\"'=+@\né", min_size=1).filter(lambda text: text == text.strip())
-RECORDS = st.fixed_dictionaries(
-    {
-        "text": WORDS | st.just(NULL),
-        "number": st.floats(allow_nan=False) | st.just(NULL),
-        "flag": st.booleans(),
-    }
-)
+AWKWARD = [
+    *("NA", "", " a ", "007", "1.5", "1e3", "TRUE", "null", "Inf", "5%", "$3", "1 2", "3 # x"),
+    *("Total", "# a", "#a", "a;b", "a|b", "a\tb", "Note: a b c", "sep=;", "a\r\nb", "'1", "-2"),
+]
+WORDS = st.text("xy,;|#\"'=+@\n\r é") | st.sampled_from(AWKWARD)
+CELLS = [WORDS, st.floats(allow_nan=False), st.booleans()]
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, database=None)
-@given(st.lists(RECORDS, min_size=1, max_size=4))
+@st.composite
+def tables(draw):
+    names = st.sampled_from(["a", "b c", "x;y", "#", "2001", "NA", "=n", "p, q"])
+    kinds = draw(st.dictionaries(names, st.sampled_from(CELLS), min_size=1, max_size=3))
+    row = st.fixed_dictionaries({name: kind | st.just(NULL) for name, kind in kinds.items()})
+    return draw(st.lists(row, min_size=1, max_size=4))
+
+
+@settings(max_examples=600, deadline=None, derandomize=True, database=None)
+@given(tables())
 def test_written_rows_read_back(rows):
+    # A table of nothing but text looks like the work of a program that quotes even its numbers.
+    cells = [cell for row in rows for cell in row.values()]
+    assume(
+        any(type(c) in (float, bool) for c in cells)
+        or not any(looks_numeric(str(c)) for c in cells)
+        or list(rows[0]) == ["a"]
+    )
     assert parse_rows(format_rows(rows), "f.csv", Settings()) == rows
+
+
+RAIN = "year,rain\n2001,31\n2002,45\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# gauge 4\n" * 5000 + RAIN,
+        "#gauge 4, north\n#unit, mm\n#by hand, daily\n#a, b\n" + RAIN,
+        "# 1,2,3\n" * 300 + RAIN,
+        '# a 5" gauge, "north\n' + RAIN.replace("rain", '"rain"'),
+        "Gauge four\n" * 500 + RAIN,
+        "Gauge 4, north slope\nIn mm\nRead by hand, daily\nDraft\nSee A, B\n" + RAIN,
+        "Station,4\n" * 5 + RAIN.replace("\n", ",\n").replace("rain,", "rain,note"),
+        "# " + RAIN,
+        "# gauge 4\n# " + RAIN,
+        RAIN.replace("\n", "\n# checked, twice\n"),
+        RAIN.replace("\n", "\n#\n## a; b; c\n"),
+        RAIN + "#2003,50\n# 2004,12\n",
+        RAIN.replace("31", "31 # estimated"),
+        RAIN + "\nSource: the gauge\n" + "It was read by hand\n" * 5,
+        RAIN + ",\nRead by hand,\n",
+        RAIN.replace("31\n", "31\ngauge moved\n"),
+        '"year" ,"rain" \n"2001" , "31"\n"2002" ,45\n',
+        '"year","rain"\n"1",2001,31\n"2",2002,45\n',
+        '"year" "rain"\n"1" 2001 31\n"2" 2002 45\n',
+        "year\train\nwet\t2001\t31\nwetter\t2002\t45\n",
+        'year,rain\n"2001","31"\n"2002","45"\n',
+    ],
+    ids=lambda text: text[-40:],
+)
+def test_notes_comments_and_row_names_leave_the_table_as_it_is(path, text):
+    assert [(row["year"], row["rain"]) for row in read(path, text)] == [(2001, 31), (2002, 45)]
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "values"),
+    [
+        ("colour,n\n#ff0000,1\n#00ff00,2\n", "colour", ["#ff0000", "#00ff00"]),
+        ("colour\nred\n# a note\n#00ff00\n", "colour", ["red", "#00ff00"]),
+        ("#,name\n1,Ann\n2,Bo\n", "#", [1, 2]),
+        ("#id,name\na,Ann\nb,Bo\n", "#id", ["a", "b"]),
+        ("x,y\n1,2\n#N/A,3\n4,5\n", "x", [1, NULL, 4]),
+        ("name,n\nAnn,1\nBo van der Lee,\nNote: by hand,\n", "n", [1, NULL]),
+        ("Gauge 4\nin mm\nby hand\nnorth slope\nrain\n31\n45\n", "rain", [31, 45]),
+        ("Some names\n" * 5 + "name,city\nAnn,Oslo\nBo,Rome\n", "city", ["Oslo", "Rome"]),
+        ('"x"\n"1",5\n"2",7\n', "x", [5, 7]),
+        ('"land","n"\n"NA",1\n"DE",2\nNA,3\n', "land", ["NA", "DE", NULL]),
+        ('"land","n"\n"NA","NA"\n"DE","2"\n', "n", [NULL, 2]),
+        ('"group","n"\n"1",1\n"2",2\n', "group", [1, 2]),
+        ('a,n\n"1,5",1\n"2,5",2\n', "a", [1.5, 2.5]),
+        ("age,n\n08,1\n12,2\n", "age", [8, 12]),
+        ("x,n\n08,1\n7.5,2\n", "x", [8, 7.5]),
+        ("trial_id,n\n08,1\n12,2\n", "trial_id", ["08", "12"]),
+        ("a,n\n" + "x" * 300_000 + ",1\n", "a", ["x" * 300_000]),
+        ('a,n\n"' + "x,\n" * 100_000 + 'x",1\n', "n", [1]),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_cells_that_resemble_something_else(path, text, name, values):
+    assert [row[name] for row in read(path, text)] == values
+
+
+def test_leading_zeros_that_could_pad_anything_get_a_warning(path):
+    path.write_text("x\n08\n12\n")
+    for options, first, warned in [
+        ("", "08", 1),
+        ("text: ['x']", "08", 0),
+        ("numbers: ['x']", 8, 0),
+    ]:
+        console = Recorder()
+        rows = evaluate(f"readCSV(path, {{{options}}})", console=console, path=str(path))
+        assert rows[0]["x"] == first
+        assert ["leading zero" in warning for warning in console.warnings] == [True] * warned
 
 
 def test_formulas_are_written_as_text(path):
