@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from itertools import product
 from math import exp, inf, isfinite, nan, sqrt
 
@@ -50,28 +51,34 @@ class Quantity:
 
 class _Sampled(Quantity):
     def __init__(self, column: np.ndarray, chains: int) -> None:
-        self.table = column.astype(float).reshape(chains, -1)
+        self.table = np.asarray(column, float).reshape(chains, -1)
+
+    @cached_property
+    def ascending(self) -> np.ndarray:
+        return np.sort(self.table, axis=None)
 
     def moments(self) -> tuple[float, float]:
         sd = self.table.std(ddof=1) if self.table.size > 1 else nan
         return float(self.table.mean()), float(sd)
 
     def quantile(self, p: float) -> float:
-        ascending = np.sort(self.table, axis=None)
-        between = np.interp(p * (ascending.size - 1), np.arange(ascending.size), ascending)
-        return nan if np.isnan(ascending[-1]) else float(between)
+        place, share = divmod(p * (self.ascending.size - 1), 1)
+        around = self.ascending[int(place) : int(place) + 2]
+        between = np.interp(share, np.arange(around.size), around)
+        return nan if np.isnan(self.ascending[-1]) else float(between)
 
     def hdi(self, mass: float) -> tuple[float, float]:
-        ascending = np.sort(self.table, axis=None)
+        ascending = self.ascending
         span = min(int(mass * ascending.size), ascending.size - 1)
         return _narrowest(ascending[: ascending.size - span], ascending[span:])
 
     def precision(self) -> dict[str, float]:
+        rhat, ess = convergence.rhat_and_ess(self.table)
         return {
             "mcse": convergence.mcse_mean(self.table),
-            "ess": convergence.ess_bulk(self.table),
+            "ess": ess,
             "essTail": convergence.ess_tail(self.table),
-            "rhat": convergence.rhat(self.table),
+            "rhat": rhat,
         }
 
 
@@ -201,4 +208,5 @@ def summarise(dist: Distribution) -> Summary:
     if not found:
         hint = "summary(marginalize(d, x => ...)) picks numbers out; display(d) shows any values"
         raise Error("summary found no number or boolean that all of the values have", hint=hint)
-    return Summary({path: quantity.row() for path, quantity in found.items()})
+    # Each is let go in turn, with its sorted copy of the draws.
+    return Summary({path: found.pop(path).row() for path in list(found)})

@@ -4,7 +4,15 @@ import arviz
 import numpy as np
 import pytest
 
-from ppl.maths.convergence import ess_bulk, ess_tail, mcse_mean, rhat, worst_rhat_and_ess
+from ppl.maths.convergence import ess_tail, mcse_mean, rhat_and_ess, worst_rhat_and_ess
+
+
+def rhat(table):
+    return rhat_and_ess(table)[0]
+
+
+def ess_bulk(table):
+    return rhat_and_ess(table)[1]
 
 
 def autoregression(chains, draws, memory):
@@ -18,6 +26,10 @@ TABLES = {
     "independent": autoregression(4, 1000, 0),
     "sticky": autoregression(4, 501, 0.98),
     "antithetic": autoregression(2, 400, -0.7),
+    "long": autoregression(2, 70_001, 0.9),
+    "long and sticky": autoregression(2, 80_000, 0.999),
+    "zeros of both signs": np.round(autoregression(2, 3000, 0.5) / 3),
+    "differing in the last digits": 1 + 1e-13 * autoregression(2, 3000, 0.5),
     "short": autoregression(3, 9, 0.3),
     "apart": autoregression(4, 200, 0.5) + np.arange(4)[:, None],
     "different spreads": autoregression(2, 600, 0.2) * [[1], [4]],
