@@ -135,6 +135,8 @@ class Program:
             operands=self._operands,
             constants=self._constants,
             rng=rng,
+            # Keeps alive the tables that the operands give only the addresses of.
+            code=self._code,
         )
 
     def runs(self, slots: Sequence[int], *, backward: bool = False) -> np.ndarray:
