@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
-from IPython.display import Image, display
+from IPython.display import display, update_display
 
 from ppl.api.session import Session
 from ppl.errors import Error
-from ppl.frontend.terminal import Terminal
+from ppl.frontend.cell import Bundle, Cell
 from ppl.runtime.printing import harmless
 
 
-class _Cell(Terminal):
-    def draw(self, chart: Any, as_text: Callable[[], str]) -> None:
-        from ppl.viz import render_image
-
-        # A front end that cannot show images, such as IPython in a terminal, shows the text.
-        image = Image(render_image(chart, "png"), retina=True)
-        data, metadata = image._repr_mimebundle_()
-        display({**data, "text/plain": as_text()}, metadata=metadata, raw=True)
+class _Cell(Cell):
+    def publish(self, bundle: Bundle, place: str | None = None, *, again: bool = False) -> None:
+        show = update_display if again else display
+        show(bundle.data, metadata=bundle.metadata, raw=True, display_id=place)
 
 
 class _NotebookSession(Session):

@@ -10,6 +10,8 @@ import sys
 from importlib import import_module
 from io import TextIOWrapper
 
+from ppl.errors import Error
+
 FAILED = 1
 BAD_USAGE = 2
 INTERRUPTED = 130
@@ -27,6 +29,7 @@ def main() -> int:
     gc.set_threshold(200_000)
     # BLAS would start a thread a core when numpy loads, and our matrices are too small to gain.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _replace_closed_streams()
     codecs.register_error("ppl", _substitute)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
@@ -52,9 +55,22 @@ def command(arguments: list[str]) -> int:
         return INTERRUPTED
     except BrokenPipeError:
         return BROKEN_PIPE
+    except Error as error:
+        from ppl.runtime.printing import harmless
+
+        print(harmless(str(error)), file=sys.stderr)
+        return FAILED
     except OSError as problem:
         print(f"ppl: {problem.filename or 'output'}: {problem.strerror}", file=sys.stderr)
         return FAILED
+
+
+def _replace_closed_streams() -> None:
+    """Python gives None for a closed stream. Output to its stand-in fails, as it should."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, os.O_WRONLY if name == "stderr" else os.O_RDONLY)
+            setattr(sys, name, os.fdopen(descriptor, mode, encoding="utf-8"))
 
 
 def _substitute(problem: UnicodeError) -> tuple[str, int]:

@@ -7,9 +7,8 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
-from ppl.cli import FAILED
 from ppl.cli.programs import find_programs
-from ppl.data.tables import format_rows
+from ppl.data.writing import format_rows
 from ppl.errors import Error
 from ppl.frontend.settings import Settings
 from ppl.frontend.terminal import Terminal
@@ -23,17 +22,7 @@ _OWN_COLUMNS = ("submission", "total", "problem")
 
 
 def main(options: Namespace) -> int:
-    terminal = Terminal()
-    try:
-        _grade(options, terminal)
-    except Error as error:
-        terminal.warn(str(error))
-        return FAILED
-    return 0
-
-
-def _grade(options: Namespace, terminal: Terminal) -> None:
-    paths = find_programs(options.submissions)
+    terminal, paths = Terminal(), find_programs(options.submissions)
     if not paths:
         raise Error(f"there are no programs in {', '.join(options.submissions)}")
     settings = Settings(options.seed, options.engine)
@@ -61,6 +50,7 @@ def _grade(options: Namespace, terminal: Terminal) -> None:
     for path, result in marks.items():
         if problems := _problems(result):
             terminal.write("\n  ".join([f"\n{path}", *problems]))
+    return 0
 
 
 def _check_csv(path: str, key: Key) -> None:

@@ -17,11 +17,7 @@ from ppl.source import Source
 
 
 def main(options: Namespace) -> int:
-    try:
-        source = read_program(options.file)
-    except Error as error:
-        Terminal().warn(str(error))
-        return FAILED
+    source = read_program(options.file)
     # A program on standard input has no path to tell it from others.
     identity = source.text if options.file == "-" else os.path.realpath(options.file)
     terminal = open_terminal(options, source.name, identity)

@@ -33,15 +33,19 @@ def _place(builtin: Builtin) -> tuple[str, bool, str, str]:
     return builtin.topic, "." in name or "#" in name, name.lower(), name
 
 
-def help_on(name: str) -> str:
-    """The entry for a name, for the methods and members called so, or a list of related names."""
+def entries_for(name: str) -> list[Builtin]:
+    """The built-in of this name, and the methods or members called so."""
     builtins = LIBRARY.documented()
     methods = [b for full, b in builtins.items() if full.endswith("#" + name.split(".")[-1])]
     if name in builtins:
-        entries = [builtins[name]] if "." in name else [builtins[name], *methods]
-    else:
-        entries = methods or [b for full, b in builtins.items() if full.endswith(f".{name}")]
-    parts = [f"{b.signature}\n{indent(cleandoc(b.doc), '  ')}" for b in entries]
+        return [builtins[name]] if "." in name else [builtins[name], *methods]
+    return methods or [b for full, b in builtins.items() if full.endswith(f".{name}")]
+
+
+def help_on(name: str) -> str:
+    """The entries for a name, or a list of related names."""
+    builtins = LIBRARY.documented()
+    parts = [f"{b.signature}\n{indent(cleandoc(b.doc), '  ')}" for b in entries_for(name)]
     members = [full for full in builtins if full.startswith((f"{name}.", f"{name}#"))]
     if related := sorted(members) or [b.name for b in topics().get(name, ())]:
         parts.append(fill(", ".join(related), 80))
@@ -60,11 +64,11 @@ def page() -> str:
         signatures: dict[str, list[str]] = {}
         for builtin in builtins:
             signatures.setdefault(cleandoc(builtin.doc), []).append(f"**`{builtin.signature}`**")
-        parts += [f"{', '.join(names)}\\\n{_markdown(doc)}" for doc, names in signatures.items()]
+        parts += [f"{', '.join(names)}\\\n{markdown(doc)}" for doc, names in signatures.items()]
     return "\n\n".join(parts)
 
 
-def _markdown(doc: str) -> str:
+def markdown(doc: str) -> str:
     """Escape what Markdown would take for emphasis or a tag, outside code."""
     code_or_mark = r"(`[^`]*`|^ {4}.*)|[*<]|\b_|_\b"
     return re.sub(code_or_mark, lambda match: match[1] or "\\" + match[0], doc, flags=re.MULTILINE)

@@ -10,13 +10,17 @@ from ppl.runtime.values import Value
 
 def echo(value: Value) -> str:
     """As `display` does, but a string has its quotes and a distribution is a small chart."""
-    # A regression or a predictive check is a marginal that says more about itself.
-    has_own_text = hasattr(value, "draws") and "__str__" in vars(type(value))
-    if getattr(value, "kind", None) == "Distribution" and not has_own_text:
+    if is_sketched(value):
         from ppl.viz import sketch
 
         return sketch(value)
     return inspect(value)
+
+
+def is_sketched(value: Value) -> bool:
+    # A regression or a predictive check is a marginal that says more about itself.
+    has_own_text = hasattr(value, "draws") and "__str__" in vars(type(value))
+    return getattr(value, "kind", None) == "Distribution" and not has_own_text
 
 
 def caption(chart: Any) -> str:

@@ -10,10 +10,15 @@ from ppl.syntax import parse
 from ppl.syntax.scanner import GAP
 
 COMMAND = re.compile(r"\s*:(\S*)\s*(.*?)\s*\Z", re.DOTALL)
+# `?beta`, and `help(beta)` with or without quotes.
+QUESTION = re.compile(r"\s*\?\??[ \t]*([\w$.#]*)\s*\Z")
+HELP_CALL = re.compile(r"""\s*help(?:\(\s*['"]?([\w$.# ]*?)['"]?\s*\))?[\s;]*\Z""")
 
 _ELSE = re.compile(r"else(?![\w$])")
 # A line that starts with a bracket or a backtick is taken as new, though a file would join it on.
 _OPERATOR = re.compile(r"[-+*%&|^<>=?,]|!=|/(?![/*])|\.(?![0-9])|in\s")
+# With a space after the ?, it is the middle of a conditional.
+_ASKS = re.compile(r"\?\??(?![0-9])[\w$.#]+[ \t]*(?:[\r\n]|\Z)")
 _LEFT_OPEN = re.compile(r"^(?!.*//).*[,{(\[]\s*\Z")
 
 
@@ -39,7 +44,7 @@ def code_in(text: str) -> str:
 
 def continues(text: str, following: str) -> bool:
     """Whether what follows belongs to `text`, though that may be complete without it."""
-    if COMMAND.match(text):
-        return False
     code = code_in(following)
+    if COMMAND.match(text) or QUESTION.match(text) or _ASKS.match(code):
+        return False
     return bool(_ELSE.match(code) or (_OPERATOR.match(code) and not text.rstrip().endswith(";")))

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition, has_focus
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
@@ -16,7 +19,7 @@ from prompt_toolkit.styles import Style
 from ppl import __version__
 from ppl.frontend.lexer import PplLexer
 from ppl.repl.boundaries import continues, is_unfinished
-from ppl.repl.completion import PplCompleter
+from ppl.repl.completion import complete
 from ppl.repl.shell import Shell
 from ppl.source import Source
 
@@ -31,6 +34,15 @@ _COLOURS = {
     "pygments.literal.string": "ansigreen",
     "pygments.name.builtin": "ansicyan",
 }
+
+
+class PplCompleter(Completer):
+    def __init__(self, shell: Shell) -> None:
+        self.shell = shell
+
+    def get_completions(self, document: Document, event: CompleteEvent) -> Iterable[Completion]:
+        typed, words = complete(self.shell.interpreter, document.text_before_cursor)
+        return [Completion(word, -len(typed)) for word in words]
 
 
 def converse(shell: Shell) -> None:

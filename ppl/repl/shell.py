@@ -13,15 +13,16 @@ from ppl.errors import Error, suggestion
 from ppl.frontend.settings import execute_file
 from ppl.frontend.showing import echo
 from ppl.interpreter import Interpreter
-from ppl.repl.boundaries import COMMAND, code_in
+from ppl.repl.boundaries import COMMAND, HELP_CALL, QUESTION, code_in
+from ppl.repl.fixing import noting_fixed_values
 from ppl.runtime.files import read_source
 from ppl.runtime.printing import to_json_text
-from ppl.runtime.values import Value
+from ppl.runtime.values import Value, describe
 from ppl.source import Source
 from ppl.syntax import parse
 
 USAGE = {
-    "help": ("[NAME]", "describe a built-in or a topic"),
+    "help": ("[NAME]", "describe a built-in or a topic, as ?NAME and help(NAME) do"),
     "load": ("FILE", "run a file, and keep its definitions"),
     "save": ("FILE", "write what has run so far as a program"),
     "save!": ("FILE", "the same, replacing a file that is there"),
@@ -30,10 +31,13 @@ USAGE = {
     "reset": ("", "forget every definition"),
     "quit": ("", "leave, as Ctrl-D does"),
 }
-_KEYS = "Tab completes. Alt-Enter starts a new line. Ctrl-R searches history. Ctrl-C interrupts."
 
 
 class Shell:
+    """The core of the REPL and of the Jupyter kernel."""
+
+    keys = "Tab completes. Alt-Enter starts a new line. Ctrl-R searches history. Ctrl-C interrupts."
+
     def __init__(self, start: Callable[[], Interpreter]) -> None:
         self.start = start
         self.interpreter = start()
@@ -47,21 +51,46 @@ class Shell:
     def handle(self, source: Source) -> bool:
         """Act on an input, and tell whether it succeeded."""
         try:
-            if command := COMMAND.match(source.text):
-                self._obey(*command.groups())
-            else:
-                self._evaluate(source, timed=self.timing)
+            self._perform(source)
         except Error as error:
             error.seed = None  # The seed alone would not repeat an input, and :seed shows it.
-            self.console.warn(str(error))
+            self.report(error)
             return False
         return True
 
+    def report(self, error: Error) -> None:
+        self.console.warn(str(error))
+
+    def show(self, value: Value) -> None:
+        self.console.write(echo(value))
+
+    def help_on(self, name: str) -> str:
+        from ppl.frontend.reference import help_on
+
+        own = self.interpreter.definitions()
+        with self.interpreter.active():
+            if name not in own:
+                return help_on(name)
+            text = f"{name} is defined in this session, as {describe(own[name])}."
+            if self.interpreter.is_builtin(name):
+                return f"{text} It hides this built-in:\n\n{help_on(name)}"
+            return text
+
+    def _perform(self, source: Source) -> None:
+        call = None if self.interpreter.is_defined("help") else HELP_CALL.match(source.text)
+        if question := call or QUESTION.match(source.text):
+            self._obey("help", question[1] or "")
+        elif command := COMMAND.match(source.text):
+            self._obey(*command.groups())
+        else:
+            self._evaluate(source, timed=self.timing)
+
     def _obey(self, name: str, argument: str) -> None:
         match name, argument:
+            case "help", "":
+                self._list_commands()
             case "help", _:
-                with self.interpreter.active():
-                    self._help(argument)
+                self.console.write(self.help_on(argument))
             case "load", path if path:
                 self._load(_path(path))
             case "save" | "save!", path if path:
@@ -90,7 +119,8 @@ class Shell:
             return
         before, started = self.interpreter.definitions(), perf_counter()
         try:
-            value = self.interpreter.execute(source)
+            with noting_fixed_values(self.interpreter.run):
+                value = self.interpreter.execute(source)
         except (Error, KeyboardInterrupt):
             self._record(self._part_that_defined(source, before))
             raise
@@ -120,17 +150,14 @@ class Shell:
     def _show(self, value: Value) -> None:
         if value is not None:
             with self.interpreter.active():
-                self.console.write(echo(value))
+                self.show(value)
 
-    def _help(self, name: str) -> None:
-        from ppl.frontend.reference import help_on, topics
+    def _list_commands(self) -> None:
+        from ppl.frontend.reference import topics
 
-        if name:
-            self.console.write(help_on(name))
-            return
         for command, (argument, purpose) in USAGE.items():
             self.console.write(f"{f':{command} {argument}':14}{purpose}")
-        for paragraph in (_KEYS, f"Topics: {', '.join(topics())}"):
+        for paragraph in (self.keys, f"Topics: {', '.join(topics())}"):
             self.console.write(f"\n{fill(paragraph)}")
 
     def _load(self, path: Path) -> None:

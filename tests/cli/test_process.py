@@ -97,3 +97,20 @@ def test_jobs_give_the_same_answer_and_leave_cleanly():
     program = "parallelMap(mu => gaussian(mu, 1), [1, 2, 3])"
     alone, shared = run(program, "--seed", "1"), run(program, "--seed", "1", "--jobs", "2")
     assert (shared.returncode, shared.stdout, shared.stderr) == (0, alone.stdout, b"")
+
+
+@pytest.mark.parametrize(
+    ("closed", "command", "status", "message"),
+    [
+        (">&-", "a.ppl", 1, b"ppl: output: Bad file descriptor\n"),
+        (">&-", "test a.ppl", 1, b"ppl: output: Bad file descriptor\n"),
+        (">&-", "check a.ppl", 0, b""),
+        ("2>&-", "a.ppl", 0, b""),
+        ("<&-", "repl", 0, b""),
+    ],
+)
+def test_a_closed_stream_gives_no_traceback(write, closed, command, status, message):
+    write("a.ppl", "display(1)")
+    shell = ["sh", "-c", f'"$@" {command} {closed}', "sh", *PPL]
+    done = subprocess.run(shell, capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (status, message)

@@ -50,7 +50,7 @@ def test_verbose_explains_on_standard_error(ppl, write):
     write("a.ppl", "var d = Infer({method: 'MCMC', samples: 4000}, () => flip())")
     done = ppl("a.ppl", "--verbose", "--engine", "general")
     assert done.out == ""
-    assert "general" in done.err
+    assert "native code is turned off" in done.err
     assert ppl("a.ppl").err == ""
 
 

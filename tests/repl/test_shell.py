@@ -7,7 +7,7 @@ from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
 
 from ppl.interpreter import Interpreter
-from ppl.repl.completion import PplCompleter
+from ppl.repl.prompt import PplCompleter
 from ppl.repl.shell import Shell
 from ppl.source import Source
 
@@ -104,7 +104,11 @@ def test_mistaken_commands(shell, command, words):
         ("rows[5].x.", []),
         ("f().ro", []),
         (":re", ["reset"]),
-        (":load mo", ["del.ppl"]),
+        (":load mo", ["model.ppl"]),
+        ("[...ro", ["rows"]),
+        ("1 // ro", []),
+        ("'ro", []),
+        ("`${ro", ["rows"]),
     ],
 )
 def test_completion(shell, typed, expected):
@@ -113,3 +117,22 @@ def test_completion(shell, typed, expected):
     enter(shell, "var d = Infer({method: 'forward'}, flip)")
     completions = PplCompleter(shell).get_completions(Document(typed), CompleteEvent())
     assert [completion.text for completion in completions] == expected
+
+
+@pytest.mark.parametrize("question", ["?beta", "? beta", "help(beta)", "help('beta');"])
+def test_other_ways_to_ask_for_help(shell, question):
+    assert enter(shell, question) == enter(shell, ":help beta")
+    assert enter(shell, question).startswith("beta(a, b)")
+
+
+def test_help_knows_the_sessions_own_names(shell):
+    assert "as the number 2. It hides this built-in" in enter(shell, "var beta = 2", "?beta")
+    assert enter(shell, "var help = x => x + 1", "help(beta)") == "3"
+
+
+def test_fixing_a_mem_value_is_noted_once(shell):
+    enter(shell, "var barrel = mem(name => { var p = beta(1, 1); return () => flip(p) })")
+    assert "note" not in enter(shell, "Infer({method: 'forward'}, () => barrel('a')())")
+    assert "note: barrel('a') drew a mem value" in enter(shell, "barrel('a')()")
+    assert "note" not in enter(shell, "barrel('a')()")
+    assert "note" not in enter(shell, "var twice = mem(x => 2 * x)", "twice(1) + gaussian(0, 1)")

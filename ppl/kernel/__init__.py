@@ -1,0 +1,1 @@
+"""The Jupyter kernel. Jupyter starts it as `python -m ppl.kernel`."""

@@ -1,0 +1,1 @@
+"""The language server. It reads programs, and never runs one."""
