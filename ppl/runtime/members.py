@@ -85,7 +85,7 @@ def index(owner: Value, key: Value) -> Value:
     if isinstance(key, Symbolic):
         if type(owner) is list and (item := key.pick(owner)) is not NotImplemented:
             return item
-        return key.split(lambda case: index(owner, case))
+        return key.project(lambda case: index(owner, case))
     if type(owner) is list and kind_of(key) in ("Function", "Distribution"):
         to_number(key)  # It explains the slip.
     return member(owner, to_string(key))
