@@ -13,10 +13,12 @@ from ppl.maths.functions import (
     log1p,
     log_beta,
     logit,
+    sigmoid,
     softplus,
     sqrt,
     times,
 )
+from ppl.maths.saddle import dirichlet_kernel, gamma_kernel, unless_huge
 from ppl.maths.special import Tails
 from ppl.maths.symbolic import Real, Truth
 from ppl.runtime.rng import Primitives
@@ -145,10 +147,15 @@ class Gamma(Ordered, Scalar):
         return POSITIVES.value_at(self.draw_coordinate(rng))
 
     def log_density(self, x: Real) -> Real:
-        return times(self.shape - 1.0, log(x)) - x / self.scale - self._log_normaliser()
+        usual = times(self.shape - 1.0, log(x)) - x / self.scale - self._log_normaliser()
+        return unless_huge(self.shape, usual, lambda: self._kernel(x, log(x)) - log(x))
 
     def coordinate_density(self, u: Real) -> Real:
-        return self.shape * u - exp(u) / self.scale - self._log_normaliser()
+        usual = self.shape * u - exp(u) / self.scale - self._log_normaliser()
+        return unless_huge(self.shape, usual, lambda: self._kernel(exp(u), u))
+
+    def _kernel(self, x: Real, log_x: Real) -> Real:
+        return gamma_kernel(self.shape, x / self.scale, log_x - log(self.scale))
 
     def _log_normaliser(self) -> Real:
         return lgamma(self.shape) + self.shape * log(self.scale)
@@ -185,10 +192,20 @@ class Beta(Ordered, Scalar):
 
     def log_density(self, x: Real) -> Real:
         kernel = times(self.a - 1.0, log(x)) + times(self.b - 1.0, log1p(-x))
-        return kernel - log_beta(self.a, self.b)
+        usual = kernel - log_beta(self.a, self.b)
+        shapes, logs = (self.a, self.b), (log(x), log1p(-x))
+        return unless_huge(
+            self.a + self.b, usual, lambda: dirichlet_kernel(shapes, (x, 1.0 - x), logs) - sum(logs)
+        )
 
     def coordinate_density(self, u: Real) -> Real:
-        return self.a * u - (self.a + self.b) * softplus(u) - log_beta(self.a, self.b)
+        usual = self.a * u - (self.a + self.b) * softplus(u) - log_beta(self.a, self.b)
+        shapes, logs = (self.a, self.b), (-softplus(-u), -softplus(u))
+        return unless_huge(
+            self.a + self.b,
+            usual,
+            lambda: dirichlet_kernel(shapes, (sigmoid(u), sigmoid(-u)), logs),
+        )
 
     def spread(self) -> tuple[Real, Real]:
         return log(self.a / self.b), sqrt(1.0 / self.a + 1.0 / self.b)

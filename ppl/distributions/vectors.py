@@ -11,6 +11,7 @@ from ppl.distributions.listed import Delta
 from ppl.errors import Error
 from ppl.maths.functions import TINY, absolute, all_of, lgamma, log, times, to_unit, where
 from ppl.maths.linear import total
+from ppl.maths.saddle import dirichlet_kernel, unless_huge
 from ppl.maths.symbolic import Opaque, Real, Truth
 from ppl.runtime.algebra import softmax
 from ppl.runtime.printing import inspect
@@ -130,7 +131,13 @@ class Dirichlet(OverTensors):
     def log_density(self, x: Tensor) -> Real:
         alpha, xs = self.alpha.entries, x.entries
         terms = [times(a - 1.0, log(x)) - lgamma(a) for a, x in zip(alpha, xs, strict=True)]
-        return where(on_simplex(xs), lgamma(total(alpha)) + total(terms), -inf)
+
+        def accurate() -> Real:
+            logs = [log(share) for share in xs]
+            return dirichlet_kernel(alpha, xs, logs) - total(logs)
+
+        density = unless_huge(total(alpha), lgamma(total(alpha)) + total(terms), accurate)
+        return where(on_simplex(xs), density, -inf)
 
     def margins(self) -> list[Distribution]:
         alpha = self.alpha.entries
