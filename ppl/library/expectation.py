@@ -1,10 +1,11 @@
-"""What the prelude's `expectation`, `variance` and `marginalize` are built from."""
+"""What the prelude's `expectation`, `variance` and `marginalize` are built from, and `kl`."""
 
 from __future__ import annotations
 
+from functools import reduce
 from itertools import compress
 from math import inf
-from operator import mul
+from operator import add, mul
 from typing import Any
 
 from ppl.distributions.base import Distribution
@@ -25,7 +26,7 @@ from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, describe, to_number
 from ppl.source import Address
 
-PROVIDES = "$mean $variance $converges $table $weightedSum $project"
+PROVIDES = "kl $mean $variance $converges $table $weightedSum $project"
 
 
 def _numbers_drawn(dist: SampledMarginal) -> Any:
@@ -88,12 +89,34 @@ def weighted_sum(weights: list[Real], values: list[Value]) -> Value:
         columns = zip(*[value.entries for value in values], strict=True)
         return Tensor([weighted_sum(weights, list(column)) for column in columns], values[0].shape)
     if {*map(type, weights), *map(type, values)} <= {float, bool}:
-        return sum(map(mul, filter(None, weights), compress(values, weights)), 0.0)
+        # Python's own `sum` rounds differently from one version to the next.
+        return reduce(add, map(mul, filter(None, weights), compress(values, weights)), 0.0)
     total: Real = 0.0
     for weight, value in zip(weights, values, strict=True):
         number = value if type(value) is float else _as_quantity(value)
         total += times(weight, number)
     return total
+
+
+@builtin("kl", symbolic=True)
+def kl(p: Value, q: Value) -> Real:
+    """The Kullback-Leibler divergence, in nats: the mean under `p` of `p.score(x) - q.score(x)`.
+
+    It is Infinity if `q` rules out a value that `p` allows. Without a finite support, it is found
+    by quadrature.
+    """
+    first, second = require_distribution(p, "kl"), require_distribution(q, "kl")
+    if first.continuous != second.continuous:
+        raise Error(
+            "kl needs two distributions of one kind, but one is continuous and the other is not",
+            hint="the result of a sampler counts as discrete",
+        )
+    found = table(first, "kl")
+    gaps = [first.score(value) - second.score(value) for value in found["values"]]
+    divergence = weighted_sum(found["probs"], gaps)
+    if found.get("unbounded") and type(divergence) is float and divergence < inf:
+        converges(found["probs"], gaps)
+    return divergence
 
 
 def _as_quantity(value: Value) -> Real:

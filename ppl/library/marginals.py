@@ -10,6 +10,7 @@ from ppl.errors import Error
 from ppl.library.choices import not_a_distribution
 from ppl.library.registry import builtin
 from ppl.maths.functions import exp, times
+from ppl.maths.linear import total
 from ppl.maths.symbolic import Opaque, Real
 from ppl.runtime.printing import to_json_text
 from ppl.runtime.run import current
@@ -59,7 +60,7 @@ def most_probable(dist: Value) -> Value:
 @builtin("entropy", "Distribution#entropy", symbolic=True)
 def entropy(dist: Value) -> Real:
     """The entropy, in nats, of a distribution with a finite support."""
-    return 0.0 - sum([times(exp(s), s) for _, s in finite_outcomes(dist, "entropy")])
+    return 0.0 - total([times(exp(s), s) for _, s in finite_outcomes(dist, "entropy")])
 
 
 @builtin("Distribution#getDist")

@@ -1,14 +1,18 @@
-"""The statistics of a distribution."""
+"""The statistics of a distribution, and of paired data."""
 
 from __future__ import annotations
 
 from ppl.analysis.summary import Quantity, quantities, summarise
 from ppl.errors import Error
+from ppl.library.arguments import settled
 from ppl.library.marginals import require_distribution
 from ppl.library.registry import builtin
-from ppl.runtime.values import Value, mismatch
+from ppl.maths.functions import clamp, divide, sqrt
+from ppl.maths.linear import inner, total
+from ppl.maths.symbolic import Formula, Real
+from ppl.runtime.values import Value, describe, mismatch, require_array, to_number
 
-PROVIDES = "summary quantile hdi"
+PROVIDES = "summary quantile hdi correlation"
 
 
 @builtin("summary")
@@ -54,3 +58,26 @@ def quantile(dist: Value, q: Value) -> Value:
 def hdi(dist: Value, mass: Value) -> Value:
     """The narrowest `[lower, upper]` that holds `mass` of the probability, or 0.95 if left out."""
     return list(_quantity(dist, "hdi").hdi(0.95 if mass is None else _probability(mass, "hdi")))
+
+
+def _centred(items: Value) -> list[Real]:
+    numbers = []
+    for place, item in enumerate(require_array(settled(items), "correlation")):
+        if not isinstance(settled(item), float | bool | Formula):
+            raise Error(f"correlation needs numbers, but item {place} is {describe(item)}")
+        numbers.append(to_number(item))
+    # Measured from the first, a constant is exactly 0, and not what is left from rounding its mean.
+    shifted = [x - numbers[0] for x in numbers]
+    mean = divide(total(shifted), float(len(shifted)))
+    return [x - mean for x in shifted]
+
+
+@builtin("correlation", symbolic=True)
+def correlation(xs: Value, ys: Value) -> Real:
+    """Pearson's correlation of two arrays of numbers. It is NaN if either never varies."""
+    x, y = _centred(xs), _centred(ys)
+    if len(x) != len(y) or len(x) < 2:
+        raise Error(
+            f"correlation needs two arrays of one length, 2 or more, but got {len(x)} and {len(y)}"
+        )
+    return clamp(divide(inner(x, y), sqrt(inner(x, x)) * sqrt(inner(y, y))), -1.0, 1.0)

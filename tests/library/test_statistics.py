@@ -169,3 +169,53 @@ def test_optimize_fits_its_guide_when_no_steps_are_given():
     model = "() => { var x = gaussian(0, 10); observe(Gaussian({mu: x, sigma: 1}), 30); return x; }"
     row = evaluate(f"summary(Infer({{method: 'optimize', samples: 2000}}, {model})).value")
     assert (row["mean"], row["sd"]) == pytest.approx((30 / 1.01, 1.01**-0.5), abs=6 / 2000**0.5)
+
+
+@pytest.mark.parametrize(
+    ("program", "truth"),
+    [
+        (
+            "kl(Discrete({ps: [1, 3, 0]}), Discrete({ps: [2, 1, 1]}))",
+            stats.entropy([1, 3, 0], [2, 1, 1]),
+        ),
+        ("kl(Infer(() => flip(0.2)), Bernoulli({p: 0.5}))", stats.entropy([1, 4], [1, 1])),
+        ("kl(Infer(flip), Infer(() => true))", np.inf),
+        ("kl(Gaussian({mu: 0, sigma: 1}), Gaussian({mu: 1, sigma: 2}))", np.log(2) - 0.25),
+        ("kl(Gaussian({mu: 3, sigma: 1}), Gaussian({mu: 3, sigma: 1}))", 0),
+        ("kl(Gaussian({mu: 0, sigma: 1}), Exponential({a: 1}))", np.inf),
+        ("kl(Poisson({mu: 2}), Poisson({mu: 5}))", 3 + 2 * np.log(0.4)),
+        (
+            "correlation([1, 2, 4, 9], [3, 1, true, 7])",
+            np.corrcoef([1, 2, 4, 9], [3, 1, 1, 7])[0, 1],
+        ),
+        ("correlation([1e9 + 1, 1e9 + 2, 1e9 + 3], [6, 4, 2])", -1),
+        ("correlation([0.1, 0.1, 0.1], [1, 2, 4])", np.nan),
+    ],
+)
+def test_divergence_and_correlation(program, truth):
+    assert evaluate(program) == pytest.approx(truth, abs=1e-8, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("program", "words"),
+    [
+        ("kl(Gaussian({mu: 0, sigma: 1}), Poisson({mu: 1}))", "of one kind"),
+        ("kl([0.5, 0.5], [0.1, 0.9])", "a distribution"),
+        ("kl(Cauchy({location: 0, scale: 1}), Gaussian({mu: 0, sigma: 1}))", "infinite"),
+        ("correlation([1, 2], [1, 2, 3])", "got 2 and 3"),
+        ("correlation([1, null], [1, 2])", "item 1 is null"),
+    ],
+)
+def test_divergence_and_correlation_refuse(program, words):
+    assert words in failure(program).message
+
+
+def test_divergence_and_correlation_have_gradients():
+    mode = evaluate("""
+        expectation(Infer({method: 'laplace', samples: 4000}, () => {
+          var p = sigmoid(gaussian(0, 100)), y = gaussian(0, 100);
+          factor(-1e4 * kl(Bernoulli({p}), Bernoulli({p: 0.3})));
+          factor(1e6 * correlation([1, 2, 3], [2, 4, y]));
+          return p + y;
+        }))""")
+    assert mode == pytest.approx(6.3, abs=0.01)
