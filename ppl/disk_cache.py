@@ -18,11 +18,16 @@ def cached(name: str, recipe: bytes, build: Callable[[], bytes]) -> bytes:
         if checksum == _checksum(content) and content.startswith(recipe):
             return content[len(recipe) :]
     product = build()
-    with suppress(OSError):
-        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-        with open(draft := f"{path}.{os.getpid()}", "wb") as file:
-            file.write(_checksum(recipe + product) + recipe + product)
-        os.replace(draft, path)
+    draft = f"{path}.{os.urandom(6).hex()}"
+    try:
+        with suppress(OSError):
+            os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+            with open(draft, "wb") as file:
+                file.write(_checksum(recipe + product) + recipe + product)
+            os.replace(draft, path)
+    finally:
+        with suppress(OSError):
+            os.remove(draft)
     return product
 
 

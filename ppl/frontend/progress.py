@@ -12,6 +12,14 @@ INTERVAL = 0.1
 BAR_WIDTH = 24
 
 
+def width_of(stream: TextIO) -> int | None:
+    """None unless it is a real terminal. Spyder's and IDLE's streams only say that they are."""
+    try:
+        return os.get_terminal_size(stream.fileno()).columns
+    except (AttributeError, OSError, ValueError):
+        return None
+
+
 class ProgressBar:
     """A `total` of 0 means that the size of the job is unknown."""
 
@@ -32,7 +40,7 @@ class ProgressBar:
         now = monotonic()
         if now >= self.due:
             self.due = now + INTERVAL
-            columns = os.get_terminal_size(self.stream.fileno()).columns or 80
+            columns = width_of(self.stream) or 80
             self._draw(self.text(now - self.started)[: columns - 1])
 
     def clear(self) -> None:

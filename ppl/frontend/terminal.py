@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TextIO
 
-from ppl.frontend.progress import ProgressBar
+from ppl.frontend.progress import ProgressBar, width_of
 from ppl.runtime.console import Console
 from ppl.runtime.printing import harmless
 
@@ -16,7 +16,7 @@ class Terminal(Console):
     def __init__(self, *, verbose: bool = False, output: TextIO | None = None) -> None:
         self.verbose = verbose
         self.output = output
-        self._has_bars = sys.stderr.isatty()
+        self._has_bars = width_of(sys.stderr) is not None and sys.stderr.isatty()
         self._bar: ProgressBar | None = None
 
     def write(self, line: str) -> None:

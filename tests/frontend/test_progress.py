@@ -70,3 +70,17 @@ def test_there_is_no_bar_off_a_terminal(watch):
         screen.time = 30
         report(25)
     assert screen.getvalue() == ""
+
+
+def test_a_stream_that_only_claims_to_be_a_terminal_gets_no_bar(monkeypatch):
+    """Those of Spyder and IDLE have no file descriptor."""
+
+    class Editor(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr(sys, "stderr", stream := Editor())
+    monkeypatch.setattr(progress, "DELAY", 0)
+    with Terminal().progress("MH", 10) as report:
+        report(5)
+    assert stream.getvalue() == ""

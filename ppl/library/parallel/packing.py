@@ -102,9 +102,10 @@ class _Packer(pickle.Pickler):
         # What a posterior remembers of its model may be native code, so that stays behind.
         if isinstance(thing, Draws):
             kept = ["statistics", "divergent", *["columns"] * (kind is not Draws)]
+            kept += ["sample_stats"] * hasattr(thing, "sample_stats")
             return Draws, (thing.values, None, thing.chains), {k: getattr(thing, k) for k in kept}
         if isinstance(thing, Marginal):
-            return object.__new__, (kind,), vars(thing) | {"observations": None}
+            return object.__new__, (kind,), vars(thing) | {"observations": None, "origin": None}
         if kind is Block:
             self._wanted.update(thing.fragments.values())
         elif kind is Var and thing.is_global:

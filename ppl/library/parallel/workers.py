@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from ppl.errors import Error
@@ -13,6 +14,7 @@ J = TypeVar("J")
 
 MAX_PROCESSES = 256
 CONNECT_SECONDS = 10
+WATCH_SECONDS = 0.25
 
 
 def results_of(
@@ -38,7 +40,7 @@ def _processes(cores: int) -> Iterator[tuple[Callable[..., Any], int]]:
 
     if cores > MAX_PROCESSES:
         raise Error(f"{cores} jobs at once are too many: the limit is {MAX_PROCESSES}")
-    pool = get_reusable_executor(cores)
+    pool = get_reusable_executor(cores, initializer=_end_with, initargs=(os.getpid(),))
     try:
         yield pool.submit, cores
     except BrokenProcessPool:
@@ -46,6 +48,23 @@ def _processes(cores: int) -> Iterator[tuple[Callable[..., Any], int]]:
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is ended by a signal has no chance to stop its workers, so they watch it."""
+    from threading import Thread
+    from time import sleep
+
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                sleep(WATCH_SECONDS)
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
