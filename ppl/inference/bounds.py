@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from math import inf
 
 from ppl.distributions.base import Distribution, Scalar
 from ppl.errors import Error
@@ -11,7 +12,7 @@ from ppl.runtime.run import Impossible, Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
-MOST_EXECUTIONS, MOST_STEPS = 60, 2_000
+MOST_EXECUTIONS, MOST_STEPS = 100, 3_000
 # An execution makes at most this many of its choices evenly, so that a recursion still ends.
 EVEN_CHOICES = 6
 MOST_OUTCOMES = 50
@@ -21,14 +22,20 @@ class _Probe(Weighing):
     """Gives rare branches the same chance as common ones."""
 
     steps = even = 0
+    # How far into its tails a continuous choice is pushed.
+    stretch = 0.0
     exceeds = False
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         rng, self.steps = self.run.rng, self.steps + 1
-        few = isinstance(dist, Scalar) and not dist.continuous and dist.support.high < MOST_OUTCOMES
-        if few and self.even and rng.uniform() < 0.5:
-            self.even -= 1
-            values = [value for value, score in dist.outcomes() or () if score > -float("inf")]
+        if not (self.even and isinstance(dist, Scalar) and rng.uniform() < 0.7):
+            return dist.sample(rng)
+        self.even -= 1
+        if dist.continuous and dist.proper:
+            near, other = dist.draw_coordinate(rng), dist.draw_coordinate(rng)
+            return dist.value_at(near + self.stretch * (near - other))
+        if not dist.continuous and dist.support.high < MOST_OUTCOMES:
+            values = [value for value, score in dist.outcomes() or () if score > -inf]
             return values[int(rng.uniform() * len(values))]
         return dist.sample(rng)
 
@@ -41,9 +48,10 @@ class _Probe(Weighing):
 def may_score_above_zero(run: Run, at: Address, model: Function) -> bool:
     """Draws from the prior miss a rare branch, and a narrow peak in a density."""
     with run.inference(probe := _Probe(run)) as start:
-        for _ in range(MOST_EXECUTIONS):
+        for number in range(MOST_EXECUTIONS):
             run.enter(start)
             probe.score, probe.factors, probe.even = 0.0, 0, EVEN_CHOICES
+            probe.stretch = 10.0 * (number % 2)
             # An error in a branch is for the sampler to meet, if the branch is ever taken.
             with suppress(Impossible, Error):
                 model(at)

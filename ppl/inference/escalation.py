@@ -41,9 +41,11 @@ def _on_graph(
 
     graph = trace(run, at, model, "NUTS" if settings.kernel == "NUTS" else "tempering")
     sampler = native_sampler(graph, settings)
-    draws, findings = settle(run, sampler, settings)
+    size = sum(choice.dist.continuous for choice in sampler.kept)
+    can_scout = bool(sampler.kept) and size <= MOST_CONTINUOUS
+    draws, findings = settle(run, sampler, settings, hasty=can_scout)
     plain = draws, complaints(findings, draws, settings)
-    if not sampler.kept or sum(choice.dist.continuous for choice in sampler.kept) > MOST_CONTINUOUS:
+    if not can_scout:
         return plain
     scouts = scouts_for(graph, sampler.moves)
     work = sum(c.cost() * (c.warm_up_length + draws.count / draws.chains) for c in sampler.chains)
@@ -56,6 +58,8 @@ def _on_graph(
     heats = all(choice.redrawable for choice in sampler.kept) and scouts.sweep_cost < MOST_FOR_HEAT
     ladders = GraphTempering(graph, scouts, tempering_settings(settings.wanted), heats)
     tempered, its_findings, its_complaints = temper(run, ladders)
-    if missed or least_ess(its_findings) > least_ess(findings):
+    if missed or not (its_complaints or 0 < least_ess(its_findings) < least_ess(findings)):
+        return tempered, its_complaints
+    if plain[1] and least_ess(its_findings) > least_ess(findings):
         return tempered, its_complaints
     return plain

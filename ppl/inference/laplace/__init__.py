@@ -53,6 +53,9 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Distribut
     count = options.count("samples", 4000)
     fit = Approximation(run, at, model)
     summit = fit.mode()
+    if summit.kink is not None:
+        message = "the posterior has a kink at its mode, so laplace can only guess at its spread"
+        run.warn(f"{message}; {TRY_MCMC}", at)
     inputs = [Taped(x) for x in summit.position.tolist()]
     predicts = sum(len(choice.sites) for choice in fit.first.choices()) > len(inputs)
     result = None if predicts else fit.execute(inputs)[0]

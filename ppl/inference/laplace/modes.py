@@ -26,6 +26,8 @@ class Summit(NamedTuple):
     root: np.ndarray
     # If this is no proper mode: "edge" or "ridge", and the coordinate most to blame.
     flaw: tuple[str, int] | None
+    # If the density has a kink here, the coordinate most to blame.
+    kink: int | None = None
 
 
 def climb(surface: Surface, start: np.ndarray) -> Summit:
@@ -53,8 +55,29 @@ def climb(surface: Surface, start: np.ndarray) -> Summit:
                 break
             if values[0] < SINGULAR:
                 return Summit(position, height, root, ("ridge", int(abs(vectors[:, 0]).argmax())))
-            return Summit(position + step, height, root, _edge(surface, position, height, root))
+            flaw = _edge(surface, position, height, root)
+            summit = Summit(position + step, height, root, flaw)
+            return summit if flaw else _across_kink(surface, summit) or summit
     return Summit(position, height, root, ("edge", abs(step / scale).argmax()))
+
+
+def _across_kink(surface: Surface, summit: Summit) -> Summit | None:
+    """At a kink the curvature is huge, and says nothing of the spread. Measure it from afar."""
+    position, precision = summit.position, np.square(np.linalg.inv(summit.root)).sum(axis=0)
+    widths = precision**-0.5
+    heights = surface(np.vstack([position + np.diag(widths), position - np.diag(widths)]))[0]
+    # A Gaussian falls by a half on each side.
+    falls = (summit.height - heights).reshape(2, -1).sum(axis=0)
+    if not (kinked := falls < 0.25).any():
+        return None
+    for _ in range(40):
+        curvature = _curvature(surface, position, np.where(kinked, 1.5, WIDTH) * widths)
+        if not (np.diag(curvature) > 0).all() or not np.isfinite(curvature).all():
+            return summit._replace(flaw=("edge", int(kinked.argmax())))
+        widths = np.diag(curvature) ** -0.5
+    values, vectors = np.linalg.eigh((curvature + curvature.T) / 2 * widths * widths[:, None])
+    root = widths[:, None] * vectors / np.sqrt(abs(values).clip(SINGULAR))
+    return summit._replace(root=root, kink=int(kinked.argmax()))
 
 
 def _curvature(surface: Surface, position: np.ndarray, widths: np.ndarray) -> np.ndarray:

@@ -129,10 +129,13 @@ def run_chains(run: Run, at: Address, sampler: Sampler, settings: Settings) -> D
 
 
 def settle(
-    run: Run, sampler: Sampler, settings: Settings, examined: bool = True
+    run: Run, sampler: Sampler, settings: Settings, examined: bool = True, hasty: bool = False
 ) -> tuple[Draws, list[Finding]]:
-    """Where the length is left to us, it doubles until the chains settle or it is the longest."""
-    from ppl.inference.mcmc.health import examine, have_settled
+    """Where the length is left to us, it doubles until the chains settle or it is the longest.
+
+    If `hasty`, it also stops once it is plain that the longest run would not do.
+    """
+    from ppl.inference.mcmc.health import ESS_GOAL, examine, have_settled, least_ess
 
     if settings.kernel == "NUTS":
         from ppl.inference.gradients import review
@@ -149,7 +152,8 @@ def settle(
         draws = sampler.draws()
         longest = settings.samples or min(LONGEST, sampler.affordable() / (settings.lag + 1))
         findings = examine(sampler, draws) if examined or not settings.samples else []
-        if 2 * length > longest or have_settled(findings, length, settings.wanted):
+        hopeless = hasty and 0 < least_ess(findings) * longest / length < ESS_GOAL / 2
+        if hopeless or 2 * length > longest or have_settled(findings, length, settings):
             break
     totals = [chain.counts() for chain in sampler.chains]
     proposed, accepted, divergences, gradients = (

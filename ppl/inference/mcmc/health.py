@@ -64,11 +64,12 @@ def _unevenness(table: np.ndarray) -> float:
     return float(np.var(shares) / (above.var() or 1.0))
 
 
-def have_settled(findings: list[Finding], length: int, wanted: int | None) -> bool:
+def have_settled(findings: list[Finding], length: int, settings: Settings) -> bool:
     """A result that has never changed may be one that the chain is slow to leave."""
     changed = any(finding.returned and finding.ess > 0 for finding in findings)
-    goal = min(ESS_GOAL, max(2 * ESS_ALARM, wanted or ESS_GOAL))
-    return (changed or length >= SURELY_CONSTANT) and all(f.settled(goal) for f in findings)
+    goal = min(ESS_GOAL, max(2 * ESS_ALARM, settings.wanted or ESS_GOAL))
+    constant = length >= SURELY_CONSTANT / (16 if settings.kernel == "tempering" else 1)
+    return (changed or constant) and all(f.settled(goal) for f in findings)
 
 
 def least_ess(findings: list[Finding]) -> float:
@@ -77,8 +78,7 @@ def least_ess(findings: list[Finding]) -> float:
 
 
 def mixed_slowly(findings: list[Finding], settings: Settings) -> bool:
-    """Whether tempering might do better. It has no gradients, so NUTS must fail outright."""
-    goal = min(ESS_GOAL, settings.wanted or ESS_GOAL) / 2 * (settings.kernel == "MH")
+    goal = min(ESS_GOAL, settings.wanted or ESS_GOAL) / 2
     return any(finding.alarming for finding in findings) or 0 < least_ess(findings) < goal
 
 

@@ -12,7 +12,6 @@ from ppl.inference.mcmc import sweep
 from ppl.inference.mcmc.sweep import Sweep
 from ppl.inference.proposals import first_width
 from ppl.maths.functions import OPS
-from ppl.maths.symbolic import Op
 from ppl.native.code.program import Program, as_node, evaluate_rows
 from ppl.native.code.statements import Statement
 from ppl.native.graph.choices import Choice
@@ -202,11 +201,20 @@ class Moves:
         )
         return min(count, max(1, int(count * allowance / (1 + odds @ self._costs[:count]))))
 
+    def tested(self) -> set[Node]:
+        """The choices that come to a test, with no other choice beside them."""
+        found = set()
+        for node in [node for node in _sources(self._terms) if node.boolean]:
+            while node.op is not CHOICE and len(args := _operands(node)) == 1:
+                node = args[0]
+            found.add(node)
+        return found.intersection(self._held)
+
     def check(self, chain: Sweep) -> None:
         """Raise a chain's fault, unless it came of a proposal so wild that a power overflowed."""
         if not chain.faulty:
             return
-        powers = _nodes_with({*EXPONENTIALS, OPS["pow"]}, self._terms)
+        powers = [node for node in _sources(self._terms) if node.op in (*EXPONENTIALS, OPS["pow"])]
         program, state = Program([powers], self._held), self.program.slots(self._held)
         sizes, _ = evaluate_rows(
             program.tape(np.random.default_rng(0)),
@@ -248,12 +256,16 @@ class Moves:
         )
 
 
-def _nodes_with(ops: set[Op], roots: list[Node]) -> list[Node]:
-    """Those that the roots are computed from, given the choices."""
+def _operands(node: Node) -> list[Node]:
+    return [arg for arg in node.args if type(arg) is Node]
+
+
+def _sources(roots: list[Node]) -> list[Node]:
+    """The nodes that the roots are computed from, back as far as the choices."""
     seen, waiting = dict.fromkeys(roots), list(roots)
     while waiting:
         if (node := waiting.pop()).op is not CHOICE:
-            new = [arg for arg in node.args if type(arg) is Node and arg not in seen]
+            new = [arg for arg in _operands(node) if arg not in seen]
             seen.update(dict.fromkeys(new))
             waiting += new
-    return [node for node in seen if node.op in ops]
+    return list(seen)

@@ -32,7 +32,9 @@ class Mode:
         scale = np.maximum(np.abs(offsets).max(axis=0, initial=0), 1e-12 * (1 + abs(self.centre)))
         scatter = (offsets / scale).T @ (offsets / scale) / len(states)
         # Few states in many dimensions understate the thinnest directions.
-        ridge = ((size / len(states)) ** 2 + 1e-9) * np.maximum(scatter.diagonal(), 1 / len(states))
+        ridge = (min(1.0, size / len(states)) ** 4 + 1e-9) * np.maximum(
+            scatter.diagonal(), 1 / len(states)
+        )
         self.root = scale[:, None] * np.linalg.cholesky(scatter + np.diag(ridge))
         self.log_volume = float(np.log(self.root.diagonal()).sum()) + size * log(2 * pi) / 2
         self.examples = states[np.arange(EXAMPLES) * len(states) // EXAMPLES, size:].T
@@ -111,8 +113,9 @@ def slide(sweep: Sweep, mixture: Mixture) -> float:
     """Drift along one axis of a mode, so that correlated choices move together."""
     rng, size, values = sweep.tape.rng, mixture.size, sweep.tape.values
     root, axis = mixture.roots[pick_mode(sweep, mixture) * size * size :], int(rng.random() * size)
-    # Heat widens a mode by up to 1 / sqrt(power).
-    step = 2.4 * rng.standard_normal() * exp(-0.5 * rng.random() * log(sweep.power))
+    # The sketch may be rough, and heat widens a mode by up to 1 / sqrt(power).
+    width = 2.4 * exp(0.7 * rng.standard_normal() - 0.5 * rng.random() * log(sweep.power))
+    step = width * rng.standard_normal()
     for i in range(axis, size):
         assign(sweep, mixture.slots[i], values[mixture.slots[i]] + step * root[i * size + axis])
     return decide(sweep, rerun(sweep, sweep.following))

@@ -14,25 +14,14 @@ TRAINING_OPTIONS = (
     *("onStep", "onFinish", "verbose"),
 )
 OPTIONS = (*TRAINING_OPTIONS, "samples", "onlyMAP")
-# Where the length is left to us: the steps, and Adam's step sizes, to travel and then to settle.
-STEPS, STEP_SIZES = 6_000.0, (0.1, 0.01, 0.001)
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
-    from ppl.inference.variational.training import optimize
+    from ppl.inference.variational.converging import fit_guide
 
     options.count("samples", 100)
-    for stage in _stages(options):
-        given = stage | options.given
-        optimize(run, at, model, Options(options.who, given, given, at))
+    fit_guide(run, at, model, options)
     return sample_guide(run, at, model, options)
-
-
-def _stages(options: Options) -> list[dict[str, Value]]:
-    if any(name in options for name in ("steps", "optMethod", "onStep", "onFinish")):
-        return [{"steps": STEPS}]
-    steps = STEPS / len(STEP_SIZES)
-    return [{"steps": steps, "optMethod": {"adam": {"stepSize": size}}} for size in STEP_SIZES]
 
 
 def sample_guide(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:

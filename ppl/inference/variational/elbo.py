@@ -47,8 +47,10 @@ class Unknowns:
             state, size = self.optimiser, len(initial)
             self.places[key] = range(len(state.values), len(state.values) + size)
             state.values += initial
-            state.means += [0.0] * size
-            state.squares += [0.0] * size
+            for totals in (state.means, state.squares, state.pulls, state.jolts):
+                totals += [0.0] * size
+            # A first step that is too long could overflow, and one that is too short soon grows.
+            state.paces += [min(1.0, 1e-7 + abs(x) / 10) if state.adapts else 1.0 for x in initial]
             state.tracks += [float(type(key) is not str)] * size
         return self.places[key]
 

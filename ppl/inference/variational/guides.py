@@ -156,8 +156,9 @@ def continuous_guide(parameters: Parameters, name: str, dist: Scalar) -> tuple[S
     def initial() -> Tensor:
         centre = (dist.spread() or (0.0,))[0]
         known = type(centre) in (float, Taped) and isfinite(centre)
-        return Tensor([float(centre) if known else 0.0, 0.0])
+        return Tensor([float(centre) if known else 0.0, parameters.first_stretch])
 
+    parameters.continuous.add(name)
     shift, stretch = parameters.fetch(name, initial).entries
     return _STANDARD.get(type(dist), _NORMAL), shift, softplus(stretch)
 

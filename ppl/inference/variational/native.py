@@ -9,7 +9,7 @@ import numpy as np
 from ppl.inference.gradients.compiled import targets
 from ppl.inference.gradients.trajectory import Target, log_density
 from ppl.inference.variational.elbo import Unknowns
-from ppl.inference.variational.optimisers import Optimiser, ascend
+from ppl.inference.variational.optimisers import ARRAYS, Optimiser, ascend
 from ppl.inference.variational.parameters import parameters_of
 from ppl.inference.variational.traced import TracedElbo
 from ppl.native.code.kernel import Floats, Ints, Struct, kernel
@@ -23,7 +23,6 @@ from ppl.source import Address
 
 # Machine code gets through all the data sooner than the tape does a batch this many times smaller.
 MOST_BATCHES = 100
-_ARRAYS = ("values", "means", "squares", "tracks")
 
 
 class Ascent(Struct):
@@ -90,11 +89,11 @@ class CompiledSteps:
         job, state = self.job, vars(self.job.optimiser)
         job.steps, job.done = min(most, self.stride), 0
         job.bounds = np.empty(job.steps)
-        state.update({name: np.array(state[name], dtype=float) for name in _ARRAYS})
+        state.update({name: np.array(state[name], dtype=float) for name in ARRAYS})
         try:
             call(climb, job)
         finally:
-            state.update({name: state[name].tolist() for name in _ARRAYS})
+            state.update({name: state[name].tolist() for name in ARRAYS})
         self.faulty = job.done < job.steps
         return job.bounds[: job.done].tolist()
 

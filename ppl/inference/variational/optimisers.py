@@ -7,7 +7,8 @@ from math import inf, sqrt
 from ppl.inference.options import Options
 from ppl.native.code.kernel import Floats, Ints, Struct, kernel
 
-EPSILON = 1e-8
+# Paces are reviewed after this many steps.
+WINDOW = 25
 # Each method's options, with their defaults.
 METHODS = {
     "sgd": {"stepSize": 0.1, "stepSizeDecay": 1.0, "mu": 0.0},
@@ -42,6 +43,28 @@ class Optimiser(Struct):
     bias2: float
     weight_decay: float
     clip: float
+    epsilon: float
+    # If it `adapts`, each entry finds its own multiple of the rate, from the total of its recent
+    # gradients and of their squares.
+    adapts: int
+    steps: int
+    paces: Floats
+    pulls: Floats
+    jolts: Floats
+
+
+ARRAYS = ("values", "means", "squares", "tracks", "paces", "pulls", "jolts")
+
+
+@kernel
+def review_pace(state: Optimiser, k: int) -> None:
+    """Gradients that agree show that an entry lags. Ones that cancel show that it overshoots."""
+    agreement = abs(state.pulls[k]) / sqrt(state.jolts[k])
+    if agreement < 0.4:
+        state.paces[k] *= 0.5
+    elif agreement > 0.7 and state.paces[k] < max(1.0, abs(state.values[k])):
+        state.paces[k] *= 2.0
+    state.pulls[k], state.jolts[k] = 0.0, 0.0
 
 
 @kernel
@@ -58,6 +81,7 @@ def ascend(state: Optimiser, places: Ints, count: int, gradient: Floats) -> None
     state.bias2 *= state.keep2
     rate = state.rate * sqrt(1.0 - state.bias2) / (1.0 - state.bias1)
     state.rate *= state.rate_decay
+    state.steps += 1
     for i in range(count):
         k, g = places[i], gradient[i] * shrink
         if tracks[k] != 0.0:
@@ -65,8 +89,13 @@ def ascend(state: Optimiser, places: Ints, count: int, gradient: Floats) -> None
         elif g != 0.0:
             means[k] = state.keep1 * means[k] + state.take1 * g
             squares[k] = state.keep2 * squares[k] + state.take2 * g * g
-            size = sqrt(squares[k]) + EPSILON if state.take2 > 0.0 else 1.0
-            values[k] += rate * means[k] / size
+            size = sqrt(squares[k]) + state.epsilon if state.take2 > 0.0 else 1.0
+            values[k] += rate * state.paces[k] * means[k] / size
+            if state.adapts:
+                state.pulls[k] += g
+                state.jolts[k] += g * g
+                if state.steps % WINDOW == 0 and state.jolts[k] > 0.0:
+                    review_pace(state, k)
 
 
 def share(options: Options, name: str, default: float) -> float:
@@ -82,7 +111,7 @@ def optimiser_for(options: Options) -> Optimiser:
     method, given = options.variant("optMethod", "adam", METHODS)
     defaults = METHODS[method]
     own = Options(method, given, defaults)
-    state = Optimiser(values=[], means=[], squares=[], tracks=[], take1=1.0, rate_decay=1.0)
+    state = Optimiser(take1=1.0, rate_decay=1.0, epsilon=1e-8, **{name: [] for name in ARRAYS})
     state.rate = own.number("stepSize", defaults["stepSize"], 0.0)
     if method == "adam":
         state.keep1, state.keep2 = (
@@ -101,6 +130,12 @@ def optimiser_for(options: Options) -> Optimiser:
     state.clip = options.number("clip", inf, 0.0) if options.flag("clip") else inf
     state.weight_decay = _weight_decay(options)
     return state
+
+
+def make_scale_free(state: Optimiser) -> None:
+    """Turn Adam into a method that takes as many steps whatever the parameters' units are."""
+    state.adapts, state.rate, state.epsilon = 1, 0.1, 1e-30
+    state.keep2, state.take2 = 0.99, 0.01
 
 
 def _weight_decay(options: Options) -> float:

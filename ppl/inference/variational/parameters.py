@@ -24,6 +24,10 @@ class Parameters:
         self.id = "run-0"
         self.base: Address = None
         self.live: Live | None = None
+        # A new default guide's width is the softplus of this.
+        self.first_stretch = 0.0
+        # The names of the parameters that hold such a guide's shift and width.
+        self.continuous: set[str] = set()
         self._names: dict[tuple[str, Hashable], str] = {}
         # Keeping each address keeps its id from being reused.
         self._named: dict[int, tuple[str, Address]] = {}

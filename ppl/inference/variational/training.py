@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # Tracing and compiling cost about this many executions on the tape.
 EXECUTIONS_TO_COMPILE = 4
-REPORTS = 10
+REPORTS, CHECKPOINTS = 10, 64
 
 
 class Training:
@@ -38,6 +38,38 @@ class Training:
         self.stored = parameters_of(run).values
         self.elbo = Elbo(run)
         self.operations = 0
+        self.verbose, self.on_step = options.flag("verbose"), _callback(options, "onStep")
+        self.compiled: CompiledSteps | None = None
+        self.history: list[float] = []
+
+    def advance(self, count: int) -> list[list[float]]:
+        """Take more steps, and save the parameters. Gives their values at even intervals."""
+        run, history, on_step = self.run, self.history, self.on_step
+        first, period = len(history), 1 + (count - 1) // REPORTS
+        path, leg = list[list[float]](), 1 + count // CHECKPOINTS
+        with run.console.progress("optimize", count) as report:
+            while (done := len(history)) < first + count:
+                if done == 1:
+                    self.compiled = natively(run, "optimize", lambda: self.compile(count - 1))
+                if self.compiled is None or self.compiled.faulty:
+                    history.append(self.step())
+                else:
+                    history += self.compiled.advance(
+                        1 if on_step else min(leg, first + count - done)
+                    )
+                if len(history) - first >= leg * (len(path) + 1):
+                    path.append(list(self.optimiser.values))
+                report(len(history) - first)
+                for i in range(done + -done % period, len(history), period) if self.verbose else ():
+                    run.console.warn(f"Iteration {i}: {format_number(history[i])}")
+                if on_step and len(history) > done:
+                    store = dict(run.store)
+                    if self.call_back(on_step, float(done), history[-1]) is True:
+                        break
+                    if self.compiled and store_differs(run, store):
+                        self.compiled = None  # The old contents of globalStore are in its code.
+        self.save()
+        return path
 
     def step(self) -> float:
         """One step on the tape. Gives the estimate of the bound before it."""
@@ -89,31 +121,14 @@ class Training:
         return self.run.outside_inference(function, self.at, *args)
 
 
-def optimize(run: Run, at: Address, model: Function, options: Options) -> None:
-    steps, verbose = options.count("steps", 1, least=0), options.flag("verbose")
-    on_step, on_finish = _callback(options, "onStep"), _callback(options, "onFinish")
-    training, compiled, history = Training(run, at, model, options), None, list[float]()
-    period = 1 + (steps - 1) // REPORTS
-    with run.console.progress("optimize", steps) as report:
-        while (done := len(history)) < steps:
-            if done == 1:
-                compiled = natively(run, "optimize", lambda: training.compile(steps - 1))
-            if compiled is None or compiled.faulty:
-                history.append(training.step())
-            else:
-                history += compiled.advance(1 if on_step else steps - done)
-            report(len(history))
-            for i in range(done + -done % period, len(history), period) if verbose else ():
-                run.console.warn(f"Iteration {i}: {format_number(history[i])}")
-            if on_step and len(history) > done:
-                store = dict(run.store)
-                if training.call_back(on_step, float(done), history[-1]) is True:
-                    break
-                if compiled and store_differs(run, store):
-                    compiled = None  # The old contents of globalStore are part of its code.
-    training.save()
+def optimize(run: Run, at: Address, model: Function, options: Options) -> list[float]:
+    """Take the steps that were asked for, and give the bound at each."""
+    on_finish = _callback(options, "onFinish")
+    training = Training(run, at, model, options)
+    training.advance(options.count("steps", 1, least=0))
     if on_finish:
-        training.call_back(on_finish, {"history": history})
+        training.call_back(on_finish, {"history": training.history})
+    return training.history
 
 
 def _callback(options: Options, name: str) -> Function | None:
