@@ -45,7 +45,8 @@ def judge(trial: Trial, seed: int, native: bool) -> tuple[str, str]:
     mean, sd = trial.truth
     slack = 0.005 if abs(sd * sd - mean * (1 - mean)) < 1e-9 else 0.0
     right = abs(answer - mean) <= sd / 5 + slack
-    story = "; ".join([f"{answer:.4g} for {mean:.4g} (sd {sd:.2g})", *listener.notes[1:]])
+    notes = [note for note in listener.notes if "tempering" in note or " ran on" in note]
+    story = "; ".join([f"{answer:.4g} for {mean:.4g} (sd {sd:.2g})", *notes])
     if listener.warnings:
         return f"{'right' if right else 'wrong'}, but warned", f"{story}; {listener.warnings[0]}"
     return "right" if right else "silently wrong", story
@@ -53,9 +54,7 @@ def judge(trial: Trial, seed: int, native: bool) -> tuple[str, str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "names", nargs="*", help="run only the models whose names hold one of these"
-    )
+    parser.add_argument("names", nargs="*", help="run only models whose names hold one of these")
     parser.add_argument("--seeds", type=int, default=1, help="try seeds 1 to this")
     parser.add_argument("--engine", choices=["auto", "general"], default="auto")
     parser.add_argument("--verbose", action="store_true", help="report the right answers too")

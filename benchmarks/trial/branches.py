@@ -74,7 +74,8 @@ def selection(name, effects, wide, correlation, rows=50):
     ys = xs @ effects + 0.5 * noise(rows, 4)
     body = """var on = xs[0].map(x => flip()), bs = on.map(z => z ? gaussian(0, wide) : 0);
       var a = gaussian(0, wide), sigma = uniform(0, 5);
-      map2((x, y) => observe(Gaussian({mu: a + sum(map2((p, q) => p * q, x, bs)), sigma}), y), xs, ys);
+      map2((x, y) => observe(Gaussian({mu: a + sum(map2((p, q) =>
+        p * q, x, bs)), sigma}), y), xs, ys);
       return on[0];"""
 
     def solve():
@@ -112,7 +113,8 @@ groups("groups-far", 6, 10_000, 25)
 
 def rare(name, odds, narrow, switch="flip(odds)"):
     body = f"""var forged = {switch}, drift = gaussian(0, 0.001);
-      observe(forged ? Gaussian({{mu: 0.5, sigma: narrow}}) : Gaussian({{mu: drift, sigma: 1}}), 0.5);
+      observe(forged ? Gaussian({{mu: 0.5, sigma: narrow}}) : Gaussian({{mu: drift, sigma: 1}}),
+        0.5);
       return forged;"""
 
     def solve():
@@ -204,7 +206,8 @@ logistic_choice()
 def family_choice():
     ys = np.exp(3 + 0.3 * noise(30, 9))
     body = """var skewed = flip(), m = gaussian(0, 50), s = uniform(0, 20);
-      ys.forEach(y => observe(skewed ? LogNormal({mu: m, sigma: s}) : Gaussian({mu: m, sigma: s}), y));
+      ys.forEach(y => observe(skewed ? LogNormal({mu: m, sigma: s}) : Gaussian({mu: m, sigma: s}),
+        y));
       return skewed;"""
 
     def solve():
@@ -222,11 +225,13 @@ def curve_choice():
     ys = 2 * xs**1.42 + 0.15 * noise(25, 10)
     body = """var kind = uniformDraw(['line', 'square', 'log']), sigma = uniform(0, 5);
       var curve = function() {
-        if (kind === 'line') { var a = gaussian(0, 100), b = gaussian(0, 100); return x => a + b * x; }
+        if (kind === 'line') { var a = gaussian(0, 100), b = gaussian(0, 100);
+        return x => a + b * x; }
         if (kind === 'log') { var c = gaussian(0, 100); return x => c * Math.log(1 + x); }
         var d = gaussian(0, 100), e = gaussian(0, 100); return x => d + e * x * x;
       }();
-      map2((x, y) => observe(Gaussian({mu: curve(x), sigma}), y), xs, ys); return kind === 'line';"""
+      map2((x, y) => observe(Gaussian({mu: curve(x), sigma}), y), xs, ys);
+        return kind === 'line';"""
 
     def solve():
         designs = np.c_[xs**0, xs], np.c_[xs**0, xs**2], np.log1p(xs)
@@ -255,7 +260,8 @@ pooling("pooling-clear", 1.0)
 
 
 def summands(name, count, prior):
-    body = f"""var n = {count}; observe(Gaussian({{mu: sum(repeat(n, () => gaussian(5, 0.3))), sigma: 0.1}}), 22.4);
+    body = f"""var n = {count};
+        observe(Gaussian({{mu: sum(repeat(n, () => gaussian(5, 0.3))), sigma: 0.1}}), 22.4);
       return n;"""
     ns = np.arange(60)
     trial(

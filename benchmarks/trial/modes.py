@@ -97,7 +97,8 @@ def wave():
     times = np.sort(np.random.RandomState(3).uniform(0, 30, 40))
     ys = 2 * np.sin(1.7 * times + 1) + 0.5 * noise(40, 2)
     body = """var w = uniform(0, 10), a = gaussian(0, 5), b = gaussian(0, 5);
-      map2((t, y) => observe(Gaussian({mu: a * Math.sin(w * t) + b * Math.cos(w * t), sigma: 0.5}), y), ts, ys);
+      map2((t, y) => observe(Gaussian({mu: a * Math.sin(w * t) + b * Math.cos(w * t),
+        sigma: 0.5}), y), ts, ys);
       return w;"""
 
     def solve():
@@ -121,7 +122,8 @@ def two_numbers(name, body, spans, log_density, value, points=0):
 
 two_numbers(
     "product-of-two",
-    "var x = gaussian(0.3, 2), y = gaussian(0, 2); observe(Gaussian({mu: x * y, sigma: 0.1}), 4); return x > 0;",
+    """var x = gaussian(0.3, 2), y = gaussian(0, 2);
+        observe(Gaussian({mu: x * y, sigma: 0.1}), 4); return x > 0;""",
     [(-10, 10)] * 2,
     lambda x, y: normal(x, 0.3, 2) + normal(y, 0, 2) + normal(4, x * y, 0.1),
     lambda x, y: x > 0,
@@ -130,7 +132,8 @@ two_numbers(
 two_numbers(
     "two-beacons",
     """var x = gaussian(0, 10), y = gaussian(3, 10);
-    [-3, 3].forEach(at => observe(Gaussian({mu: Math.sqrt((x - at) * (x - at) + y * y), sigma: 0.05}), 8));
+    [-3, 3].forEach(at => observe(Gaussian({mu: Math.sqrt((x - at) * (x - at) + y * y),
+        sigma: 0.05}), 8));
     return y;""",
     [(-1, 1), (-9, 9)],
     lambda x, y: (
@@ -143,7 +146,8 @@ two_numbers(
 )
 two_numbers(
     "ring",
-    "var x = gaussian(1, 3), y = gaussian(0, 3); observe(Gaussian({mu: Math.sqrt(x * x + y * y), sigma: 0.05}), 5); return x;",
+    """var x = gaussian(1, 3), y = gaussian(0, 3);
+        observe(Gaussian({mu: Math.sqrt(x * x + y * y), sigma: 0.05}), 5); return x;""",
     [(-6, 6)] * 2,
     lambda x, y: normal(x, 1, 3) + normal(y, 0, 3) + normal(5, np.hypot(x, y), 0.05),
     lambda x, y: x,
@@ -155,8 +159,10 @@ def mixture(name, sizes, centres, weights, summed=False, result="means[0]", more
     ys = np.repeat(centres, sizes) + noise(sum(sizes), 3)
     each = "observe(Gaussian({mu: means[discrete(ws)], sigma: 1}), y)"
     if summed:
-        each = "factor(Math.log(sum(map2((mu, w) => w * Math.exp(Gaussian({mu, sigma: 1}).score(y)), means, ws))))"
-    body = f"var means = ws.map(w => gaussian(0, 10)); ys.forEach(y => {each}); {more} return {result};"
+        each = """factor(Math.log(sum(map2((mu, w) =>
+        w * Math.exp(Gaussian({mu, sigma: 1}).score(y)), means, ws))))"""
+    body = f"""var means = ws.map(w => gaussian(0, 10)); ys.forEach(y => {each});
+        {more} return {result};"""
 
     def solve():
         means = grid(*[(min(centres) - 2.5, max(centres) + 2.5)] * len(weights))
@@ -186,7 +192,8 @@ trial(
     "mixture-full",
     """var ws = dirichlet(ones([3, 1])), means = repeat(3, () => gaussian(0, 20));
     var sds = repeat(3, () => gamma(2, 1));
-    ys.forEach(function(y) { var z = discrete(ws); observe(Gaussian({mu: means[z], sigma: sds[z]}), y); });
+    ys.forEach(function(y) { var z = discrete(ws);
+        observe(Gaussian({mu: means[z], sigma: sds[z]}), y); });
     return means[0] < means[1];""",
     lambda: (0.5, 0.5),
     ys=np.repeat([-8, 0, 9], [15, 20, 25]) + noise(60, 4),
@@ -223,7 +230,8 @@ STICKS = """var stick = mem(j => beta(1, alpha)), pick = j => flip(stick(j)) ? j
   var kind = mem(i => pick(0));"""
 RESTAURANT = """var seats = reduce(function(y, zs) {
     var sizes = _.range(_.uniq(zs).length).map(k => zs.filter(z => z === k).length);
-    return zs.concat(discrete(sizes.concat(alpha))); }, [], _.range(count)), kind = i => seats[i];"""
+    return zs.concat(discrete(sizes.concat(alpha)));
+        }, [], _.range(count)), kind = i => seats[i];"""
 
 
 def clustering(name, prior, ys, wide, alpha, pair):
@@ -277,7 +285,8 @@ relational("relational-restaurant", RESTAURANT, [0, 0, 0, 1, 1, 1, 2], 0.5, (3, 
 
 
 def magnet():
-    body = """var field = gaussian(0.01, 0.01), spins = repeat(12, () => flip() ? 1 : -1), m = sum(spins);
+    body = """var field = gaussian(0.01, 0.01), spins = repeat(12, () =>
+        flip() ? 1 : -1), m = sum(spins);
       factor(0.2 * m * m + field * m); return m > 0;"""
     totals = np.array([sum(spins) for spins in product([-1, 1], repeat=12)])
     logs = 0.2 * totals**2 + 0.01 * totals + (0.01 * totals) ** 2 / 2

@@ -20,12 +20,14 @@ known(
 )
 known(
     "rate-vague",
-    "var rate = gamma(0.001, 1000); [3, 5, 4].forEach(y => observe(Poisson({mu: rate}), y)); return rate;",
+    """var rate = gamma(0.001, 1000); [3, 5, 4].forEach(y => observe(Poisson({mu: rate}), y));
+        return rate;""",
     stats.gamma(12.001, scale=1 / 3.001),
 )
 known(
     "shares",
-    "var ps = dirichlet(ones([4, 1])); observe(Multinomial({ps, n: 60}), [30, 20, 10, 0]); return T.get(ps, 3);",
+    """var ps = dirichlet(ones([4, 1])); observe(Multinomial({ps, n: 60}), [30, 20, 10, 0]);
+        return T.get(ps, 3);""",
     stats.beta(1, 63),
 )
 known(
@@ -36,7 +38,8 @@ known(
 known("far-tail", "var x = gaussian(0, 1); condition(x > 7); return x;", stats.truncnorm(7, np.inf))
 known(
     "top-of-a-uniform",
-    "var top = exponential(1); observe(Uniform({a: 0, b: top}), 300); factor(Math.log(top)); return top;",
+    """var top = exponential(1); observe(Uniform({a: 0, b: top}), 300); factor(Math.log(top));
+        return top;""",
     stats.expon(300),
 )
 known(
@@ -90,7 +93,8 @@ log_link("log-link-with-a-condition", "condition(b > 0);")
 
 def schools(name, ys, sds, prior, log_prior):
     body = f"""var mu = gaussian(0, 10), tau = {prior};
-      map2((y, sigma) => observe(Gaussian({{mu: gaussian(mu, tau), sigma}}), y), ys, sds); return tau;"""
+      map2((y, sigma) => observe(Gaussian({{mu: gaussian(mu, tau), sigma}}), y), ys, sds);
+        return tau;"""
 
     def solve():
         mu, tau = grid((-40, 40), (0, 60))
@@ -158,7 +162,8 @@ recapture()
 def outliers():
     ys = np.r_[5 + 0.3 * noise(20, 3), 15, -8]
     body = """var mu = gaussian(0, 10), share = beta(1, 5);
-      ys.forEach(y => observe(flip(share) ? Gaussian({mu: 0, sigma: 10}) : Gaussian({mu, sigma: 0.3}), y));
+      ys.forEach(y => observe(flip(share) ? Gaussian({mu: 0, sigma: 10}) : Gaussian({mu,
+        sigma: 0.3}), y));
       return mu;"""
 
     def solve():

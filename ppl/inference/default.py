@@ -19,16 +19,22 @@ from ppl.runtime.values import Function
 from ppl.source import Address
 
 OPTIONS = ("samples",)
+# How many independent draws to make: as a rule, and inside another inference.
+DRAWS, NESTED_DRAWS = 4_000, 1_000
+
+
+def wanted_draws(run: Run, count: int | None) -> int:
+    return count or (NESTED_DRAWS if run.depth else DRAWS)
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
+    count = options.count("samples", 1) if "samples" in options else None
     try:
-        marginal = exact.exactly(run, at, model, FEASIBLE)
+        marginal = exact.exactly(run, at, model, FEASIBLE, wanted_draws(run, count))
         announce(run, "Infer enumerated the model exactly")
         return marginal
     except Intractable as obstacle:
         announce(run, f"Infer samples, because {obstacle.message}")
-    count = options.count("samples", 1) if "samples" in options else None
     if run.depth:
         return sampled(run, "a sampler", lambda: by_sampling(run, at, model, count))
     return by_sampling(run, at, model, count)

@@ -7,12 +7,12 @@ from math import inf
 from ppl.errors import Error
 from ppl.inference import exact
 from ppl.inference.collect import sampled
-from ppl.inference.default import FEASIBLE
+from ppl.inference.exact.enumeration import FEASIBLE
 from ppl.inference.exact.search import Intractable
 from ppl.inference.mcmc import FIRST_LENGTH, LONGEST, extend
 from ppl.inference.options import Options
 from ppl.inference.tempering import Tempering, on_any_engine
-from ppl.inference.tempering.bridges import Estimate
+from ppl.inference.tempering.bridges import Estimate, estimate
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -25,7 +25,7 @@ LARGE_ERROR = 0.5
 def evidence(run: Run, at: Address, model: Function, options: Options) -> Estimate:
     goal = options.number("se", USUAL_ERROR, low=0)
     try:
-        return Estimate(exact.exactly(run, at, model, FEASIBLE).log_evidence or 0.0, 0.0)
+        return Estimate(exact.exactly(run, at, model, FEASIBLE, draws=1).log_evidence or 0.0, 0.0)
     except Intractable:
         pass
 
@@ -33,16 +33,16 @@ def evidence(run: Run, at: Address, model: Function, options: Options) -> Estima
         """A smaller error than usual is allowed the further work that it takes."""
         length, patience = 0, max(1.0, USUAL_ERROR / goal) ** 2
         while True:
-            more = length or FIRST_LENGTH // 2
+            more = length or FIRST_LENGTH // 4
             extend(run, sampler, sampler.settings, more, warm_up=not length)
-            length, found = length + more, sampler.evidence()
+            length, found = length + more, estimate([chain.ladder for chain in sampler.chains])
             if found.se <= goal or 2 * length > patience * min(LONGEST, sampler.affordable()):
                 return found
 
-    def estimate() -> Estimate:
+    def by_tempering() -> Estimate:
         return on_any_engine(run, at, model, None, refine)
 
-    found: Estimate = sampled(run, "evidence", estimate) if run.depth else estimate()
+    found: Estimate = sampled(run, "evidence", by_tempering) if run.depth else by_tempering()
     if found.log_evidence == -inf:
         raise Error("the evidence is too small to estimate: no draw from the prior was possible")
     if found.se > max(goal, LARGE_ERROR):

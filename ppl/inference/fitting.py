@@ -7,7 +7,7 @@ from math import exp, inf
 from ppl.distributions.base import Distribution
 from ppl.distributions.draws import Draws
 from ppl.inference.bounds import may_score_above_zero
-from ppl.inference.escalation import checked_draws
+from ppl.inference.default import NESTED_DRAWS, wanted_draws
 from ppl.inference.mcmc import markov_draws
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.rejection import Rejection
@@ -16,8 +16,6 @@ from ppl.runtime.run import GiveUp, Impossible, Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
-# How many independent draws to make: as a rule, and at least, which is all that nested use gets.
-DRAWS, NESTED_DRAWS = 4_000, 1_000
 FEW_DRAWS = 400
 CHAINS = {"NUTS": 4, "MH": 2}
 # What they may cost: choices and factors on the general tier, and statements natively.
@@ -52,7 +50,7 @@ class _Pilot(Rejection):
 
 def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> Draws:
     """Independent draws by rejection are best. Failing that, NUTS for a smooth model, or MH."""
-    pilot, wanted = _Pilot(run, at, model), count or (NESTED_DRAWS if run.depth else DRAWS)
+    pilot, wanted = _Pilot(run, at, model), wanted_draws(run, count)
     pilot.advance(wanted, PILOT_STEPS)
     pilot.bounded = pilot.bounded and (run.depth > 0 or not may_score_above_zero(run, at, model))
     kernel = "MH"
@@ -85,4 +83,6 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
     announce(run, f"Infer turns to {kernel}")
     if run.depth:
         return markov_draws(run, at, model, Settings(kernel, 1, wanted, lag=4 * (kernel == "MH")))
+    from ppl.inference.escalation import checked_draws
+
     return checked_draws(run, at, model, Settings(kernel, CHAINS[kernel], wanted=count))

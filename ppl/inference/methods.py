@@ -66,6 +66,8 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
         result = module.infer(run, at, model, Options(who, own, module.OPTIONS, at))
         if type(result) is Marginal and method in _MAY_BE_EXACT:
             result.observations = partial(_observe_by_sampling, run, at, model)
+        if isinstance(result, Marginal) and run.depth == 0:
+            result.origin = model, given
         if hooks:
             report_draws(at, hooks, result)
         return result

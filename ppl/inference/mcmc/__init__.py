@@ -140,8 +140,9 @@ def settle(
     if settings.kernel == "NUTS":
         from ppl.inference.gradients import review
 
-    share = settings.wanted and max(FIRST_LENGTH // 4, -(-settings.wanted // settings.chains))
-    first = settings.samples or share or FIRST_LENGTH
+    first = settings.samples or FIRST_LENGTH
+    if settings.wanted or settings.kernel == "tempering":
+        first = max(FIRST_LENGTH // 4, -(-(settings.wanted or 0) // settings.chains))
     length, more, seconds = 0, first, 0.0
     while True:
         seconds += extend(run, sampler, settings, more, warm_up=length == 0)
@@ -152,7 +153,7 @@ def settle(
         draws = sampler.draws()
         longest = settings.samples or min(LONGEST, sampler.affordable() / (settings.lag + 1))
         findings = examine(sampler, draws) if examined or not settings.samples else []
-        hopeless = hasty and 0 < least_ess(findings) * longest / length < ESS_GOAL / 2
+        hopeless = hasty and 0 < least_ess(findings) * longest / length < ESS_GOAL / 4
         if hopeless or 2 * length > longest or have_settled(findings, length, settings):
             break
     totals = [chain.counts() for chain in sampler.chains]

@@ -10,17 +10,16 @@ from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
 from ppl.inference.collect import marginal_of
 from ppl.inference.mcmc import settle
-from ppl.inference.mcmc.chain import Sampler, Settings
+from ppl.inference.mcmc.chain import Chain, Sampler, Settings
 from ppl.inference.mcmc.thinning import thinned
 from ppl.inference.options import Options
-from ppl.inference.tiers import natively
+from ppl.inference.tiers import Engine, natively, run_job
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
 if TYPE_CHECKING:
     from ppl.inference.mcmc.health import Finding
-    from ppl.inference.tempering.bridges import Estimate
     from ppl.inference.tempering.ladder import Ladder
 
 T = TypeVar("T")
@@ -32,13 +31,17 @@ LADDERS = 2
 FEW_TRIPS, FEW_JUMPS = 5, 50
 
 
+class TopRung(Chain, Protocol):
+    ladder: Ladder
+
+
 class Tempering(Sampler, Protocol):
     """A sampler whose chains are the top rungs of ladders."""
 
     settings: Settings
 
-    def ladders(self) -> Sequence[Ladder]: ...
-    def evidence(self) -> Estimate: ...
+    @property
+    def chains(self) -> Sequence[TopRung]: ...
 
 
 def tempering_settings(wanted: int | None) -> Settings:
@@ -46,11 +49,13 @@ def tempering_settings(wanted: int | None) -> Settings:
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
+    from ppl.inference.tempering.bridges import estimate
+
     wanted = options.count("samples", 1) if "samples" in options else None
 
     def job(sampler: Tempering) -> tuple[Draws, list[str], float]:
         draws, _, complaints = temper(run, sampler)
-        return draws, complaints, sampler.evidence().log_evidence
+        return draws, complaints, estimate([chain.ladder for chain in sampler.chains]).log_evidence
 
     draws, complaints, log_evidence = on_any_engine(run, at, model, wanted, job)
     for complaint in complaints:
@@ -61,21 +66,33 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
 def on_any_engine(
     run: Run, at: Address, model: Function, wanted: int | None, job: Callable[[Tempering], T]
 ) -> T:
+    from ppl.inference.tempering.scouts import Scouts
+
     settings = tempering_settings(wanted)
 
     def native() -> T:
-        from ppl.inference.tempering.native import GraphTempering, scouts_for
+        from ppl.inference.tempering.native import GraphTempering, terrain_of
         from ppl.native.tracing import trace
 
         graph = trace(run, at, model, "tempering")
         for choice in graph.choices:
             if not choice.dist.proper:
                 raise flat_prior(choice.at)
-        return job(GraphTempering(graph, scouts_for(graph), settings, heats=True))
+        terrain = terrain_of(graph)
+        return job(GraphTempering(graph, terrain, Scouts(terrain).explore(), settings, heats=True))
 
-    if (found := natively(run, "tempering", native)) is not None:
+    def general(engine: Engine) -> T:
+        from ppl.inference.tempering.general import TraceTempering, TraceTerrain
+
+        terrain = TraceTerrain(engine, run, at, model)
+        terrain.draw(1)
+        if (place := terrain.flat_prior()) is not None:
+            raise flat_prior(place)
+        return job(TraceTempering(terrain, Scouts(terrain).explore(), settings, heats=True))
+
+    if (found := natively(run, "tempering", native, model=model)) is not None:
         return found
-    raise Error("tempering needs a model that can be compiled")
+    return run_job(run, "tempering", model, general, trial=False)
 
 
 def flat_prior(at: Address) -> Error:
@@ -88,9 +105,9 @@ def temper(run: Run, sampler: Tempering) -> tuple[Draws, list[Finding], list[str
     from ppl.inference.mcmc.health import complaints
 
     draws, findings = settle(run, sampler, sampler.settings)
-    trips = sum(ladder.job.round_trips for ladder in sampler.ladders())
+    trips = sum(chain.ladder.job.round_trips for chain in sampler.chains)
     jumps = sum(chain.counts().get("jumps", 0) for chain in sampler.chains)
-    rungs = max(ladder.job.rungs for ladder in sampler.ladders())
+    rungs = max(chain.ladder.job.rungs for chain in sampler.chains)
     draws.statistics |= {"roundTrips": float(trips), "temperatures": float(rungs)}
     found = complaints(findings, draws, sampler.settings)
     if not found and trips < FEW_TRIPS and jumps < FEW_JUMPS:

@@ -11,6 +11,9 @@ import numpy as np
 from ppl.inference.tempering.ladder import Ladder
 from ppl.maths.convergence import mcse_mean
 
+# A standard error below this shows that the sketches of the modes cover the posterior.
+SHARP = 0.1
+
 
 class Estimate(NamedTuple):
     log_evidence: float
@@ -47,13 +50,20 @@ def _error(influence: np.ndarray) -> float:
     return mcse_mean(influence) if np.ptp(influence) else 0.0
 
 
-def from_proposals(proposed: np.ndarray, held: np.ndarray) -> Estimate:
-    """One bridge from a normalised proposal to the posterior. Each row is one chain's."""
-    ratio, influence = bridge(proposed, held)
-    return Estimate(ratio, _error(influence))
+def estimate(ladders: Sequence[Ladder]) -> Estimate:
+    """One bridge, from the proposal of the jumps, is best if it is sharp.
+
+    Between rungs, a slow change of mode could bias the estimate unseen.
+    """
+    ratios = np.array([x for ladder in ladders if (x := ladder.replicas.ratios()) is not None])
+    if len(ratios):
+        ratio, influence = bridge(ratios[:, :, 0], ratios[:, :, 1])
+        if (error := _error(influence)) < SHARP:
+            return Estimate(ratio, error)
+    return _from_rungs(ladders)
 
 
-def from_rungs(ladders: Sequence[Ladder]) -> Estimate:
+def _from_rungs(ladders: Sequence[Ladder]) -> Estimate:
     """A bridge from each rung to the next, in each ladder."""
     totals, influences = [], []
     for ladder in ladders:

@@ -7,12 +7,16 @@ last. Neighbours swap, even and odd pairs by turns, which carries states from th
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from ppl.native.code.kernel import Floats, Generator, Ints, Routine, Struct, kernel
 
+# Statements of the graph: those that come to a few seconds, and to a moment.
+BUDGET, STATEMENTS_PER_CALL = 600_000_000, 3_000_000
+# The top rung tries this many jumps between modes in each scan.
+JUMPS = 3
 FIRST_RUNGS, FEWEST_RUNGS, MOST_RUNGS = 12, 4, 200
 # The scans in each round of tuning. The first few rounds are made whatever they cost.
 ROUNDS, NEEDED_ROUNDS = (8, 8, 16, 16, 32, 64, 128, 256, 512), 6
@@ -22,7 +26,7 @@ class Scans(Struct):
     # explore(replicas, replica, rung, power) moves a replica, and gives its log likelihood.
     # At a power of 0 it draws afresh from the prior.
     explore: Routine
-    replicas: Struct
+    replicas: Any
     rng: Generator
     rungs: int
     powers: Floats
@@ -61,7 +65,7 @@ class Replicas(Protocol):
     """What a ladder needs of an engine."""
 
     def rearrange(self, order: list[int], rungs: list[int]) -> None:
-        """Keep these replicas, numbered anew in this order. -1 adds a draw from the prior.
+        """Keep these replicas, numbered anew in this order. One may be copied.
 
         Each new rung takes over the tuning of the old rung that `rungs` gives for it.
         """
@@ -69,8 +73,11 @@ class Replicas(Protocol):
     def run(self, job: Scans) -> None:
         """Set the job's `explore`, `replicas` and `rng`, and run `scan` on it."""
 
-    def effort(self) -> float:
-        """The work of moving one replica, where a few seconds of work come to 1."""
+    def sweep_cost(self) -> float:
+        """The work of moving one replica, in statements of the graph."""
+
+    def ratios(self) -> np.ndarray | None:
+        """For each draw, if it jumps: log(posterior / proposal) at a proposal, and at the draw."""
 
     def possible_share(self) -> tuple[int, int]:
         """Since tuning: how many draws from the prior could be kept, and how many were made."""
@@ -87,13 +94,14 @@ class Ladder:
         self._arrange(np.append(0, np.geomspace(1e-6, 1, FIRST_RUNGS - 1)) if heats else np.ones(1))
         self._pieces: list[np.ndarray] = []
 
-    def effort(self) -> float:
-        return self.job.rungs * self.replicas.effort()
+    def cost(self) -> float:
+        return self.job.rungs * self.replicas.sweep_cost()
 
-    def tune(self, budget: float) -> Iterator[int]:
+    def tune(self) -> Iterator[int]:
         """After each round, space the rungs so that all neighbours swap equally often."""
+        budget = BUDGET / 10
         for number, length in enumerate(ROUNDS):
-            budget -= length * self.effort()
+            budget -= length * self.cost()
             if budget < 0 and number >= NEEDED_ROUNDS:
                 break
             self._pieces = []
@@ -105,7 +113,7 @@ class Ladder:
     def advance(self, scans: int) -> Iterator[int]:
         job = self.job
         while scans:
-            job.count = min(scans, 1 + int(0.005 / self.effort()))
+            job.count = min(scans, 1 + int(STATEMENTS_PER_CALL / self.cost()))
             job.scores = np.empty(job.count * job.rungs)
             self.replicas.run(job)
             self._pieces.append(job.scores.reshape(job.count, -1))
@@ -119,7 +127,9 @@ class Ladder:
     def _arrange(self, powers: np.ndarray) -> None:
         job, count = self.job, len(powers)
         nearest = np.searchsorted(job.powers, powers)
-        self.replicas.rearrange(([-1] * count + job.order.tolist())[-count:], nearest.tolist())
+        # New rungs take copies of the hottest replica, which soon comes to the prior.
+        order = job.order.tolist()
+        self.replicas.rearrange((order[:1] * count + order)[-count:], nearest.tolist())
         job.powers, job.rungs = powers, count
         job.order, job.rising = np.arange(count), np.zeros(count, dtype=np.int64)
 

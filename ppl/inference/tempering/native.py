@@ -21,20 +21,14 @@ from ppl.inference.mcmc.sweep import (
     total_of,
 )
 from ppl.inference.mcmc.walk import Recorder, record
-from ppl.inference.tempering.bridges import Estimate, from_proposals, from_rungs
-from ppl.inference.tempering.ladder import Ladder, Scans, scan
-from ppl.inference.tempering.modes import Mixture, Mode, jump, mixture_of, slide
-from ppl.inference.tempering.scouts import Scouts
+from ppl.inference.tempering.graph_moves import Mixture, jump, mixture_of, slide
+from ppl.inference.tempering.graph_terrain import GraphTerrain
+from ppl.inference.tempering.ladder import BUDGET, JUMPS, Ladder, Scans, scan
+from ppl.inference.tempering.modes import Mode
 from ppl.native.code.kernel import Floats, Struct, kernel
 from ppl.native.code.launch import call
 from ppl.native.graph.tracer import Graph
 from ppl.source import Address
-
-# The statements that come to a few seconds.
-BUDGET = 600_000_000
-JUMPS = 3
-# A standard error below this shows that the sketches cover the posterior.
-SHARP = 0.1
 
 
 class Tapes(Struct):
@@ -47,7 +41,7 @@ class Tapes(Struct):
     tunings: Floats
     slides: int
     records: int
-    # For each draw, the two ratios of its first jump. They give the evidence.
+    # For each draw, the two ratios of its last jump. They give the evidence.
     ratios: Floats
     jumped: int
     redrawn: int
@@ -86,35 +80,40 @@ class GraphLadder(NativeChain):
     warm_up_length = 500
 
     def __init__(
-        self, scouts: Scouts, modes: Sequence[Mode], heats: bool, sampler: NativeSampler, seed: int
+        self,
+        terrain: GraphTerrain,
+        modes: Sequence[Mode],
+        heats: bool,
+        sampler: NativeSampler,
+        seed: int,
     ) -> None:
         super().__init__(sampler, seed)
         self.heats, self.number = heats, sampler.seeds.index(seed)
-        self.scouts, self.modes, sweep = scouts, modes, self.sweep
+        self.terrain, self.modes, sweep = terrain, modes, self.sweep
         sweep.moves_per_iteration = sweep.site_count
         self.tapes = Tapes(
             sweep=sweep,
-            mixture=mixture_of(modes, scouts.slots),
+            mixture=mixture_of(modes, terrain.slots),
             recorder=self.recorder(0, sampler.state_slots),
             width=len(sweep.tape.values),
             tunings=sweep.tuning[None].copy(),
-            slides=scouts.slides * bool(modes),
+            slides=terrain.slides * bool(modes),
             ratios=np.empty(0),
         )
-        self.ratios: list[np.ndarray] = []
+        self._ratios: list[np.ndarray] = []
 
     def warm_up(self) -> Iterator[int]:
         sweep, tapes = self.sweep, self.tapes
         if self.modes:
             # Ladders start in different modes, so that they disagree if they cannot leave them.
             start = self.modes[self.number % len(self.modes)].states[-1]
-            sweep.tape.values[:] = self.scouts.tape_at(start)
+            sweep.tape.values[:] = self.terrain.tape_at(start)
         else:
             yield from self.start()
         tapes.values = sweep.tape.values[None].copy()
         self.ladder = Ladder(self, self.heats)
         sweep.tunes = 1
-        yield from self.ladder.tune(0.1)
+        yield from self.ladder.tune()
         sweep.tunes = sweep.proposed = sweep.accepted = 0
         tapes.jumped = tapes.redrawn = tapes.redraws = 0
 
@@ -122,13 +121,11 @@ class GraphLadder(NativeChain):
         tapes = self.tapes
         tapes.recorder, tapes.records, tapes.ratios = recorder, 1, np.empty((iterations, 2))
         yield from self.ladder.advance(iterations)
-        self.ratios.append(tapes.ratios)
+        self._ratios.append(tapes.ratios)
 
     def rearrange(self, order: list[int], rungs: list[int]) -> None:
-        """A new replica is a copy of the hottest, which soon comes to the prior's rung."""
         tapes = self.tapes
-        hottest = next(replica for replica in order if replica >= 0)
-        tapes.values = tapes.values[[hottest if replica < 0 else replica for replica in order]]
+        tapes.values = tapes.values[order]
         tapes.tunings = tapes.tunings[rungs]
         # The rungs have moved, so earlier tuning must not outweigh what comes next.
         tapes.tunings[:, :, TUNED] = tapes.tunings[:, :, TUNED].clip(max=10.0)
@@ -138,14 +135,17 @@ class GraphLadder(NativeChain):
         call(scan, job)
         self.sampler.moves.check(self.sweep)
 
-    def effort(self) -> float:
-        return self.scouts.sweep_cost / BUDGET
+    def ratios(self) -> np.ndarray | None:
+        return np.vstack(self._ratios) if self.modes else None
+
+    def sweep_cost(self) -> float:
+        return self.terrain.sweep_cost
 
     def possible_share(self) -> tuple[int, int]:
         return self.tapes.redrawn, self.tapes.redraws
 
     def cost(self) -> float:
-        return self.ladder.effort() * AFFORDABLE_STATEMENTS
+        return self.ladder.cost() * AFFORDABLE_STATEMENTS / BUDGET
 
     def counts(self) -> dict[str, float]:
         return super().counts() | {"jumps": self.tapes.jumped}
@@ -156,29 +156,23 @@ class GraphTempering(NativeSampler):
 
     chains: Sequence[GraphLadder]
 
-    def __init__(self, graph: Graph, scouts: Scouts, settings: Settings, heats: bool) -> None:
-        self.modes = scouts.explore(BUDGET / 5)
-        kind = partial(GraphLadder, scouts, self.modes, heats)
-        super().__init__(graph, list(scouts.moves.sites), scouts.moves, kind, settings)
-
-    def ladders(self) -> list[Ladder]:
-        return [chain.ladder for chain in self.chains]
+    def __init__(
+        self,
+        graph: Graph,
+        terrain: GraphTerrain,
+        modes: Sequence[Mode],
+        settings: Settings,
+        heats: bool,
+    ) -> None:
+        kind = partial(GraphLadder, terrain, modes, heats)
+        super().__init__(graph, list(terrain.moves.sites), terrain.moves, kind, settings)
 
     def watched(self) -> list[tuple[Address, np.ndarray]]:
         return []
 
-    def evidence(self) -> Estimate:
-        """Jumps are preferred: between rungs, a slow change of mode could bias it unseen."""
-        if self.modes:
-            ratios = np.array([np.vstack(chain.ratios) for chain in self.chains])
-            direct = from_proposals(ratios[:, :, 0], ratios[:, :, 1])
-            if direct.se < SHARP:
-                return direct
-        return from_rungs(self.ladders())
 
-
-def scouts_for(graph: Graph, moves: Moves | None = None) -> Scouts:
+def terrain_of(graph: Graph, moves: Moves | None = None) -> GraphTerrain:
     """`moves` are any that were made for the graph's weighed choices."""
     kept = graph.weighed_choices()
     rng = np.random.default_rng(graph.tracer.run.rng.spawn())
-    return Scouts(moves.of_sites(kept) if moves else Moves(graph, kept, kept), rng)
+    return GraphTerrain(moves.of_sites(kept) if moves else Moves(graph, kept, kept), rng)

@@ -6,7 +6,7 @@ from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.collect import marginal_of
 from ppl.inference.options import Options
 from ppl.runtime.run import Run
-from ppl.runtime.values import Function, Value
+from ppl.runtime.values import Function
 from ppl.source import Address
 
 TRAINING_OPTIONS = (

@@ -1,0 +1,161 @@
+"""Scouting and tempering off the graph: drives the chains of `trace_chains.py` from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ppl.distributions.draws import Draws
+from ppl.inference.collect import gather
+from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.general import GeneralSampler, TraceChain, warm_up_length
+from ppl.inference.tempering.ladder import BUDGET, JUMPS, Ladder, Scans, scan
+from ppl.inference.tempering.modes import Mode, shares_of
+from ppl.inference.tempering.scouts import MOST_BRANCHES
+from ppl.inference.tempering.trace_chains import Outline, Party, TraceReplicas
+from ppl.inference.tempering.trace_moves import COLUMNS, CONTINUOUS_COLUMNS
+from ppl.inference.tiers import Engine
+from ppl.runtime.run import Run
+from ppl.runtime.values import Function
+from ppl.source import Address
+
+# A choice or factor on the interpreter takes as long as this many statements of the graph.
+STATEMENTS_PER_STEP = 200
+MOST_SWITCHES = 8
+
+
+class TraceTerrain:
+    size = CONTINUOUS_COLUMNS
+
+    def __init__(self, engine: Engine, run: Run, at: Address, model: Function) -> None:
+        self.engine, self.run, self.at, self.model = engine, run, at, model
+        self.party = engine.call(Party, run, at, model)
+        self.rng = np.random.default_rng(run.rng.spawn())
+
+    @property
+    def sweep_cost(self) -> float:
+        return self.party.sweep_size() * STATEMENTS_PER_STEP / self.engine.speed
+
+    @property
+    def switches(self) -> dict[int, Sequence[float]]:
+        """With no graph to say which bear on most, they are the first finite choices."""
+        few = [(x, high) for x, high in self.party.columns.highest.items() if high < MOST_BRANCHES]
+        return {column: np.arange(high + 1).tolist() for column, high in few[:MOST_SWITCHES]}
+
+    def flat_prior(self) -> Address:
+        return self.party.columns.flat_prior
+
+    def sampler(self, settings: Settings) -> GeneralSampler:
+        """Plain chains, whose states `visited` then gives."""
+        speed, warm_up = self.engine.speed, warm_up_length(settings)
+        walkers = [self.party.walker(settings) for _ in range(settings.chains)]
+        chains = [TraceChain(walker, speed, settings, warm_up) for walker in walkers]
+        return GeneralSampler(self.run, self.at, self.model, chains, threaded=False)
+
+    def visited(self) -> Mode:
+        return Mode(*_tabulate(self.party.visited()), self.size)
+
+    def draw(self, tries: int) -> np.ndarray:
+        return _tabulate([self.party.draw()])[0][0]
+
+    def begin(self, state: np.ndarray) -> bool:
+        return self.party.begin(_coordinates(state))
+
+    def travel(
+        self, pins: Sequence[int], sweeps: int, local: bool, guide: Mode | None
+    ) -> Mode | None:
+        rows = self.party.travel(list(pins), sweeps, _outlines([guide] if guide else []))
+        states, heights = _tabulate(rows[sweeps // 4 :])
+        return (
+            Mode(states, heights, self.size) if rows and not (abs(states) > 1e100).any() else None
+        )
+
+
+def _tabulate(rows: list[list[float]]) -> tuple[np.ndarray, np.ndarray]:
+    """States and heights. A choice that is not always made is taken to follow its prior."""
+    states, densities = np.full((2, len(rows), COLUMNS), np.nan)
+    for state, density, row in zip(states, densities, rows, strict=True):
+        columns = np.array(row[1::3], dtype=np.int64)
+        state[columns], density[columns] = row[2::3], row[3::3]
+    always = ~np.isnan(states).any(axis=0)
+    return states, densities[:, always].sum(axis=1) + [row[0] for row in rows]
+
+
+def _coordinates(state: np.ndarray) -> dict[int, float]:
+    return {column: x for column, x in enumerate(state.tolist()) if x == x}
+
+
+def _outlines(modes: Sequence[Mode]) -> list[Outline]:
+    return [
+        (
+            share,
+            mode.continuous.tolist(),
+            mode.centre.tolist(),
+            mode.root.tolist(),
+            dict(zip(mode.discrete.tolist(), mode.examples.tolist(), strict=True)),
+        )
+        for mode, share in zip(modes, shares_of(modes).tolist(), strict=True)
+    ]
+
+
+def _explore(replicas: TraceReplicas, replica: int, rung: int, power: float) -> float:
+    return replicas.explore(int(replica), rung, float(power), JUMPS if power == 1.0 else 0)
+
+
+class TraceLadder:
+    """A ladder, as a chain whose draws are those of its top rung."""
+
+    warm_up_length = 150
+
+    def __init__(self, terrain: TraceTerrain, modes: Sequence[Mode], heats: bool, number: int):
+        self.terrain, self.jumps = terrain, bool(modes)
+        start = modes[number % len(modes)].states[-1] if modes else terrain.draw(1)
+        self.replicas = terrain.party.replicas(_outlines(modes), _coordinates(start))
+        self.ladder = Ladder(self, heats)
+
+    def warm_up(self) -> Iterator[int]:
+        yield from self.ladder.tune()
+        self.replicas.end_tuning()
+
+    def sample(self, count: int) -> Iterator[int]:
+        return self.ladder.advance(count)
+
+    def counts(self) -> dict[str, float]:
+        return self.replicas.counts()
+
+    def rearrange(self, order: list[int], rungs: list[int]) -> None:
+        self.replicas.rearrange(order, rungs)
+
+    def run(self, job: Scans) -> None:
+        job.explore, job.replicas, job.rng = _explore, self.replicas, self.terrain.rng
+        scan(job)
+
+    def sweep_cost(self) -> float:
+        return self.terrain.sweep_cost
+
+    def ratios(self) -> np.ndarray | None:
+        return np.reshape(self.replicas.ratios, (-1, 2)) if self.jumps else None
+
+    def possible_share(self) -> tuple[int, int]:
+        return self.replicas.redrawn, self.replicas.redraws
+
+
+class TraceTempering:
+    threaded = False
+
+    def __init__(
+        self, terrain: TraceTerrain, modes: Sequence[Mode], settings: Settings, heats: bool
+    ) -> None:
+        self.terrain, self.settings, self.start = terrain, settings, terrain.run.start()
+        self.chains = [TraceLadder(terrain, modes, heats, i) for i in range(settings.chains)]
+
+    def affordable(self) -> float:
+        return BUDGET / sum(chain.ladder.cost() for chain in self.chains)
+
+    def draws(self) -> Draws:
+        terrain, collectors = self.terrain, [chain.replicas.collector for chain in self.chains]
+        return gather(terrain.run, terrain.at, terrain.model, self.start, collectors)
+
+    def watched(self) -> list[tuple[Address, np.ndarray]]:
+        return []

@@ -1,0 +1,125 @@
+"""The graph's moves that use sketches of modes: a slide along one, and a jump to any."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import exp, log
+
+import numpy as np
+
+from ppl.inference.mcmc.sweep import Sweep, assign, decide, rerun, total_of_terms
+from ppl.inference.tempering.modes import EXAMPLES, Mode, shares_of
+from ppl.native.code.kernel import Floats, Ints, Struct, kernel
+from ppl.native.code.tape import INFINITY, gather
+
+
+class Mixture(Struct):
+    count: int
+    # How many of the slots are continuous, which come first, and how many there are in all.
+    size: int
+    width: int
+    slots: Ints
+    # For each mode: its share, the log of that over its volume, and the parts of its sketch.
+    shares: Floats
+    log_weights: Floats
+    centres: Floats
+    roots: Floats
+    examples: Floats
+    # Room for working.
+    point: Floats
+    noise: Floats
+    # After a jump: log(posterior / mixture), at the state before it and at the proposal.
+    held: float
+    proposed: float
+
+
+def mixture_of(modes: Sequence[Mode], slots: np.ndarray) -> Mixture:
+    shares = shares_of(modes)
+    return Mixture(
+        count=len(modes),
+        size=modes[0].size if modes else 0,
+        width=len(slots),
+        slots=slots,
+        shares=shares,
+        log_weights=np.log(shares) - [mode.log_volume for mode in modes],
+        centres=np.array([mode.centre for mode in modes]),
+        roots=np.array([mode.root for mode in modes]),
+        examples=np.ascontiguousarray([mode.examples for mode in modes]),
+        point=np.empty(len(slots)),
+        noise=np.empty(len(slots)),
+    )
+
+
+@kernel
+def pick_mode(sweep: Sweep, mixture: Mixture) -> int:
+    lot, mode = sweep.tape.rng.random(), 0
+    while mode < mixture.count - 1 and lot > mixture.shares[mode]:
+        lot -= mixture.shares[mode]
+        mode += 1
+    return mode
+
+
+@kernel
+def slide(sweep: Sweep, mixture: Mixture) -> float:
+    """Drift along one axis of a mode, so that correlated choices move together."""
+    rng, size, values = sweep.tape.rng, mixture.size, sweep.tape.values
+    root, axis = mixture.roots[pick_mode(sweep, mixture) * size * size :], int(rng.random() * size)
+    # The sketch may be rough, and heat widens a mode by up to 1 / sqrt(power).
+    width = 2.4 * exp(0.7 * rng.standard_normal() - 0.5 * rng.random() * log(sweep.power))
+    step = width * rng.standard_normal()
+    for i in range(axis, size):
+        assign(sweep, mixture.slots[i], values[mixture.slots[i]] + step * root[i * size + axis])
+    return decide(sweep, rerun(sweep, sweep.following))
+
+
+@kernel
+def log_sketch(mixture: Mixture, mode: int) -> float:
+    """The log of one mode's share times its density, at `point`."""
+    size, discrete, point = mixture.size, mixture.width - mixture.size, mixture.point
+    total = mixture.log_weights[mode]
+    for i in range(discrete):
+        examples, matches = mixture.examples[(mode * discrete + i) * EXAMPLES :], 0
+        for j in range(EXAMPLES):
+            matches += examples[j] == point[size + i]
+        if matches == 0:
+            return -INFINITY
+        if matches < EXAMPLES:
+            total += log(matches / EXAMPLES)
+    for i in range(size):
+        row, rest = mixture.roots[(mode * size + i) * size :], 0.0
+        for j in range(i):
+            rest += row[j] * mixture.noise[j]
+        mixture.noise[i] = (point[i] - mixture.centres[mode * size + i] - rest) / row[i]
+        total -= 0.5 * mixture.noise[i] * mixture.noise[i]
+    return total
+
+
+@kernel
+def log_mixture(mixture: Mixture) -> float:
+    total = -INFINITY
+    for mode in range(mixture.count):
+        part = log_sketch(mixture, mode)
+        if part > -INFINITY:
+            total = max(total, part) + log(1.0 + exp(-abs(total - part)))
+    return total
+
+
+@kernel
+def jump(sweep: Sweep, mixture: Mixture) -> float:
+    """Propose a whole state from the mixture q. Accept by the ratio of p / q, new over old."""
+    rng, size, point = sweep.tape.rng, mixture.size, mixture.point
+    gather(sweep.tape.values, mixture.slots, mixture.width, point)
+    mixture.held = total_of_terms(sweep) - log_mixture(mixture)
+    mode, discrete = pick_mode(sweep, mixture), mixture.width - size
+    for i in range(size):
+        mixture.noise[i], point[i] = rng.standard_normal(), mixture.centres[mode * size + i]
+        for j in range(i + 1):
+            point[i] += mixture.roots[(mode * size + i) * size + j] * mixture.noise[j]
+    for i in range(discrete):
+        example = (mode * discrete + i) * EXAMPLES + int(rng.random() * EXAMPLES)
+        point[size + i] = mixture.examples[example]
+    for i in range(mixture.width):
+        assign(sweep, mixture.slots[i], point[i])
+    rerun(sweep, sweep.following)
+    mixture.proposed = max(-INFINITY, total_of_terms(sweep) - log_mixture(mixture))
+    return decide(sweep, mixture.proposed - mixture.held)

@@ -1,0 +1,137 @@
+"""Scouts on the graph, where a state has a column for each site."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ppl.distributions.draws import evenly
+from ppl.inference.mcmc import sweep as tuning
+from ppl.inference.mcmc.moves import Moves
+from ppl.inference.mcmc.sweep import FLOOR, Sweep, move, rerun, total_of_terms
+from ppl.inference.mcmc.walk import Start, find_start
+from ppl.inference.tempering.graph_moves import Mixture, mixture_of, slide
+from ppl.inference.tempering.modes import Mode
+from ppl.inference.tempering.scouts import MOST_BRANCHES, extremes
+from ppl.native.code.kernel import Floats, Ints, Struct, kernel
+from ppl.native.code.launch import call
+from ppl.native.code.tape import gather, scatter
+
+
+class Journey(Struct):
+    sweep: Sweep
+    mixture: Mixture
+    # Whether each site must keep its value.
+    pinned: Ints
+    slides: int
+    count: int
+    states: Floats
+    heights: Floats
+
+
+@kernel
+def travel(job: Journey) -> None:
+    sweep, mixture = job.sweep, job.mixture
+    for row in range(job.count):
+        for i in range(sweep.site_count):
+            if not job.pinned[i]:
+                move(sweep, i)
+        for _ in range(job.slides * mixture.count):
+            slide(sweep, mixture)
+        gather(sweep.tape.values, mixture.slots, mixture.width, job.states[row * mixture.width :])
+        job.heights[row] = total_of_terms(sweep)
+
+
+@kernel
+def visit_states(job: Journey) -> None:
+    """Give the log density at each state, and stay at the last."""
+    sweep, mixture = job.sweep, job.mixture
+    for row in range(job.count):
+        scatter(sweep.tape.values, mixture.slots, mixture.width, job.states[row * mixture.width :])
+        rerun(sweep, sweep.following)
+        sweep.logged = 0
+        job.heights[row] = total_of_terms(sweep)
+
+
+ENTRIES = [travel, visit_states]
+
+
+class GraphTerrain:
+    def __init__(self, moves: Moves, rng: np.random.Generator) -> None:
+        self.moves, self.rng, sites = moves, rng, moves.sites
+        # The site that each column holds.
+        self.columns = sorted(range(len(sites)), key=lambda i: not sites[i].dist.continuous)
+        self.size = sum(site.dist.continuous for site in sites)
+        self.slots = moves.program.slots(sites[i].held[0] for i in self.columns)
+        # Sliding at most doubles the work of a sweep.
+        self.slides = min(self.size, max(1, moves.cost // moves.full_cost)) * (self.size > 1)
+        self.sweep_cost = moves.cost + (self.slides + 1) * moves.full_cost
+        self._scout = self._journey()
+
+    @cached_property
+    def switches(self) -> dict[int, Sequence[float]]:
+        """They bear on much of the model, and are finite or else compared with something."""
+        sites, reach, tested = self.moves.sites, self.moves.reach, self.moves.tested()
+        draws = np.array([self.draw(1) for _ in range(8 * bool(tested))])
+        found, room = dict[int, Sequence[float]](), 2 * MOST_BRANCHES
+        for column, i in sorted(enumerate(self.columns), key=lambda pair: -reach[pair[1]]):
+            values = getattr(sites[i].held[0], "possible", None) or ()
+            if column < self.size and sites[i].held[0] in tested:
+                values = extremes(draws[:, column])
+            if 1 < len(values) <= min(room, MOST_BRANCHES) and reach[i] * 10 >= max(reach):
+                found[column], room = values, room - len(values)
+        return found
+
+    def draw(self, tries: int) -> np.ndarray:
+        return self._journey(tries).sweep.tape.values[self.slots]
+
+    def begin(self, state: np.ndarray) -> bool:
+        self._scout = self._journey()
+        self._visit(self._scout, state[None])
+        return True
+
+    def travel(
+        self, pins: Sequence[int], sweeps: int, local: bool, guide: Mode | None
+    ) -> Mode | None:
+        job = self._scout
+        job.mixture = mixture_of([guide] if guide else [], self.slots)
+        job.pinned[:] = 0
+        job.pinned[[self.columns[column] for column in pins]] = 1
+        job.count, job.heights = sweeps, np.empty(sweeps)
+        job.states = np.empty((sweeps, len(self.slots)))
+        job.sweep.tuning[:, tuning.TUNED] = 0
+        if local:
+            job.sweep.tuning[self.columns[: self.size], tuning.PRIOR_ODDS] = 0
+        call(travel, job)
+        if not (np.isfinite(job.heights[-1]) and (abs(job.states) < 1e100).all()):
+            return None
+        mode = Mode(job.states[sweeps // 4 :], job.heights[sweeps // 4 :], self.size)
+        mode.possible = mode.heights.min() > FLOOR / 2
+        return mode
+
+    def sketch(self, chains: Sequence[np.ndarray]) -> Mode:
+        """Of the states of some chains, which have the sites in their own order."""
+        states = np.vstack([x[evenly(len(x), 500)][:, self.columns] for x in chains])
+        return Mode(states, self._visit(self._journey(), states), self.size)
+
+    def tape_at(self, state: np.ndarray) -> np.ndarray:
+        self._visit(job := self._journey(), state[None])
+        return job.sweep.tape.values
+
+    def _journey(self, tries: int = 1) -> Journey:
+        sweep = self.moves.sweep(self.rng)
+        call(find_start, Start(sweep=sweep, tries=tries))
+        sweep.tempered = sweep.tunes = 1
+        # A block move would redraw a pinned choice.
+        sweep.tuning[:, tuning.BLOCK_ODDS] = 0
+        job = Journey(sweep=sweep, mixture=mixture_of([], self.slots), slides=self.slides)
+        job.pinned = np.zeros(len(self.slots), dtype=np.int64)
+        return job
+
+    def _visit(self, job: Journey, states: np.ndarray) -> np.ndarray:
+        job.states, job.count = np.ascontiguousarray(states), len(states)
+        job.heights = np.empty(len(states))
+        call(visit_states, job)
+        return job.heights
