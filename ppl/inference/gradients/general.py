@@ -11,11 +11,10 @@ from math import inf
 
 import numpy as np
 
-from ppl.distributions.draws import Draws
 from ppl.errors import Error
 from ppl.inference.callbacks import Hooks
 from ppl.inference.gradients import tuning
-from ppl.inference.gradients.nuts import Nuts, transition
+from ppl.inference.gradients.nuts import DIVERGED, NOTES, Nuts, note, transition
 from ppl.inference.gradients.tape import Taped, slopes
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.general import GeneralSampler, TraceChain, Walker
@@ -50,7 +49,7 @@ class GradientWalker(Walker):
         super().__init__(run, ScalarTraces(run, at, model), settings, hooks, at)
         self.nuts = Nuts(density=self._density, target=None, rng=run.rng.generator, has_walls=1)
         tuning.configure(self.nuts, settings)
-        self.diverged = False
+        self.noted = np.zeros(NOTES)
         self.scales: dict[Hashable, float] = {}
         # In warm-up, each site's coordinates and gradients.
         self.seen: dict[Hashable, list[tuple[float, float]]] | None = None
@@ -96,7 +95,7 @@ class GradientWalker(Walker):
         nuts.point[: len(sites)] = [site.coordinate for site in self._moving]
         with np.errstate(all="ignore"):
             transition(nuts)
-        self.diverged |= bool(nuts.diverged)
+        note(nuts, self.noted)
         position = nuts.point[: len(sites)].tolist()
         self.trace = self._moved(position) or self.trace
         if self.seen is not None:
@@ -112,7 +111,7 @@ class GradientChain(TraceChain):
         super().__init__(
             walker, 1, settings, USUAL_LENGTH if settings.burn is None else settings.burn
         )
-        self.divergent: list[bool] = []
+        self.notes: list[np.ndarray] = []
 
     def warm_up(self) -> Iterator[int]:
         walker = self.walker
@@ -127,14 +126,14 @@ class GradientChain(TraceChain):
                 walker.scales[name] = tuning.diagonal_scale(table[:, :1], table[:, 1:], before)[0]
         # Trajectories move every continuous site, so none is left idle.
         walker.end_warm_up(0)
-        walker.seen, walker.diverged = None, False
+        walker.seen, walker.noted = None, np.zeros(NOTES)
         walker.nuts.iterations, walker.nuts.acceptance_total = 0, 0.0
 
     def sample(self, count: int) -> Iterator[int]:
         for _ in range(count):
             self.walker.sample(1)
-            self.divergent.append(self.walker.diverged)
-            self.walker.diverged = False
+            self.notes.append(self.walker.noted)
+            self.walker.noted = np.zeros(NOTES)
             yield self.settings.lag + 1
 
     def counts(self) -> dict[str, float]:
@@ -144,12 +143,12 @@ class GradientChain(TraceChain):
         return {
             "proposed": nuts.iterations,
             "accepted": nuts.acceptance_total,
-            "divergences": sum(self.divergent),
+            "divergences": sum(notes[DIVERGED] for notes in self.notes),
             "gradients": nuts.gradients,
         }
 
     def cost(self) -> float:
-        gradients = self.walker.nuts.gradients / max(1, len(self.divergent))
+        gradients = self.walker.nuts.gradients / max(1, len(self.notes))
         return super().cost() * (1 + GRADIENT_COST * gradients)
 
 
@@ -161,8 +160,3 @@ class GradientSampler(GeneralSampler):
     ) -> None:
         walkers = [GradientWalker(run, at, model, settings, hooks) for _ in range(settings.chains)]
         super().__init__(run, at, model, [GradientChain(w, settings) for w in walkers], False)
-
-    def draws(self) -> Draws:
-        draws = super().draws()
-        draws.divergent = np.array([flag for chain in self.chains for flag in chain.divergent])
-        return draws

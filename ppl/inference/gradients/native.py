@@ -10,7 +10,7 @@ import numpy as np
 
 from ppl.inference.gradients import starting, tuning
 from ppl.inference.gradients.compiled import Differentiated, gradients_at
-from ppl.inference.gradients.nuts import Nuts
+from ppl.inference.gradients.nuts import DIVERGED, NOTES, Nuts
 from ppl.inference.gradients.trajectory import Flight, fly, log_density
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.native import NativeChain, NativeSampler
@@ -84,8 +84,9 @@ class NutsChain(NativeChain):
         self.warm_up_length = tuning.USUAL_LENGTH if burn is None else burn
         self.tunes = bool(self.warm_up_length) and not self.settings.step_size
         self.target_accept, self._retuned = 0.0, 0
-        self.divergent: list[np.ndarray] = []
-        self._diverged = np.zeros(0, dtype=np.int64)
+        # A table for each call of `sample`, and that of the latest iterations.
+        self.notes: list[np.ndarray] = []
+        self._noted = np.zeros((0, NOTES))
 
     def warm_up(self) -> Iterator[int]:
         """The first call starts the chain. Any call then makes the retunings that are still due."""
@@ -99,7 +100,7 @@ class NutsChain(NativeChain):
             # A chain that is being replayed has yet to make the draws that were thrown away.
             nothing = self.recorder(0, self.target.slots)
             yield from self.advance(retuning.discarded - nuts.iterations, nothing, 0)
-            self.rows, self.states, self.divergent = [], [], []
+            self.rows, self.states, self.notes = [], [], []
             self._retuned += 1
             nuts.target_accept = retuning.target_accept
             lengths = tuning.RETUNING_WINDOWS
@@ -111,12 +112,12 @@ class NutsChain(NativeChain):
             recorder = self.recorder(length, self.posterior.surveyed[: None if remaining else 0])
             yield from self.advance(length, recorder, 1)
             if remaining == 1:
-                tuning.heed_divergences(self.nuts, self.settings, self._diverged)
+                tuning.heed_divergences(self.nuts, self.settings, self._noted[:, DIVERGED])
             if remaining and length > 3:
                 self._learn(recorder.rows, reform=length >= 25 and remaining > 1)
             self.target_accept = self.nuts.target_accept
-        self.sweep.tunes = 0
-        self.nuts.clear_totals()
+        self.sweep.tunes = self.nuts.iterations = 0
+        self.nuts.acceptance_total = 0.0
 
     def _find_start(self) -> Iterator[int]:
         """The best of a few draws from the prior, and of points near zero in case that is vague."""
@@ -175,7 +176,7 @@ class NutsChain(NativeChain):
         self._move_to(positions[-1])
 
     def advance(self, iterations: int, recorder: Recorder, period: int) -> Iterator[int]:
-        self._diverged = np.zeros(len(recorder.rows) + 1, dtype=np.int64)
+        self._noted = np.zeros((len(recorder.rows) + 1, NOTES))
         job = Flight(
             nuts=self.nuts,
             target=self.target,
@@ -183,7 +184,7 @@ class NutsChain(NativeChain):
             settle=self.posterior.settle,
             settle_count=len(self.posterior.settle),
             recorder=recorder,
-            divergent=self._diverged,
+            notes=self._noted,
             period=period,
             iterations=iterations,
         )
@@ -196,7 +197,7 @@ class NutsChain(NativeChain):
 
     def sample(self, count: int) -> Iterator[int]:
         yield from super().sample(count)
-        self.divergent.append(self._diverged[:count] > 0)
+        self.notes.append(self._noted[:count])
 
     def cost(self) -> float:
         steps = self.nuts.gradients / (self.warm_up_length + self.nuts.iterations)
@@ -206,6 +207,6 @@ class NutsChain(NativeChain):
         return {
             "proposed": self.nuts.iterations,
             "accepted": self.nuts.acceptance_total,
-            "divergences": sum(int(piece.sum()) for piece in self.divergent),
+            "divergences": sum(int(piece[:, DIVERGED].sum()) for piece in self.notes),
             "gradients": self.nuts.gradients,
         }

@@ -14,6 +14,9 @@ from ppl.native.code.kernel import Floats, Generator, Routine, Struct, kernel
 from ppl.native.code.tape import INFINITY
 
 DIVERGENT_ENERGY = 1000.0
+# What is noted for each draw.
+DIVERGED, ENERGY, DEPTH, STEP_SIZE = range(4)
+NOTES = 4
 
 
 class Nuts(Struct):
@@ -56,19 +59,8 @@ class Nuts(Struct):
     diverged: int
     gradients: int
     depth: int
-    # Totals since warm-up. The last three are of the energy: its mean, its squared deviations from
-    # that, and its squared changes from one iteration to the next.
     iterations: int
     acceptance_total: float
-    depth_total: int
-    saturated: int
-    energy_mean: float
-    energy_spread: float
-    energy_changes: float
-
-    def clear_totals(self) -> None:
-        self.iterations = self.depth_total = self.saturated = 0
-        self.acceptance_total = self.energy_spread = self.energy_changes = 0.0
 
     def resize(self, size: int, deepest: int) -> None:
         self.size, self.rank, self.stale = size, 0, 1
@@ -235,7 +227,6 @@ def double_until_it_turns(nuts: Nuts) -> None:
         weight += nuts.weight
         if not join(whole, whole[3 * size :], size):
             return
-    nuts.saturated += 1
 
 
 @kernel
@@ -248,17 +239,6 @@ def take_fixed_steps(nuts: Nuts) -> None:
 
 
 @kernel
-def set_energy(nuts: Nuts, energy: float) -> None:
-    if nuts.iterations == 0:
-        nuts.energy, nuts.energy_mean = energy, energy
-    deviation, change = energy - nuts.energy_mean, energy - nuts.energy
-    nuts.energy_mean += deviation / (nuts.iterations + 1)
-    nuts.energy_spread += deviation * (energy - nuts.energy_mean)
-    nuts.energy_changes += change * change
-    nuts.energy = energy
-
-
-@kernel
 def transition(nuts: Nuts) -> None:
     size, point = nuts.size, nuts.point
     if nuts.stale:
@@ -267,7 +247,7 @@ def transition(nuts: Nuts) -> None:
     copy(nuts.edges, point, 2 * size)
     for i in range(size):
         momentum[i] = nuts.rng.standard_normal()
-    set_energy(nuts, 0.5 * dot(momentum, momentum, size) - point[2 * size])
+    nuts.energy = 0.5 * dot(momentum, momentum, size) - point[2 * size]
     nuts.leaves, nuts.acceptance, nuts.diverged = 0, 0.0, 0
     if nuts.steps:
         take_fixed_steps(nuts)
@@ -275,7 +255,6 @@ def transition(nuts: Nuts) -> None:
         double_until_it_turns(nuts)
     acceptance = nuts.acceptance / nuts.leaves
     nuts.iterations += 1
-    nuts.depth_total += nuts.depth
     nuts.acceptance_total += acceptance
     if nuts.target_accept > 0.0:
         # Stochastic approximation, with a gain that falls as the window goes on.
@@ -283,3 +262,10 @@ def transition(nuts: Nuts) -> None:
         gain = 2.0 * exp(-0.6 * log(nuts.tuned))
         nuts.step_size = min(nuts.step_size * exp(gain * (acceptance - nuts.target_accept)), 1e3)
         nuts.log_step_total += nuts.tuned * log(max(nuts.step_size, 1e-300))
+
+
+@kernel
+def note(nuts: Nuts, notes: Floats) -> None:
+    """Of the iterations between two draws, any divergence counts, and otherwise the last."""
+    notes[DIVERGED] = max(notes[DIVERGED], nuts.diverged)
+    notes[ENERGY], notes[DEPTH], notes[STEP_SIZE] = nuts.energy, nuts.depth, nuts.step_size

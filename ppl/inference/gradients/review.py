@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from statistics import fmean
 
-from ppl.inference.gradients.nuts import Nuts
+import numpy as np
+
+from ppl.distributions.draws import Draws
+from ppl.inference.gradients.nuts import DEPTH, DIVERGED, ENERGY, STEP_SIZE
 from ppl.inference.gradients.tuning import TARGET_ACCEPTS
 from ppl.inference.mcmc.chain import Chain
 
@@ -35,15 +38,18 @@ def must_retune(chains: Sequence[Chain]) -> bool:
     return True
 
 
-def figures(chains: Sequence[Chain]) -> dict[str, float]:
-    """Means over the chains, except that the energy's E-BFMI is that of the worst."""
-    found = [getattr(chain, "nuts", None) for chain in chains]
-    samplers = [nuts for nuts in found if isinstance(nuts, Nuts) and nuts.iterations]
-    if not samplers:
-        return {}
-    return {
-        "stepSize": fmean(nuts.step_size for nuts in samplers),
-        "treeDepth": fmean(nuts.depth_total / nuts.iterations for nuts in samplers),
-        "maxDepthHits": float(sum(nuts.saturated for nuts in samplers)),
-        "bfmi": min(nuts.energy_changes / (nuts.energy_spread or 1.0) for nuts in samplers),
+def annotate(draws: Draws, chains: Sequence[Chain], max_depth: int) -> None:
+    """Gives the draws of NUTS chains what was noted for each, and figures that sum it up."""
+    tables = [np.vstack(chain.notes) for chain in chains if hasattr(chain, "notes")]
+    if not tables:
+        return
+    notes, energies = np.vstack(tables), [table[:, ENERGY] for table in tables]
+    draws.divergent = notes[:, DIVERGED] > 0
+    named = {"energy": ENERGY, "tree_depth": DEPTH, "step_size": STEP_SIZE}
+    vars(draws)["sample_stats"] = {name: notes[:, column] for name, column in named.items()}
+    draws.statistics |= {
+        "stepSize": float(notes[:, STEP_SIZE].mean()),
+        "treeDepth": float(notes[:, DEPTH].mean()),
+        "maxDepthHits": float((notes[:, DEPTH] == max_depth).sum()),
+        "bfmi": min(float(np.square(np.diff(x)).sum() / (len(x) * x.var() or 1)) for x in energies),
     }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ppl.inference.gradients.nuts import Nuts, transition
+from ppl.inference.gradients.nuts import NOTES, Nuts, note, transition
 from ppl.inference.mcmc.sweep import Sweep, iterate
 from ppl.inference.mcmc.walk import Recorder, record
 from ppl.native.code.kernel import Floats, Ints, Struct, kernel
@@ -54,7 +54,7 @@ class Flight(Struct):
     settle: Ints
     settle_count: int
     recorder: Recorder
-    divergent: Ints
+    notes: Floats
     period: int
     phase: int
     # It returns when the iterations are done, or once the count of gradients has passed this.
@@ -73,7 +73,7 @@ def fly(job: Flight) -> None:
             iterate(job.sweep)
             gather(tape.values, target.slots, target.size, nuts.point)
             nuts.stale = 1
-        job.divergent[job.recorder.done] += nuts.diverged
+        note(nuts, job.notes[job.recorder.done * NOTES :])
         job.iterations -= 1
         job.phase += 1
         if job.phase == job.period:

@@ -167,8 +167,9 @@ def settle(
         "divergences": divergences,
         "gradients": gradients,
         "seconds": seconds,
-        **(review.figures(sampler.chains) if settings.kernel == "NUTS" else {}),
     }
+    if settings.kernel == "NUTS":
+        review.annotate(draws, sampler.chains, settings.max_depth)
     return draws, findings
 
 

@@ -147,14 +147,7 @@ class NativeSampler:
         states = [np.vstack(chain.states) for chain in self.chains]
         complete = sum(map(len, states)) == len(rows)
         length = len(rows) // len(states)
-        draws = self.readout.draws(
-            rows, states, lambda: states if complete else self._again(length)
-        )
-        if hasattr(self.chains[0], "divergent"):
-            draws.divergent = np.concatenate(
-                [p for c in self.chains for p in getattr(c, "divergent", ())]
-            )
-        return draws
+        return self.readout.draws(rows, states, lambda: states if complete else self._again(length))
 
     def _again(self, length: int) -> Iterator[np.ndarray]:
         """Every state, from running the chains once more. Keeping them all would cost every run."""

@@ -37,10 +37,12 @@ def filter_natively(
         raise GiveUp("its particles would not fit in memory")
     program = Program([[factor] for factor in graph.factors])
     stages: list[list[int]] = [[] for _ in graph.factors]
+    made: list[list[int]] = [[] for _ in graph.factors]
     last_use: dict[int, int] = {}
     for statement in program.statements:
         stages[statement.section].append(statement.slot)
-        last_use.update({operand.slot: statement.section for operand in statement.operands})
+        made[statement.section] += statement.results
+        last_use |= {slot: statement.section for x in statement.operands for slot in x.results}
     column_of = {slot: i for i, slot in enumerate(program.slots(c.held[0] for c in kept).tolist())}
     runs, starts = program.tabulate(stages)
 
@@ -51,7 +53,7 @@ def filter_natively(
     with run.console.progress("SMC", len(stages)) as report:
         for stage, slots in enumerate(stages):
             chosen = [slot for slot in slots if slot in column_of]
-            later = [slot for slot in [*live, *slots] if last_use.get(slot, 0) > stage]
+            later = [slot for slot in [*live, *made[stage]] if last_use.get(slot, 0) > stage]
             inputs, outputs = (
                 np.array(live, dtype=np.int64),
                 np.array(later + chosen, dtype=np.int64),

@@ -33,7 +33,11 @@ class Form:
             self.leaves.append(seed := template.leaf(NUMBER))
             result = result * seed
         self.adjoint = None if self.is_term else template.leaf(PASSIVE)
-        gains = template.gradient(seed if self.is_term else self.adjoint) if differentiate else {}
+        gains = (
+            template.gradient(seed if self.is_term else self.adjoint, template.root)
+            if differentiate
+            else {}
+        )
         self.result = template.lowered(result)
         self.gains = {operand: template.lowered(gain) for operand, gain in gains.items()}
         self.columns = _data_frontier([self.result, *self.gains.values()])

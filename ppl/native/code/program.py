@@ -28,6 +28,7 @@ from ppl.native.code.tape import (
 )
 from ppl.native.code.template import Shape
 from ppl.native.code.vectors import VectorLoop
+from ppl.native.graph.equations import SOLUTION
 from ppl.native.graph.nodes import Node
 
 # An irregular graph has many shapes. Shallower trees have fewer, and so compile sooner.
@@ -191,11 +192,15 @@ class Program:
 
 def _wide_code(wide: WideStatement, differentiate: bool) -> Code:
     node, readings = wide.node, wide.readings
+    if node.op is SOLUTION:
+        from ppl.native.code.slopes import SolverCall
+
+        return SolverCall(node.args[0], readings[0].sources[0].slot, readings[0].active)
     if isinstance(node.op, WholeOp):
-        from ppl.native.code.routines import call_of
+        from ppl.native.code.routines import MatrixCall
 
         slots = [reading.sources[0].slot for reading in readings]
-        return call_of(node.op, node.args[0], slots, [reading.active for reading in readings])
+        return MatrixCall(node.op, node.args[0], slots, [reading.active for reading in readings])
     form = form_of(wide.shape, False, differentiate and wide.has_gradient)
     operands = [reading.slots() for reading in readings]
     return VectorLoop(form, node.width, operands, form.evaluate(wide.columns))

@@ -52,10 +52,6 @@ class MatrixCall:
         return address_of(self._kernels.backward if backward else self._kernels.forward)
 
 
-def call_of(op: Op, sizes: Sizes, slots: Sequence[int], active: Sequence[bool]) -> MatrixCall:
-    return MatrixCall(op, sizes, slots, active)
-
-
 @cache
 def _routines() -> list[int]:
     from scipy.linalg import cython_blas, cython_lapack

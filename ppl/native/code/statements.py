@@ -47,6 +47,10 @@ class Statement:
     width = 1
 
     @property
+    def results(self) -> range:
+        return range(self.slot, self.slot + self.width)
+
+    @property
     def has_gradient(self) -> bool:
         return (self.active or self.is_term) and not self.is_choice
 

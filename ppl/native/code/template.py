@@ -92,10 +92,10 @@ class Template:
             self._interned[key] = Expr(self, op, args)
         return self._interned[key]
 
-    def gradient(self, seed: Real) -> dict[Expr, Real]:
+    def gradient(self, seed: Real, root: Real) -> dict[Expr, Real]:
         """What each active operand's adjoint gains, when the root's adjoint is `seed`."""
-        adjoints: dict[Expr, Real] = {self.root: seed} if isinstance(self.root, Expr) else {}
-        for expr in reversed(in_order([self.root])):
+        adjoints: dict[Expr, Real] = {root: seed} if isinstance(root, Expr) else {}
+        for expr in reversed(in_order([root])):
             if expr not in adjoints or not expr.active or expr.op.partials is None:
                 continue
             for arg, partial in zip(expr.args, expr.op.partials(expr, *expr.args), strict=True):

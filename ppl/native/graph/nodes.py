@@ -124,9 +124,6 @@ class Node(Operation, _Cased):
     def pack(self, numbers: Sequence[Real] | np.ndarray) -> Real | None:
         from ppl.native.graph.wide import is_packable, packed
 
-        # Particles carry one slot of each statement from stage to stage.
-        if getattr(current().tracer, "mode", "draws") == "draws":
-            return None
         return packed(numbers) if is_packable(numbers) else None
 
     def unpack(self) -> list[Real]:
