@@ -16,6 +16,7 @@ from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.distributions.multivariate import MultivariateGaussian
 from ppl.errors import Error
+from ppl.inference.exact.collapsed import collapse
 from ppl.inference.gradients.tape import Taped, slopes
 from ppl.inference.laplace.density import TRY_MCMC, Approximation
 from ppl.inference.options import Options
@@ -51,7 +52,9 @@ def _is_smooth(value: Value, depth: int = 0) -> bool:
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> Distribution:
     count = options.count("samples", 4000)
-    fit = Approximation(run, at, model)
+    collapsed = collapse(run, at, model, of_values=True)
+    fit = Approximation(run, at, collapsed.model if collapsed else model)
+    fit.factors += collapsed.size if collapsed else 0
     summit = fit.mode()
     if summit.kink is not None:
         message = "the posterior has a kink at its mode, so laplace can only guess at its spread"
@@ -63,6 +66,8 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Distribut
     def noise() -> np.ndarray:
         return _standardised(run.rng.generator.standard_normal((count, len(inputs))))
 
+    if collapsed and not _is_smooth(result):
+        return SampledMarginal(collapsed.draws(summit.position + noise() @ summit.root.T))
     if not _is_smooth(result):
         return SampledMarginal(Draws(fit.simulated(summit, noise())))
     numbers: list[Taped] = []

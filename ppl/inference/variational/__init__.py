@@ -17,11 +17,16 @@ OPTIONS = (*TRAINING_OPTIONS, "samples", "onlyMAP")
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
+    from ppl.inference.exact.collapsed import collapse
     from ppl.inference.variational.converging import fit_guide
+    from ppl.inference.variational.sampling import guide_draws
 
-    options.count("samples", 100)
-    fit_guide(run, at, model, options)
-    return sample_guide(run, at, model, options)
+    count, collapsed = options.count("samples", 100), collapse(run, at, model, of_values=False)
+    fit_guide(run, at, collapsed.model if collapsed else model, options)
+    if collapsed is None:
+        return sample_guide(run, at, model, options)
+    coordinates = guide_draws(run, at, collapsed.coordinates, count).values
+    return marginal_of(collapsed.draws(coordinates), options)
 
 
 def sample_guide(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
