@@ -13,6 +13,7 @@ INSTRUCTIONS = "Run each cell with Shift-Enter. Tab completes a name, and Shift-
 def notebook() -> str:
     text = TUTORIAL.read_text("utf-8")
     text = re.sub(r"Save any block.*?`examples/`\.\s", INSTRUCTIONS, text, flags=re.DOTALL)
+    text = text.replace("`--seed 1`", "a first line of `:seed 1`")
     # The cells draw their own pictures, and the notebook lives in examples/.
     text = re.sub(r"^!\[.*\n", "", text, flags=re.MULTILINE)
     text = re.sub(r"\]\((?!\.\./)", "](../docs/", text).replace("](../examples/", "](")

@@ -37,6 +37,9 @@ def entries_for(name: str) -> list[Builtin]:
     """The built-in of this name, and the methods or members called so."""
     builtins = LIBRARY.documented()
     methods = [b for full, b in builtins.items() if full.endswith("#" + name.split(".")[-1])]
+    # A function such as `beta` leaves the explaining to its distribution.
+    if name in builtins and (drawn := re.match(r"Draws from `(\w+)`", builtins[name].doc)):
+        return [builtins[name], builtins[drawn[1]]]
     if name in builtins:
         return [builtins[name]] if "." in name else [builtins[name], *methods]
     return methods or [b for full, b in builtins.items() if full.endswith(f".{name}")]

@@ -13,6 +13,7 @@ from ppl.frontend.cursor import call_at, name_at
 from ppl.frontend.reference import entries_for, markdown
 from ppl.interpreter import Interpreter
 from ppl.library import LIBRARY
+from ppl.library.registry import Builtin
 from ppl.lsp.definitions import Definition, Outline
 from ppl.repl.completion import members_of, names_after, path_before
 from ppl.source import Source, Span
@@ -88,7 +89,8 @@ class Program:
         if own and own.parameters is None:
             return [], 0
         found = self._help(call.name, call.place)
-        return [each for each in found if each.signature.endswith(")")], call.argument
+        callee = re.compile(rf"(?:.*[.#])?{re.escape(call.name.rpartition('.')[2])}\(")
+        return [each for each in found if callee.match(each.signature)], call.argument
 
     def completions(self, place: int) -> dict[str, Help | None]:
         """Each word that could go there, with its help."""
@@ -97,10 +99,10 @@ class Program:
         path, visible = found[0], self.outline.visible(place)
         if path and path[0] in visible:
             return dict.fromkeys(_members(self._own(".".join(path), place)))
-        words = {
-            word: next(iter(_builtin_help(".".join([*path, word]), exactly=True)), None)
-            for word in names_after(Interpreter(), path)
-        }
+        words: dict[str, Help | None] = {}
+        for word in names_after(Interpreter(), path):
+            builtin = LIBRARY.builtin(".".join([*path, word]))
+            words[word] = _builtin_help(builtin) if builtin and builtin.doc else None
         # A name that is being defined is no completion of itself.
         own = {n: d for n, d in visible.items() if not path and d.name.span.end != place}
         words |= {name: _own_help(definition) for name, definition in own.items()}
@@ -119,22 +121,19 @@ class Program:
             return [_own_help(own)]
         if "." in name and name.split(".")[0] in self.outline.visible(place):
             name = name[name.rindex(".") :]
-        return _builtin_help(name, exactly="." not in name)
+        # A bare name is no method, and no member of Math.
+        entries = [e for e in entries_for(name) if "." in name or e.name.isidentifier()]
+        return list(map(_builtin_help, entries))
 
 
-def _builtin_help(name: str, *, exactly: bool) -> list[Help]:
-    entries = [LIBRARY.builtin(name)] if exactly else entries_for(name)
-    return [
-        Help(entry.signature, markdown(cleandoc(entry.doc)))
-        for entry in entries
-        if entry and entry.doc
-    ]
+def _builtin_help(builtin: Builtin) -> Help:
+    return Help(builtin.signature, markdown(cleandoc(builtin.doc)))
 
 
 def _own_help(definition: Definition) -> Help:
     name, parameters = definition.name.text, definition.parameters
-    # A comment is the user's text, and none of it is markup.
-    text = re.sub(r"[!-/:-@\[-`{-~]", lambda mark: "\\" + mark[0], definition.comment)
+    # A comment is the user's text, so it makes no link, image or tag.
+    text = re.sub(r"[][\\`*_<>#|~&]", lambda mark: "\\" + mark[0], definition.comment)
     if parameters is not None:
         return Help(f"{name}({', '.join(parameters)})", text)
     if definition.value is None:

@@ -125,6 +125,7 @@ def signature_help(request: types.SignatureHelpParams) -> types.SignatureHelp | 
             each.signature,
             _markdown(each.text),
             [types.ParameterInformation(each.signature[a:b]) for a, b in each.parameters()],
+            argument,
         )
         for each in found
     ]

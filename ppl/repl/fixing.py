@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from textwrap import shorten
+from textwrap import fill, shorten
 
 from ppl.runtime.run import Handler, Run
 from ppl.runtime.values import Value
@@ -39,8 +39,9 @@ def noting_fixed_values(run: Run) -> Iterator[None]:
     finally:
         run.handler = usual
         if call := watcher.fixed():
-            run.console.warn(
+            note = (
                 f"note: {shorten(call.text, 50)} drew a mem value outside any model, so it is "
                 "now fixed: every later Infer will see that one value. To draw it afresh, define "
                 "the mem function again."
             )
+            run.console.warn(fill(note, 80))

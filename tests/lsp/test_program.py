@@ -83,7 +83,7 @@ def test_completion(text, offered, absent):
 
 def test_hover():
     program, place = at("// A <b> *bag*.\nvar draw = n => n\ndr|aw")
-    assert program.hover(place) == [("draw(n)", r"A \<b\> \*bag\*\.")]
+    assert program.hover(place) == [("draw(n)", r"A \<b\> \*bag\*.")]
     program, place = at("Infer({|sample: 1})")
     assert program.hover(place) == []
 
