@@ -1,4 +1,4 @@
-"""Keeps deep programs within the C stack, which is 2 MB on Windows and which Python 3.11 overruns."""
+"""Keeps deep programs within the C stack, which is 2 MB on Windows. Python 3.11 overruns it."""
 
 from __future__ import annotations
 
