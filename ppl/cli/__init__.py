@@ -29,6 +29,8 @@ def main() -> int:
     gc.set_threshold(200_000)
     # BLAS would start a thread a core when numpy loads, and our matrices are too small to gain.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A worker must not import a stray Python file from the current folder, such as a student's.
+    os.environ["PYTHONSAFEPATH"] = "1"
     _replace_closed_streams()
     codecs.register_error("ppl", _substitute)
     for stream in (sys.stdout, sys.stderr):

@@ -51,10 +51,14 @@ def main(options: Namespace) -> int:
         return Result(path, outcome, report, warnings, monotonic() - started)
 
     results = []
-    with closing(in_workers(test, programs, Limits(options.timeout), options.jobs)) as finished:
+    with (
+        closing(in_workers(test, programs, Limits(options.timeout), options.jobs)) as finished,
+        terminal.progress("testing", len(programs)) as report,
+    ):
         for result in finished:
             results.append(result)
             _show(result, terminal)
+            report(len(results))
     outcomes = Counter(result.outcome for result in results)
     shown = ("passed", "updated", "failed") if options.update else ("passed", "failed")
     terminal.write(", ".join(f"{outcomes[outcome]} {outcome}" for outcome in shown))

@@ -38,7 +38,7 @@ def entries_for(name: str) -> list[Builtin]:
     builtins = LIBRARY.documented()
     methods = [b for full, b in builtins.items() if full.endswith("#" + name.split(".")[-1])]
     # A function such as `beta` leaves the explaining to its distribution.
-    if name in builtins and (drawn := re.match(r"Draws from `(\w+)`", builtins[name].doc)):
+    if name in builtins and (drawn := re.match(r"Draws from `([A-Z]\w+)`", builtins[name].doc)):
         return [builtins[name], builtins[drawn[1]]]
     if name in builtins:
         return [builtins[name]] if "." in name else [builtins[name], *methods]

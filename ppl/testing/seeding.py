@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ppl.runtime.rng import Rng
 from ppl.runtime.run import Run
 
 
@@ -11,6 +12,7 @@ def vary_own_seeds(run: Run, seed: int) -> Callable[[], bool]:
     """Mix `seed` into each that the program sets. The result tells whether it has drawn anything.
 
     `util.seedRNG(1)` would hide a program's noise until the next release changed its draws.
+    So would the fixed seed with which a chart draws from a distribution.
     """
     reseed, streams = run.reseed, [run.rng]
 
@@ -18,5 +20,10 @@ def vary_own_seeds(run: Run, seed: int) -> Callable[[], bool]:
         reseed(hash((seed, own)) % 2**63)
         streams.append(run.rng)
 
+    def chart_rng() -> Rng:
+        streams.append(Rng(seed))
+        return streams[-1]
+
+    run.extras["chart_rng"] = chart_rng
     run.reseed = reseed_mixed  # type: ignore[assignment, method-assign]
     return lambda: any(stream.used for stream in streams)

@@ -23,10 +23,17 @@ _STRING_OR_UNDEFINED = re.compile(r'("(?:\\.|[^"\\])*")|undefined|\[Function[^\]
 
 def parse(text: str) -> Plain:
     """A value from its JSON text, which may have NaN, Infinity and undefined. Else the text."""
+    strict = _STRING_OR_UNDEFINED.sub(lambda match: match[1] or "null", text)
     try:
-        return json.loads(_STRING_OR_UNDEFINED.sub(lambda m: m[1] or "null", text), parse_int=float)
+        return json.loads(strict, parse_int=float, object_hook=_tensor_as_array)
     except (ValueError, RecursionError):
         return text
+
+
+def _tensor_as_array(fields: dict[str, Plain]) -> Plain:
+    if fields.keys() == {"dims", "length", "data"} and isinstance(data := fields["data"], dict):
+        return list(data.values())
+    return fields
 
 
 def label(value: Plain) -> str:

@@ -7,6 +7,7 @@ from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
 
 from ppl.interpreter import Interpreter
+from ppl.library import LIBRARY
 from ppl.repl.prompt import PplCompleter
 from ppl.repl.shell import Shell
 from ppl.source import Source
@@ -123,6 +124,13 @@ def test_completion(shell, typed, expected):
 def test_other_ways_to_ask_for_help(shell, question):
     assert enter(shell, question) == enter(shell, ":help beta")
     assert enter(shell, question).startswith("beta(a, b)")
+    assert "Beta({a, b})" in enter(shell, question)
+
+
+def test_there_is_help_on_every_builtin(shell):
+    for name in LIBRARY.names():
+        assert name in enter(shell, f"?{name}")
+        assert shell.console.warnings == []
 
 
 def test_help_knows_the_sessions_own_names(shell):

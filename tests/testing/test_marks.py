@@ -59,6 +59,7 @@ PAIR = "(x => ({x, y: gaussian(@ * x, 1)}))(gaussian(0, 1))"
         ("0.375", f"expectation({drawn('flip(0.375)')})"),
         ("0", f"expectation({drawn('gaussian(0, 1)')})"),
         ("1 / 3", "0.333"),
+        ("0.917", "11 / 12"),
         ("1 / 3", "(1 / 3).toFixed(4)"),
         ("Beta({a: 3, b: 4})", GRID),
         (GRID, "Beta({a: 3, b: 4})"),

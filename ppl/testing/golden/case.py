@@ -14,7 +14,7 @@ from ppl.errors import Error
 from ppl.frontend.settings import Settings
 from ppl.runtime.files import read_source, read_text, write_text
 from ppl.source import Source, Span
-from ppl.testing.golden.lines import Kind, printed_lines
+from ppl.testing.golden.lines import CENSUS, Kind, printed_lines
 from ppl.testing.golden.plain import Tolerance, differences
 from ppl.testing.golden.record import (
     LaterFormat,
@@ -136,10 +136,13 @@ class Case:
         outputs = [Output(run.lines) for run in [first, second, *islice(runs, RUNS - 2)]]
         record = make_record(outputs)
         if lost := [
-            line for key, line in outputs[0].items() if not (key.row or key in record.entries)
+            line
+            for key, line in outputs[0].items()
+            if not (key.row or key == CENSUS or key in record.entries)
         ]:
             self.warnings.append(
-                f"{self.golden} leaves out lines whose words seldom recur, such as: {lost[0].text}"
+                f"{self.golden} can only count the words of lines that seldom recur, "
+                f"such as: {lost[0].text}"
             )
         return str(record)
 

@@ -20,6 +20,8 @@ _LAYOUT = re.compile(r"(?<=[\[{,])\n +|\n *(?=[\]}])")
 # These columns of `summary` describe the sampler, which a release may improve.
 _DIAGNOSTICS = re.compile(r"(?<=q975)(?: +(?:mcse|ess|essTail|rhat))+$")
 _WIDTH = 72
+_WORD_OR_NUMBER = re.compile(rf"({NUMBER.pattern})|[^\W\d]\w*")
+_CENSUS_TITLE = "[the words of all lines, counted because some lines seldom recur]"
 
 
 class Kind(Enum):
@@ -56,6 +58,9 @@ class Key(NamedTuple):
     @property
     def heading(self) -> Key:
         return Key(self.shape, self.nth)
+
+
+CENSUS = Key((_CENSUS_TITLE,), 1)
 
 
 def keyed(lines: Iterable[Line]) -> dict[Key, Line]:
@@ -112,6 +117,27 @@ def printed_lines(printed: str) -> Iterator[Line]:
             yield from map(text_line, _rewrapped("\n".join(texts)) if is_container else texts)
 
 
+def census(lines: Iterable[Line]) -> Iterator[Line]:
+    """A last resort for lines that seldom recur: each word's count, and the numbers after it."""
+    counts, following = Counter[str](), defaultdict[str, list[float]](list)
+    for line in lines:
+        word = ""
+        for token in _WORD_OR_NUMBER.finditer(line.text if line.kind is Kind.TEXT else ""):
+            if token[1]:
+                following[word].append(value_of(token[1]))
+            else:
+                counts[word := token[0]] += 1
+    yield text_line(_CENSUS_TITLE)
+    yield from (row(Kind.OUTCOME, word, str(count)) for word, count in counts.items())
+    for word, numbers in following.items():
+        mean = tables.digits(sum(x / len(numbers) for x in numbers))
+        yield row(Kind.SUMMARY, f"numbers after {word or 'no word'}", f"mean {mean}")
+
+
+def value_of(number: str) -> float:
+    return max(-1e300, min(float(number), 1e300))
+
+
 def _without_diagnostics(texts: list[str]) -> list[str]:
     for start, heading in enumerate(texts):
         if columns := _DIAGNOSTICS.search(heading):
@@ -144,14 +170,17 @@ def _distribution(outcomes: list[tuple[Plain, str]]) -> Iterator[Line]:
 
     rows = [(dict(tables.leaves(value)), float(p)) for value, p in outcomes]
     numbers = defaultdict[str, tables.Weighted](list)
-    levels = defaultdict[str, float](float)
+    levels, truths = defaultdict[str, float](float), defaultdict[str, float](float)
     for fields, weight in rows:
         for path, leaf in fields.items():
             if isinstance(leaf, float) and tables.is_number(leaf):
                 numbers[path].append((leaf, weight))
+            elif path and isinstance(leaf, bool):
+                truths[path] += weight * leaf
             elif path:
                 levels[f"{path} = {tables.label(leaf)}"] += weight
     yield from (row(Kind.OUTCOME, level, tables.digits(p)) for level, p in levels.items())
+    yield from (row(Kind.SUMMARY, p, f"true {tables.digits(truths[p])}") for p in sorted(truths))
     shared = sorted(path for path, points in numbers.items() if len(points) == len(rows))
     for path in sorted(numbers):
         yield from spread(path or "value", numbers[path])

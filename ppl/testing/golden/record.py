@@ -10,7 +10,7 @@ from math import floor, log10
 from typing import NamedTuple
 
 from ppl.errors import Error
-from ppl.testing.golden.lines import NUMBER, Key, Kind, Line, keyed
+from ppl.testing.golden.lines import CENSUS, NUMBER, Key, Kind, Line, census, keyed, value_of
 from ppl.testing.noise import Estimate, is_rounding
 
 VERSION = 2
@@ -30,7 +30,7 @@ class Output(dict[Key, Line]):
     """The lines of one run."""
 
     def __init__(self, lines: Sequence[Line]) -> None:
-        super().__init__(keyed(lines))
+        super().__init__(keyed([*lines, *census(lines)]))
         self._tables = {key.heading for key in self if key.kind is Kind.OUTCOME}
 
     def lists_outcomes_of(self, key: Key) -> bool:
@@ -45,10 +45,6 @@ class Output(dict[Key, Line]):
             assert isinstance(shape, tuple)
             return ["0"] * (len(shape) - 1)
         return None
-
-
-def value_of(number: str) -> float:
-    return max(-1e300, min(float(number), 1e300))
 
 
 def is_same(old: str, new: str) -> bool:
@@ -140,6 +136,8 @@ def make_record(outputs: Sequence[Output]) -> Record:
     counts = Counter(key for output in outputs for key in output)
     examples = {key: line for output in reversed(outputs) for key, line in output.items()}
     recurring = [key for key, count in counts.items() if count >= RECURRING * len(outputs)]
+    if not any(count < RECURRING * len(outputs) for key, count in counts.items() if not key.row):
+        recurring.remove(CENSUS)
     rows = defaultdict[Key, list[Key]](list)
     for key in recurring:
         if key.kind is Kind.OUTCOME or (key.row and counts[key] == counts[key.heading]):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from statistics import median
 
-from ppl.testing.golden.lines import NUMBER, Key, Kind
+from ppl.testing.golden.lines import CENSUS, NUMBER, Key, Kind, value_of
 from ppl.testing.golden.record import (
     RECURRING,
     Entry,
@@ -19,7 +19,6 @@ from ppl.testing.golden.record import (
     is_same,
     make_record,
     misplaced,
-    value_of,
 )
 from ppl.testing.noise import NEGLIGIBLE, Estimate, is_significant, standard_errors
 
@@ -139,7 +138,7 @@ def _additions(record: Record, output: Output) -> dict[Key, str]:
     tables = {key.heading for key in record.entries if key.kind is Kind.OUTCOME}
     added = {}
     for key, line in output.items():
-        if key not in record.entries and key.kind is Kind.TEXT:
+        if key not in record.entries and key.kind is Kind.TEXT and key != CENSUS:
             added[key] = f"new line: {line.text}"
         elif key not in record.entries and key.kind is Kind.OUTCOME and key.heading in tables:
             added[key] = f"new outcome: {line.label} : {line.text}"
@@ -195,13 +194,12 @@ def _number(key: Key, entry: Entry, place: int, most: int) -> _Claim:
 def fits(old: Output, runs: Sequence[Output]) -> bool:
     """Whether one run could have come from the program that made the others."""
     record = make_record(runs)
-    has_stray_lines = any(key not in record.entries for run in runs for key in run if not key.row)
-    if not has_stray_lines and any(key not in record.entries for key in old if not key.row):
+    if CENSUS not in record.entries and _additions(record, old).keys() - {k for k in old if k.row}:
         return False
     figures = [
         (key, entry, place)
         for key, entry in record.entries.items()
-        if entry.seen == record.runs
+        if entry.seen == record.runs and key.heading != CENSUS
         for place in range(len(entry.noises))
     ]
     for key, entry, place in figures:

@@ -151,8 +151,13 @@ def _leeway(kind: str, key: Estimate, given: Estimate, is_exact: bool) -> float:
         return min(0.001, 0.05 * min(key.mean, 1 - key.mean) + 1e-6) if is_exact else 0.001
     if key.mean.is_integer() and given.mean.is_integer():
         return 0.0
-    _, digits, exponent = Decimal(repr(given.mean)).normalize().as_tuple()
-    is_rounded = not given.noise and len(digits) >= 3 and int(exponent) <= 0
-    half_unit = 0.5000001 * 10.0 ** int(exponent) if is_rounded else 0.0
     size = abs(key.mean)
-    return max(half_unit, 1e-3 * (min(size, 1 - size) if size < 1 else min(size, 10.0)))
+    relative = 1e-3 * (min(size, 1 - size) if size < 1 else min(size, 10.0))
+    return max(relative, _rounding(given), 0.0 if key.mean.is_integer() else _rounding(key))
+
+
+def _rounding(number: Estimate) -> float:
+    """Half a unit of the last place, if the number may have been rounded to 3 digits or more."""
+    _, digits, exponent = Decimal(repr(number.mean)).normalize().as_tuple()
+    is_rounded = not number.noise and len(digits) >= 3 and int(exponent) <= 0
+    return 0.5000001 * 10.0 ** int(exponent) if is_rounded else 0.0
