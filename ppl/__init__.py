@@ -13,10 +13,31 @@ from typing import TYPE_CHECKING
 from ppl.errors import Error
 
 __version__ = "0.1.0"
-__all__ = ["Distribution", "Error", "Function", "Session", "run", "run_file"]
+__all__ = [
+    "Distribution",
+    "Error",
+    "Fit",
+    "Function",
+    "Session",
+    "compare",
+    "read_fit",
+    "regress",
+    "run",
+    "run_file",
+]
 
 if TYPE_CHECKING:
-    from ppl.api import Distribution, Function, Session, run, run_file
+    from ppl.api import (
+        Distribution,
+        Fit,
+        Function,
+        Session,
+        compare,
+        read_fit,
+        regress,
+        run,
+        run_file,
+    )
 else:
 
     def __getattr__(name: str) -> object:

@@ -29,6 +29,8 @@ from ppl.runtime.values import PRIMITIVES, Value
 FORMAT = "ppl fit"
 VERSION = 1
 _START = f'{{"format": "{FORMAT}"'
+# The checksum is of all the text after this, but for the line's end.
+_BODY = ', "fit": '
 
 
 def to_text(marginal: SampledMarginal) -> str:
@@ -45,14 +47,8 @@ def to_text(marginal: SampledMarginal) -> str:
         "logEvidence": stack([marginal.log_evidence]),
         "regression": _regression(marginal) if isinstance(marginal, Fit) else None,
     }
-    return (
-        json.dumps({"format": FORMAT, "version": VERSION, "crc32": _crc(content), "fit": content})
-        + "\n"
-    )
-
-
-def _crc(content: Json) -> int:
-    return zlib.crc32(json.dumps(content).encode())
+    body = json.dumps(content) + "}"
+    return f'{_START}, "version": {VERSION}, "crc32": {zlib.crc32(body.encode())}{_BODY}{body}\n'
 
 
 def _stack_of_draws(draws: Draws) -> Json:
@@ -97,18 +93,21 @@ def _prior(prior: Value) -> Json:
     return {"distribution": prior.name, "parameters": {k: _prior(x) for k, x in parameters}}
 
 
+def not_a_fit(path: str) -> Error:
+    return Error(f"{path} is not a fit that writeFit saved")
+
+
 def from_text(text: str, path: str, compile: Callable[[str], Value]) -> SampledMarginal:
     """`compile` is what a Regression needs."""
     damaged = Error(
         f"{path} is damaged, so the fit in it cannot be read", hint="fit the model again"
     )
-    stranger = Error(f"{path} is not a fit that writeFit saved")
     try:
         whole = json.loads(text)
-    except (ValueError, RecursionError):
-        raise damaged if text.startswith(_START) else stranger from None
+    except ValueError:
+        raise damaged if text.startswith(_START) else not_a_fit(path) from None
     if not isinstance(whole, dict) or whole.get("format") != FORMAT:
-        raise stranger
+        raise not_a_fit(path)
     if type(version := whole.get("version")) is int and version > VERSION:
         raise Error(
             f"{path} is in version {version} of the format for fits, from a newer ppl, and this "
@@ -116,7 +115,8 @@ def from_text(text: str, path: str, compile: Callable[[str], Value]) -> SampledM
             hint="upgrade ppl",
         )
     try:
-        if version != VERSION or whole["crc32"] != _crc(whole["fit"]):
+        checksum = zlib.crc32(text.partition(_BODY)[2].rstrip().encode())
+        if version != VERSION or whole["crc32"] != checksum:
             raise ValueError("changed since it was written")
         return _marginal(whole["fit"], compile)
     except Error as problem:

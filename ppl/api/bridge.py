@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import RLock
 from typing import Any
@@ -11,8 +11,10 @@ import numpy as np
 
 from ppl.api.data import Handle, to_value
 from ppl.api.distribution import Distribution
+from ppl.api.fit import Fit
 from ppl.distributions import base
 from ppl.interpreter import Interpreter
+from ppl.library import LIBRARY
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import NULL, Tabular, Value, check_depth, is_function, keys_of
 
@@ -28,6 +30,19 @@ class Bridge:
     def active(self) -> Iterator[None]:
         with self._lock, self.interpreter.active():
             yield
+
+    def call(self, builtin: str, *arguments: object) -> Any:
+        """Call a built-in with Python data. None leaves an argument out."""
+        with self.active():
+            values = [None if x is None else to_value(x, "the data") for x in arguments]
+            return self.to_python(LIBRARY.value(builtin)(None, *values))
+
+    def reduced(self, value: Value) -> tuple[Callable[[bytes], Any], tuple[bytes]]:
+        """What pickle needs to make a value again, in a session of its own."""
+        from ppl.library.parallel.packing import pack
+
+        with self.active():
+            return _unpickled, (pack(value),)
 
     def to_python(self, value: Value) -> Any:
         return self._convert(value, {}, 0)
@@ -52,10 +67,19 @@ class Bridge:
         if isinstance(value, Tensor):
             return np.array(value.array[:, 0] if value.shape[1:] == (1,) else value.array)
         if isinstance(value, base.Distribution):
-            return Distribution(value, self)
+            return (Fit if hasattr(value, "regression") else Distribution)(value, self)
         if is_function(value):
             return Function(value, self)
         return self._convert(value.to_json(), seen, depth)
+
+
+def _unpickled(packed: bytes) -> Any:
+    from ppl.api.session import Session
+    from ppl.library.parallel.packing import unpack
+
+    bridge = Session()._bridge
+    with bridge.active():
+        return bridge.to_python(unpack(packed))
 
 
 class _Table(dict[str, Any]):

@@ -6,19 +6,27 @@ import sys
 from collections.abc import Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
+from itertools import repeat
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ppl.errors import Error
 from ppl.runtime.values import NULL, Row, Value, check_depth, check_length, to_string
 
+if TYPE_CHECKING:
+    from ppl.api.bridge import Bridge
+
 
 class Handle:
     """Stands in Python for a value that is not plain data, and can be passed back."""
 
     _value: Value
+    _bridge: Bridge
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._bridge.reduced(self._value)
 
 
 def to_value(data: Any, name: str, depth: int = 0) -> Value:
@@ -78,16 +86,44 @@ def _from_numpy(array: Any, name: str, depth: int) -> Value:
     return items if is_ready else to_value(items, name, depth + 1)
 
 
+def with_index(frame: Any) -> Any:
+    """A named index, such as groupby leaves, is data too."""
+    labels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(labels) if labels else frame
+
+
 def _rows(frame: Any, name: str, depth: int) -> Value:
-    # A named index, such as groupby leaves, is data too.
-    if labels := [n for n in frame.index.names if n is not None and n not in frame.columns]:
-        frame = frame.reset_index(labels)
+    frame = with_index(frame)
     names = _keys(list(frame.columns), name)
-    columns = [_cells(frame.iloc[:, i], f"{name}.{n}", depth) for i, n in enumerate(names)]
-    return [Row(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]
+    columns = {n: frame.iloc[:, i] for i, n in enumerate(names)}
+    cells = [_cells(column, f"{name}.{n}", depth) for n, column in columns.items()]
+    rows = list(map(Row, map(zip, repeat(names), zip(*cells, strict=True))))
+    factors = {
+        n: (_levels(column, f"{name}.{n}", depth), bool(column.cat.ordered))
+        for n, column in columns.items()
+        if column.dtype.name == "category"
+    }
+    for row in rows if factors else ():
+        row.factors = factors
+    return rows
+
+
+def _levels(column: Any, name: str, depth: int) -> list[Value]:
+    """A Categorical's. The intervals that `pandas.cut` makes become their text."""
+    levels = column.cat.categories
+    is_cut = isinstance(levels, sys.modules["pandas"].IntervalIndex)
+    return [to_value(str(level) if is_cut else level, name, depth + 1) for level in levels.tolist()]
 
 
 def _cells(column: Any, name: str, depth: int) -> list[Value]:
+    if column.dtype.name == "category":
+        # A missing value has the code -1.
+        return list(
+            map([*_levels(column, name, depth), NULL].__getitem__, column.cat.codes.tolist())
+        )
+    is_numeric = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf"
+    if is_numeric and (abs(numbers := column.to_numpy(float)) < 2**53).all():
+        return numbers.tolist()
     cells = zip(column.tolist(), column.isna().tolist(), strict=True)
     return [NULL if missing else to_value(cell, name, depth + 1) for cell, missing in cells]
 

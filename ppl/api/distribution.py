@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Hashable
 from functools import cached_property
 from importlib import import_module
@@ -17,7 +18,6 @@ from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
 from ppl.frontend.showing import echo
-from ppl.library import LIBRARY
 from ppl.maths.functions import exp, log_add_exp
 from ppl.runtime.keys import key_of
 from ppl.runtime.members import member
@@ -37,7 +37,7 @@ class Distribution(Handle):
 
     def support(self) -> Any:
         """A list of the possible values, or {'lower', 'upper'} for a continuous distribution."""
-        return self._call("Distribution#support")
+        return self._bridge.call("Distribution#support", self)
 
     def prob(self, value: object) -> float:
         """The probability of a value, or its density under a continuous distribution."""
@@ -70,7 +70,7 @@ class Distribution(Handle):
 
     def summary(self) -> dict[str, dict[str, float]]:
         """For each number in the value, its mean, quantiles, ESS and R-hat."""
-        return self._call("summary")
+        return self._bridge.call("summary", self)
 
     @property
     def diagnostics(self) -> dict[str, Any]:
@@ -96,7 +96,7 @@ class Distribution(Handle):
 
         Draws are indexed by chain and draw. Exact values have their probability in `prob`.
         """
-        pandas = _optional("pandas")
+        pandas = optional("pandas")
         if isinstance(self._value, SampledMarginal):
             ranges = map(range, self._chains_by_draws())
             index = pandas.MultiIndex.from_product([*ranges], names=["chain", "draw"])
@@ -108,32 +108,34 @@ class Distribution(Handle):
         return pandas.DataFrame({**columns, name: probabilities})
 
     def to_arviz(self) -> Any:
-        """The numbers as ArviZ's `posterior`, with `lp` and `diverging` in `sample_stats`."""
-        draws, arviz = self._draws("to_arviz"), _optional("arviz")
-        shape = self._chains_by_draws()
-        posterior = {name: part for name, part in variables(self.draws) if part.dtype != object}
-        if not posterior:
+        """The draws, the sampler's statistics and the observations, as ArviZ's groups."""
+        self._draws("to_arviz")
+        optional("arviz")
+        from ppl.api.to_arviz import convert
+
+        arrays = {name: part for name, part in variables(self.draws) if part.dtype != object}
+        if not arrays:
             raise Error("to_arviz needs numbers, but the model returned none")
-        if taken := sorted(posterior.keys() & {"chain", "draw"}):
-            raise Error(f"ArviZ keeps the name {taken[0]} for itself", hint="rename that field")
+        assert isinstance(self._value, SampledMarginal)
         with self._bridge.active():
-            statistics = {"lp": draws.scores, "diverging": draws.divergent}
-        known = {name: np.array(part) for name, part in statistics.items() if part is not None}
-        groups = {
-            group: {name: part.reshape(*shape, *part.shape[1:]) for name, part in parts.items()}
-            for group, parts in (("posterior", posterior), ("sample_stats", known))
-            if parts
-        }
-        takes_keywords = arviz.__version__.startswith("0.")
-        return arviz.from_dict(**groups) if takes_keywords else arviz.from_dict(groups)
+            return convert(self._value, arrays)
+
+    def loo(self, *, refit: bool = False, samples: int | None = None) -> dict[str, Any]:
+        """How well the model predicts each observation from the rest: `elpd`, `se` and more.
+
+        refit: fits the model again without each observation whose Pareto k is high.
+        samples: the most draws to use.
+        """
+        options = {"refit": refit} | ({} if samples is None else {"samples": samples})
+        return self._bridge.call("loo", self, options)
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Save a sampler's result as plain data, for `ppl.read_fit` or `readFit`."""
+        self._bridge.call("writeFit", os.fspath(path), self)
 
     def __repr__(self) -> str:
         with self._bridge.active():
             return echo(self._value)
-
-    def _call(self, name: str) -> Any:
-        with self._bridge.active():
-            return self._bridge.to_python(LIBRARY.value(name)(None, self._value))
 
     def _draws(self, who: str) -> Draws:
         if isinstance(self._value, SampledMarginal):
@@ -167,7 +169,7 @@ class Distribution(Handle):
         return scores
 
 
-def _optional(name: str) -> Any:
+def optional(name: str) -> Any:
     try:
         return import_module(name)
     except ModuleNotFoundError as problem:

@@ -37,10 +37,14 @@ def read(text: Value, reviver: Value) -> Value:
     return parse_json(to_string(text))
 
 
-def parse_json(text: str) -> Value:
-    # Python's parser recurses on the machine's stack.
+def check_nesting(text: str) -> None:
+    """Call this before `json.loads`, which recurses on the machine's stack."""
     steps = [_NESTING.get(token, 0) for token in _STRING_OR_BRACKET.findall(text)]
     check_depth(max(accumulate(steps), default=0))
+
+
+def parse_json(text: str) -> Value:
+    check_nesting(text)
     try:
         return _replacing(json.loads(text, parse_int=float, parse_constant=_refuse), {None: NULL})
     except ValueError as problem:

@@ -7,6 +7,7 @@ from ppl.distributions.marginal import Marginal, SampledMarginal
 from ppl.errors import Error
 from ppl.library.registry import builtin
 from ppl.library.regression import compile_expression
+from ppl.library.serial import check_nesting
 from ppl.runtime.files import MAX_BYTES, read_text, resolve, write_text
 from ppl.runtime.run import current
 from ppl.runtime.values import Value, mismatch
@@ -47,4 +48,8 @@ def read_fit(path: Value) -> Value:
     target = resolve(path, "readFit")
     current().effect("reads a file")
     text = read_text(target, hint="it is damaged, or is not a fit that writeFit saved")
+    try:
+        check_nesting(text)
+    except Error:
+        raise storage.not_a_fit(target) from None
     return storage.from_text(text, target, compile_expression)

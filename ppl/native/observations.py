@@ -29,7 +29,7 @@ class NativeObservations(Observations):
         self._tracer, self._state, self._observed = tracer, state, tracer.observed
         each = min(max(1, limit // len(chains)), *map(len, chains))
         self._states = np.vstack([chain[evenly(len(chain), each)] for chain in chains])
-        self.chains, self.has_factors = len(chains), getattr(tracer, "has_factors", False)
+        self.chains, self.has_factors = len(chains), tracer.has_factors
         self._is_certain = all(guard is None for guard, *_ in self._observed)
         with tracer.active():
             values = Layout([value for _, _, value, _ in self._observed])

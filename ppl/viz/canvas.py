@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -34,6 +35,18 @@ def bar(value: float, span: Range, width: int) -> str:
         return " " * round(end) + "█" * (zero - round(end))
     full, eighths = divmod(max(round((end - zero) * 8), 0), 8)
     return " " * zero + "█" * full + _GROWING[eighths].strip()
+
+
+def with_error_bar(picture: str, ends: Range, span: Range, width: int) -> str:
+    """A bar, with an interval drawn over it: shaded inside the bar, and a line outside."""
+    if not all(map(drawable, ends)):
+        return picture
+    cells = list(picture.ljust(width))
+    first, last = (cell_of(end, span, width) for end in ends)
+    for cell in range(first, last + 1):
+        outside = "┤" if cell == last else "├" if cell == first else "─"
+        cells[cell] = outside if cells[cell] == " " else "▒"
+    return "".join(cells)
 
 
 def sparkline(values: Sequence[float]) -> str:
@@ -83,12 +96,40 @@ class Canvas:
             for x, y in self._along(points) if layer.mark == "line" else points:
                 self._dot(x, y, marker)
 
+    def draw_spans(self, layer: Layer) -> None:
+        """A line's band, or each point's error bars."""
+        if layer.mark == "line" and layer.y_spans:
+            lows, highs = (
+                [*zip(layer.xs, ends, strict=True)] for ends in zip(*layer.y_spans, strict=True)
+            )
+            columns = defaultdict[int, list[float]](list)
+            for x, y in [*self._along(lows), *self._along(highs)]:
+                if self.x[0] <= x <= self.x[1] and drawable(y):
+                    columns[cell_of(x, self.x, self.width)].append(y)
+            for column, ys in columns.items():
+                for row in self._rows_between(min(ys), max(ys)):
+                    self.cells[row][column] = "░"
+            return
+        for y, (low, high) in zip(layer.ys, layer.x_spans, strict=False):
+            if self.y[0] <= y <= self.y[1] and low <= self.x[1] and high >= self.x[0]:
+                first, last = (cell_of(end, self.x, self.width) for end in (low, high))
+                self.cells[self.row_of(y)][first : last + 1] = "─" * (last + 1 - first)
+        for x, span in zip(layer.xs, layer.y_spans, strict=False):
+            for row in self._rows_between(*span) if self.x[0] <= x <= self.x[1] else ():
+                self.cells[row][cell_of(x, self.x, self.width)] = "│"
+
+    def _rows_between(self, low: float, high: float) -> range:
+        is_visible = low <= self.y[1] and high >= self.y[0]
+        return range(self.row_of(high), self.row_of(low) + 1) if is_visible else range(0)
+
     def _dot(self, x: float, y: float, marker: str | None) -> None:
         if not (self.x[0] <= x <= self.x[1] and self.y[0] <= y <= self.y[1]):
             return
         column, right = divmod(cell_of(x, self.x, 2 * self.width), 2)
         row, down = divmod(4 * self.height - 1 - cell_of(y, self.y, 4 * self.height), 4)
         before = ord(self.cells[row][column])
+        if marker == "·" and chr(before) == "│":
+            return  # Background points must not break an error bar.
         dots = before if _BRAILLE <= before <= _BRAILLE + 0xFF else _BRAILLE
         self.cells[row][column] = marker or chr(dots | _DOTS[down][right])
 

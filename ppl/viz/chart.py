@@ -6,10 +6,12 @@ Labels are the user's own text. Each renderer makes them safe for its medium.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Literal, NamedTuple
 
 Range = tuple[float, float]
-Tone = Literal["plain", "faint", "strong", "alert"]
+# A pale layer is the background to a plain one of the same name, and shares its colour.
+Tone = Literal["plain", "pale", "faint", "strong", "alert"]
 
 # Beyond this, arithmetic on an axis could overflow.
 HUGE = 1e150
@@ -41,6 +43,13 @@ class Bars(NamedTuple):
     tones: Sequence[Tone] = ()
     # A histogram's bars fill the gaps between these.
     edges: Sequence[float] = ()
+    # For each series, if there are error bars: each bar's ends.
+    spans: Sequence[Sequence[Range]] = ()
+
+    def amounts(self) -> list[float]:
+        """Every number that the axis of lengths must cover."""
+        ends = [end for spans in self.spans for span in spans for end in span]
+        return [0.0, *ends, *[value for series in self.series for value in series.values]]
 
 
 class Layer(NamedTuple):
@@ -53,6 +62,9 @@ class Layer(NamedTuple):
     tone: Tone = "plain"
     # For points of unequal weight, each one's share of the greatest.
     sizes: Sequence[float] = ()
+    # An interval for each point: a band around a line, and otherwise error bars.
+    x_spans: Sequence[Range] = ()
+    y_spans: Sequence[Range] = ()
 
 
 class Plot(NamedTuple):
@@ -69,8 +81,9 @@ class Plot(NamedTuple):
 
     def ranges(self, margin: float = 0.0) -> tuple[Range, Range]:
         """What each axis must cover. Unless it has bounds, it gains a share at each open end."""
-        left, right = extent(x for layer in self.layers for x in layer.xs)
-        low, high = extent([0.0] * self.filled + [y for layer in self.layers for y in layer.ys])
+        left, right = extent(x for each in self.layers for x in chain(each.xs, *each.x_spans))
+        ys = [y for each in self.layers for y in chain(each.ys, *each.y_spans)]
+        low, high = extent([0.0] * self.filled + ys)
         across, up = margin * (right - left), margin * (high - low)
         return (
             self.x.bounds or (left - across, right + across),
@@ -85,6 +98,11 @@ class Grid(NamedTuple):
     x: Axis
     y: Axis
     z: Axis
+    of_probabilities: bool = True
+
+    def range(self) -> Range:
+        values = [value for row in self.values for value in row]
+        return self.z.bounds or extent([0.0] * self.of_probabilities + values)
 
 
 class Surface(NamedTuple):
@@ -182,7 +200,7 @@ def with_shared_scales(panels: list[Panel]) -> list[Panel]:
     plots = [p.body.ranges(_MARGIN) for p in panels if isinstance(p.body, Plot)]
     across = extent(end for x, _ in plots for end in x)
     up = extent(end for _, y in plots for end in y)
-    rows = [s.values for p in panels if isinstance(p.body, Bars) for s in p.body.series]
+    rows = [p.body.amounts() for p in panels if isinstance(p.body, Bars)]
     rows += [row for p in panels if isinstance(p.body, Grid | Surface) for row in p.body.values]
     amounts = extent([0.0, *(value for row in rows for value in row)])
 

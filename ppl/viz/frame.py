@@ -261,11 +261,17 @@ class Frame(NamedTuple):
     def named(self, name: str) -> Column:
         return min(self.only([name]).columns, key=lambda column: column.name != name)
 
-    def only(self, names: Sequence[str]) -> Frame:
-        """The columns with these names, or inside the fields with these names."""
+    def only(self, names: Sequence[str], classes: bool = False) -> Frame:
+        """The columns with these names, or inside the fields with these names.
+
+        With `classes`, a name that fits no other may stand for a regression's, as b for b_x.
+        """
         chosen = []
         for name in names:
-            found = [c for c in self.columns if c.name == name or c.name.startswith(f"{name}.")]
+            inside = f"{name}.", f"{name}["
+            found = [c for c in self.columns if c.name == name or c.name.startswith(inside)]
+            if classes and not found:
+                found = [c for c in self.columns if c.name.startswith(f"{name}_")]
             if not found:
                 known = [column.name for column in self.columns]
                 hint = suggestion(name, known) or f"the fields are {', '.join(known[:12])}"

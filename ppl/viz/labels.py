@@ -64,6 +64,13 @@ def in_a_cell(probability: float) -> str:
     return f"{probability:.3f}" if probability >= 0.0005 else "<.001" if probability else "0"
 
 
+def cell_texts(values: Sequence[float], of_probabilities: bool) -> list[str]:
+    """What each cell of a shaded table says. One with no value is blank."""
+    if of_probabilities:
+        return list(map(in_a_cell, values))
+    return [text if x == x else "" for x, text in zip(values, amounts(values), strict=True)]
+
+
 def percent(share: float) -> str:
     return f"{significant(100 * share, 2 if share < 0.1 else 3)}%"
 

@@ -16,6 +16,13 @@ class Options(NamedTuple):
     # Fields of the values.
     x: str | None = None
     y: str | None = None
+    # A heat map's shade, and the ends of intervals or their distance from y.
+    value: str | None = None
+    low: str | None = None
+    high: str | None = None
+    error: str | None = None
+    # The group that a line chart draws as points.
+    points: str | None = None
     group_by: str | None = None
     facet_by: str | None = None
     only: list[str] | None = None

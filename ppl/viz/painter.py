@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import ceil
 from typing import Any
 
@@ -23,17 +23,24 @@ from ppl.viz.chart import (
     Layer,
     Parallel,
     Plot,
+    Range,
     Surface,
     Table,
     Tone,
     extent,
 )
-from ppl.viz.labels import escaped, in_a_cell, plain, rounded, ticks
+from ppl.viz.labels import cell_texts, escaped, plain, rounded, ticks
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#F0E442")
 BLUE, GREY = PALETTE[0], "#555555"
-_TONES = {"plain": BLUE, "faint": PALETTE[4], "strong": "#000000", "alert": PALETTE[5]}
+_TONES = {
+    "plain": BLUE,
+    "pale": GREY,
+    "faint": PALETTE[4],
+    "strong": "#000000",
+    "alert": PALETTE[5],
+}
 _NAME = 40
 _TABLE_ROWS = 60
 
@@ -91,6 +98,24 @@ def _finite(values: Any) -> np.ndarray:
     return np.where(np.abs(array) < HUGE, array, np.nan)
 
 
+def _shades(span: Range) -> dict[str, Any]:
+    """Where values have both signs, zero is white and each sign has a colour."""
+    low, high = span
+    if low < 0 < high:
+        return {"cmap": "RdBu", "vmin": -max(-low, high), "vmax": max(-low, high)}
+    return {"cmap": "Blues", "vmin": low, "vmax": high}
+
+
+def _error_bars(
+    axes: Axes, places: np.ndarray, spans: Sequence[Range], colour: str, upright: bool
+) -> None:
+    ends = _finite(spans).T
+    (axes.vlines if upright else axes.hlines)(places, *ends, color=colour, linewidth=1.3)
+    for end in ends:
+        points = (places, end) if upright else (end, places)
+        axes.plot(*points, "_" if upright else "|", color=colour, markersize=5)
+
+
 class Painter:
     """Paints the panels of one figure, in which a name keeps its colour."""
 
@@ -137,7 +162,7 @@ class Painter:
 
     def _colour(self, name: str, tone: Tone) -> tuple[str, int]:
         """A name's colour, and how many times the palette ran out before it."""
-        if tone != "plain" or not name:
+        if tone not in ("plain", "pale") or not name:
             return _TONES[tone], 0
         turn, place = divmod(self.places.setdefault(name, len(self.places)), len(PALETTE))
         return PALETTE[place], turn
@@ -165,6 +190,8 @@ class Painter:
                 color=colour,
                 hatch=("", "///", "...", "xxx")[turn % 4],
             )
+            for spans in bars.spans[place : place + 1]:
+                _error_bars(axes, starts + each * (place + 0.5), spans, "black", upright)
         fitting = int(10 * width / (_longest(bars.x.names) + 1)) if bars.ordered else 1000
         names = Axis(bars.x.label) if bars.edges else bars.x
         self._label(axes, "x" if upright else "y", names, max(fitting, 2))
@@ -179,6 +206,8 @@ class Painter:
             self.handles[layer.name] = self._layer(axes, layer, plot.crowded)
         self._label(axes, "x", plot.x, max(2, int(10 * width / (_longest(plot.x.names) + 2))))
         self._label(axes, "y", plot.y, 20)
+        if plot.x.names and any(layer.y_spans for layer in plot.layers):
+            axes.set_xlim(-0.5, len(plot.x.names) - 0.5)
         if plot.filled and not plot.y.bounds:
             axes.set_ylim(bottom=0)
 
@@ -187,6 +216,12 @@ class Painter:
         colour, turn = self._colour(layer.name, layer.tone)
         if layer.mark == "rule":
             return [axes.axvline(x, color=colour, linewidth=2) for x in xs][-1]
+        if layer.mark == "line" and layer.y_spans:
+            axes.fill_between(xs, *_finite(layer.y_spans).T, color=colour, alpha=0.22, linewidth=0)
+        elif layer.y_spans:
+            _error_bars(axes, xs, layer.y_spans, colour, upright=True)
+        if layer.x_spans:
+            _error_bars(axes, ys, layer.x_spans, colour, upright=False)
         if layer.mark == "points":
             crowd = (
                 1.0 if layer.tone == "alert" else min(1.0, max(0.2, (150 / (len(xs) + 1)) ** 0.5))
@@ -194,6 +229,10 @@ class Painter:
             sizes = 4 + 120 * np.array(layer.sizes) if layer.sizes else 4 + 20 * crowd
             marker = "X" if layer.tone == "alert" else "os^D"[turn % 4]
             dense = len(xs) > 1000
+            if layer.tone == "pale":
+                sizes, crowd = sizes / 2, crowd / 2.5
+            elif layer.y_spans:
+                sizes *= 1.5
             return axes.scatter(
                 xs, ys, sizes, colour, marker=marker, alpha=crowd, linewidths=0, rasterized=dense
             )
@@ -213,16 +252,15 @@ class Painter:
 
     def _grid(self, axes: Axes, grid: Grid, width: float) -> None:
         values = np.array(grid.values)
-        low, high = grid.z.bounds or extent([0.0, values.max()])
         rows, columns = map(np.arange, values.shape)
-        mesh = axes.pcolormesh(columns, rows, values, cmap="Blues", vmin=low, vmax=high)
-        if max(values.shape) <= 12:
-            for (row, column), value in np.ndenumerate(values):
-                ink = "white" if value > 0.55 * high else "black"
-                text = in_a_cell(value)
+        mesh = axes.pcolormesh(columns, rows, np.ma.masked_invalid(values), **_shades(grid.range()))
+        if is_small := max(values.shape) <= 12:
+            texts = cell_texts(values.ravel().tolist(), grid.of_probabilities)
+            for ((row, column), value), text in zip(np.ndenumerate(values), texts, strict=True):
+                ink = "white" if np.mean(mesh.to_rgba(value)[:3]) < 0.6 else "black"
                 axes.text(column, row, text, ha="center", va="center", size=7.5, color=ink)
-        else:
-            axes.figure.colorbar(mesh, label=grid.z.label)
+        if not (is_small and grid.of_probabilities):
+            axes.figure.colorbar(mesh, label=legible(grid.z.label, 60))
         self._label(axes, "x", grid.x)
         self._label(axes, "y", grid.y)
         axes.invert_yaxis()
@@ -242,7 +280,7 @@ class Painter:
             key = axes.figure.colorbar(bands)
             key.set_ticks(levels, labels=names)
         else:
-            mesh = axes.pcolormesh(*place, cmap="Blues", vmin=low, vmax=high, rasterized=True)
+            mesh = axes.pcolormesh(*place, **_shades((low, high)), rasterized=True)
             key = axes.figure.colorbar(mesh)
         key.set_label(legible(surface.z.label, 60))
         self._label(axes, "x", surface.x)

@@ -14,6 +14,7 @@ from ppl.distributions.listed import Positions
 from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
 from ppl.runtime.rng import Rng
+from ppl.runtime.run import ACTIVE
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, keys_of
 from ppl.viz.chart import drawable
@@ -43,10 +44,16 @@ def frame_of(source: Value, depth: int = DEPTH, draws: int = DRAWS) -> Frame:
         column.law = source
         return Frame([column])
     if (outcomes := _outcomes(source)) is None:
-        rng = Rng(0)
+        rng = _own_rng()
         return Frame(_columns([source.sample(rng) for _ in range(draws)], None, depth))
     possible = [(value, score) for value, score in outcomes if score > -inf]
     return Frame(_columns([v for v, _ in possible], [exp(s) for _, s in possible], depth))
+
+
+def _own_rng() -> Rng:
+    """The same draws each time, except in a golden test, which must learn their noise."""
+    run = ACTIVE.get(None)
+    return run.extras["chart_rng"]() if run and "chart_rng" in run.extras else Rng(0)
 
 
 def _columns(values: list[Value], weights: list[float] | None, depth: int) -> list[Column]:
@@ -96,7 +103,7 @@ def _fields(values: list[Value]) -> dict[str, list[Value]]:
 def _outcomes(dist: Distribution) -> Outcomes | None:
     """None if there are too many, as the combinations of a compound's parts soon become."""
     if isinstance(dist, Compound) and not dist.continuous:
-        value = dist.sample(Rng(0))
+        value = dist.sample(_own_rng())
         if isinstance(value, Tensor) and len(value.entries) > _MAX_PARTS:
             return None
     try:
@@ -109,7 +116,7 @@ def _tabulated(dist: Scalar) -> Column | None:
     """A fine table of a distribution that has too many values to list, free of sampling noise."""
     if isinstance(dist, Positions) or (not dist.continuous and dist.support.high < 40):
         return None
-    rng = Rng(0)
+    rng = _own_rng()
     pilot = sorted(dist.draw_coordinate(rng) for _ in range(1000))
     return _of_reals(dist, pilot) if dist.continuous else _of_counts(dist, pilot[0], pilot[-1])
 

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import cycle
 
-from ppl.viz.canvas import Canvas, bar, cell_of, ruler, share, sparkline
+from ppl.viz.canvas import Canvas, bar, cell_of, ruler, share, sparkline, with_error_bar
 from ppl.viz.chart import (
     Axis,
     Bars,
@@ -22,7 +22,7 @@ from ppl.viz.chart import (
     drawable,
     extent,
 )
-from ppl.viz.labels import amounts, in_a_cell, plain, rounded, significant, ticks, width_of
+from ppl.viz.labels import amounts, cell_texts, plain, rounded, significant, ticks, width_of
 
 WIDTH = 60
 NAME_WIDTH = 32
@@ -84,11 +84,16 @@ def _bars(bars: Bars) -> list[str]:
         for series in bars.series
     ]
     values = [value for _, _, value in entries]
-    span = bars.y.bounds or extent([0.0, *values])
-    rows = [[_name(bars.x.label), _name(bars.legend), _name(bars.y.label), ""]]
+    span = bars.y.bounds or extent(bars.amounts())
+    rows = [[_name(bars.x.label), _name(bars.legend), _name(bars.y.label), "", ""]]
     for (name, group, value), number in zip(entries, amounts(values), strict=True):
-        rows.append([_name(name), _name(group), number, bar(value, span, 40)])
-    return _columns(rows, right=(0, 2) if bars.ordered else (2,))
+        rows.append([_name(name), _name(group), number, "", bar(value, span, 40)])
+    spans = [ends for place in zip(*bars.spans, strict=True) for ends in place]
+    texts = iter(amounts([end for ends in spans for end in ends]))
+    for row, ends in zip(rows[1:], spans, strict=False):
+        rows[0][3], interval = "interval", f"{next(texts)} to {next(texts)}"
+        row[3:] = interval * all(map(drawable, ends)), with_error_bar(row[4], ends, span, 40)
+    return _columns(rows, right=(0, 2, 3) if bars.ordered else (2, 3))
 
 
 def _framed(rows: list[str], margins: list[str], x: Axis, span: Range) -> list[str]:
@@ -125,7 +130,12 @@ def _plot(plot: Plot, height: int) -> list[str]:
 
     canvas = Canvas(x, y, WIDTH, max(height // 2, 4) if filled else height)
     markers, key = cycle(_MARKERS), {}
+    for layer in sorted(plot.layers, key=lambda layer: layer.mark != "line"):
+        canvas.draw_spans(layer)
     for layer in plot.layers:
+        if layer.tone == "pale":
+            canvas.draw(layer, "·")
+            continue
         distinct = layer.name and layer.tone != "faint" and layer.mark != "area"
         marker = "X" if layer.tone == "alert" else next(markers) if distinct else None
         sparse = layer.mark == "points" and len(layer.xs) <= _SPARSE
@@ -149,19 +159,25 @@ def _shade(value: float, span: Range) -> str:
     return _SHADES[1 + cell_of(value, span, len(_SHADES) - 1)]
 
 
+def _shade_key(span: Range) -> str:
+    low, high = (significant(end, 2 if span[0] == 0 else 4) for end in span)
+    return f"{low} {_SHADES[1:]} {high}"
+
+
 def _grid(grid: Grid) -> list[str]:
     values = [value for row in grid.values for value in row]
-    span = grid.z.bounds or extent([0.0, *values])
+    span, texts = grid.range(), cell_texts(values, grid.of_probabilities)
     if len(grid.x.names) <= 12:
-        cells = [_shade(p, span) + in_a_cell(p) for p in values]
+        cells = [_shade(p, span) + text for p, text in zip(values, texts, strict=True)]
     else:
         cells = [_shade(p, span) * 2 for p in values]
+    key = [] if grid.of_probabilities else [f"{plain(grid.z.label)}: {_shade_key(span)}"]
     count = len(grid.x.names)
     rows = [[_name(grid.y.label), *[plain(name, 12) for name in grid.x.names]]]
     for place, name in enumerate(grid.y.names):
         rows.append([_name(name), *cells[place * count : (place + 1) * count]])
     indent = " " * (max(width_of(row[0]) for row in rows) + 2)
-    return [indent + _name(grid.x.label), *_columns(rows, right=range(1, count + 1))]
+    return [indent + _name(grid.x.label), *_columns(rows, right=range(1, count + 1)), *key]
 
 
 def _surface(surface: Surface, height: int) -> list[str]:
@@ -183,7 +199,7 @@ def _surface(surface: Surface, height: int) -> list[str]:
     if levels:
         key = "  ".join(f"{shade(level)} {name}" for level, name in surface.contours)
     else:
-        key = f"{significant(z[0], 2)} {_SHADES[1:]} {significant(z[1], 2)}"
+        key = _shade_key(z)
     margins = _scale(Canvas(x, y, WIDTH, height), surface.y)
     picture = _framed(rows, margins, surface.x, x)
     return [plain(surface.y.label), *picture, f"{plain(surface.z.label)}: {key}"]

@@ -57,6 +57,12 @@ class Formula(NamedTuple):
     # For each parameter that has a formula, starting with `mu`.
     predictors: dict[str, Predictors]
 
+    def columns(self) -> list[str]:
+        """Every name that may be a column's. `Intercept` and `Inf` usually are not."""
+        parts: list[Variable | Predictors] = [self.response, *self.additions.values()]
+        parts += self.predictors.values()
+        return list(dict.fromkeys(name for part in parts for name in part.columns()))
+
 
 def parse_formula(text: str) -> Formula:
     inside_bf = re.fullmatch(r"\s*bf\((.*~.*)\)\s*", text[:5000], re.DOTALL)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 from ppl.analysis.regression.design import Design
@@ -45,6 +44,7 @@ class Regression:
         self.table.required = self._present(
             [formula.response, *subjects, *formula.predictors.values()]
         )
+        self.columns = self._present([formula])
         self.response = Response(formula, specification.family, self.table)
         self.parameters = {parameter.name: parameter for parameter in self.family.parameters}
         if not self.response.estimates_sigma:
@@ -64,13 +64,6 @@ class Regression:
         return [
             name for name in names if name not in ("Intercept", "Inf") or name in self.table.rows[0]
         ]
-
-    @cached_property
-    def columns(self) -> list[str]:
-        formula = self.formula
-        return self._present(
-            [formula.response, *formula.additions.values(), *formula.predictors.values()]
-        )
 
     @property
     def parameter_names(self) -> list[str]:

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 
 from ppl.distributions.base import Distribution
 from ppl.errors import Error
 from ppl.library.registry import builtin
-from ppl.library.viz.reading import named_sources, read_frame, read_options, read_points
+from ppl.library.viz.reading import (
+    named_sources,
+    read_frame,
+    read_options,
+    read_points,
+    rows_of_matrix,
+)
 from ppl.runtime.printing import show
 from ppl.runtime.run import current
-from ppl.runtime.values import Value, describe, keys_of, mismatch
-from ppl.viz import auto, joint, posterior, render_text, series, univariate
+from ppl.runtime.tensor import Tensor
+from ppl.runtime.values import Value, describe, keys_of, mismatch, require_object
+from ppl.viz import auto, heat, joint, posterior, render_text, series, univariate
 from ppl.viz.chart import Chart, message
 from ppl.viz.frame import Frame
 from ppl.viz.layout import faceted
@@ -23,6 +31,7 @@ PROVIDES = "viz vizPrint $contourPoints $contour"
 
 Builder = Callable[[Frame, Options], Chart]
 _RESOLUTION = 60
+_MOST_EFFECTS = 12
 
 
 def _show(chart: Chart, options: Options) -> None:
@@ -106,8 +115,14 @@ def histogram(dist: Value, options: Value) -> None:
 
 @builtin("viz.heatMap")
 def heat_map(dist: Value, options: Value) -> None:
-    """The probability of pairs, as shades. Real numbers go into `numBins` bins each way."""
-    _chart("viz.heatMap", dist, options, partial(auto.each_pair, draw=joint.heat_map))
+    """The probability of pairs, as shades. Real numbers go into `numBins` bins each way.
+
+    For a matrix, or for rows such as `{x, y, v}` that fill a grid, the shades are the values. The
+    option `value` names the field to shade by, and takes the mean of rows that share a cell.
+    """
+    if isinstance(dist, Tensor) and len(dist.shape) == 2:
+        dist = rows_of_matrix(dist)
+    _chart("viz.heatMap", dist, options, partial(heat.chart, are_rows=type(dist) is list))
 
 
 def _points(mark: str, first: Value, second: Value, third: Value) -> None:
@@ -120,7 +135,7 @@ def _points(mark: str, first: Value, second: Value, third: Value) -> None:
 
 @builtin("viz.bar")
 def bar(xs: Value, ys: Value, options: Value) -> None:
-    """A bar of length y for each x. It also takes (rows, options), as `viz.line` does."""
+    """A bar of length y for each x. It takes rows and intervals, as `viz.line` does."""
     _points("bar", xs, ys, options)
 
 
@@ -130,13 +145,17 @@ def line(xs: Value, ys: Value, options: Value) -> None:
 
     It also takes (rows, options), where each row is an object. Their first two fields are x and
     y, unless the options `x` and `y` name others, and `groupBy` names a field to colour by.
+
+    `low` and `high`, or `error` for each side, give y a band: each is a field, or an array. A y
+    that is a distribution is drawn as its mean, within its central 95%. `points` names a group,
+    such as the data, to draw as points with error bars.
     """
     _points("line", xs, ys, options)
 
 
 @builtin("viz.scatter")
 def scatter(xs: Value, ys: Value, options: Value) -> None:
-    """A dot for each point. It also takes (rows, options), as `viz.line` does."""
+    """A dot for each point. It takes rows and intervals as `viz.line` does, and x may have them."""
     _points("scatter", xs, ys, options)
 
 
@@ -200,6 +219,46 @@ def predictive_check(check: Value, options: Value) -> None:
         raise mismatch("viz.ppc", "a predictive check", check, hint)
     settings = read_options("viz.ppc", options)
     _show(checks.predictive_check(check, settings), settings)
+
+
+@builtin("viz.effects")
+def effects(fit: Value, predictor: Value, options: Value) -> None:
+    """A regression's expected response against a predictor, with its 95% band and the data.
+
+    `'x:f'` draws a curve for each level of f, and with no predictor each gets a panel. Other
+    numbers are at their means and other factors at their baselines, unless `at` has values for
+    them, as in `{at: {age: 30}}`. `parameter: 'sigma'` shows that in place of the response.
+    """
+    from ppl.analysis.regression.effects import effect
+    from ppl.inference.options import Options as Choices
+    from ppl.library.regression import require_fit
+    from ppl.viz.effects import chart
+
+    regression = require_fit(fit, "viz.effects").regression
+    if isinstance(predictor, dict) and options is None:
+        predictor, options = None, predictor
+    given = dict(require_object({} if options is None else options, "viz.effects"))
+    at = require_object(given.pop("at", {}), "at")
+    if (parameter := given.pop("parameter", None)) is not None:
+        asked = Choices("viz.effects", {"parameter": parameter}, ["parameter"])
+        asked.choice("parameter", "", regression.parameter_names)
+    known = regression.predictor_columns()
+    wanted = known[:_MOST_EFFECTS] if predictor is None else predictor
+    wanted = wanted if type(wanted) is list else [wanted]
+    if not all(type(name) is str for name in wanted):
+        raise mismatch("viz.effects", "a predictor's name", predictor)
+    if not wanted:
+        raise Error("viz.effects needs a fit that has a population-level predictor")
+    settings = read_options("viz.effects", given)
+    terms = [[name] if name in known else re.split(r"\s*[:*]\s*", name) for name in wanted]
+    drawn = chart(
+        [effect(fit, term, at, parameter) for term in terms], regression.response.levels, settings
+    )
+    if predictor is None and len(known) > len(wanted):
+        drawn = drawn._replace(
+            notes=[*drawn.notes, f"not shown: {', '.join(known[len(wanted) :])}"]
+        )
+    _show(drawn, settings)
 
 
 def _grid(options: Options) -> tuple[list[float], list[float]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from math import nan
 
 from ppl.distributions.base import Distribution
 from ppl.distributions.constraints import entries_of
@@ -13,6 +14,7 @@ from ppl.runtime.values import Value, describe, keys_of, mismatch, to_string, tr
 from ppl.viz.chart import Range, drawable, extent
 from ppl.viz.frame import Column, Frame
 from ppl.viz.options import Options
+from ppl.viz.series import ENDS
 from ppl.viz.sources import DEPTH, DRAWS, frame_of
 
 _TEXTS = {
@@ -21,6 +23,11 @@ _TEXTS = {
     "yLabel": "y_label",
     "x": "x",
     "y": "y",
+    "value": "value",
+    "low": "low",
+    "high": "high",
+    "error": "error",
+    "points": "points",
     "groupBy": "group_by",
     "facetBy": "facet_by",
 }
@@ -32,6 +39,7 @@ _COUNTS = {
     "samples": ("samples", 1, 1_000_000),
     "resolution": ("resolution", 2, 500),
 }
+_INTERVALS = ("low", "high", "error")
 _FLAGS = ("log", "destructure")
 # These mean something only on WebPPL's web pages.
 _IGNORED = ("width", "height", "fileName", "strokeWidth")
@@ -91,7 +99,7 @@ def read_frame(who: str, source: Value, options: Options, depth: int = DEPTH) ->
     if not (options.only and frame.columns):
         return frame
     dividers = [name for name in (options.group_by, options.facet_by) if name is not None]
-    return frame.only([*options.only, *dividers])
+    return frame.only([*options.only, *dividers], classes=True)
 
 
 def named_sources(value: Value) -> list[tuple[str, Value]]:
@@ -106,7 +114,7 @@ def named_sources(value: Value) -> list[tuple[str, Value]]:
 def read_points(who: str, first: Value, second: Value, third: Value) -> tuple[Frame, Options]:
     """Either (xs, ys, options) or (rows, options). A lone array of numbers is its own ys."""
     if not isinstance(second, list | Tensor):
-        options = read_options(who, second)
+        options, extra = _options_and_intervals(who, second)
         if isinstance(first, dict):
             first = [{"x": name, "y": first[name]} for name in keys_of(first)]
         frame = read_frame(who, first, options, depth=1)
@@ -114,7 +122,7 @@ def read_points(who: str, first: Value, second: Value, third: Value) -> tuple[Fr
             count = len(frame.columns[0].values)
             places = Column("index", [float(i) for i in range(count)], None, count)
             frame = Frame([places, *frame.columns])
-        return frame._replace(columns=[_with_numbers(c) for c in frame.columns]), options
+        return _finished(who, list(map(_with_numbers, frame.columns)), extra), options
     if not isinstance(first, list | Tensor):
         raise mismatch(who, "an array of xs", first)
     xs, ys = (list(entries_of(array)) for array in (first, second))
@@ -122,7 +130,56 @@ def read_points(who: str, first: Value, second: Value, third: Value) -> tuple[Fr
         current().warn(f"{who} got {len(xs)} xs and {len(ys)} ys, and leaves out the extra ones")
         xs, ys = xs[: len(ys)], ys[: len(xs)]
     columns = [Column("x", xs, None, len(xs)), _with_numbers(Column("y", ys, None, len(ys)))]
-    return Frame(columns if xs else []), read_options(who, third)
+    options, extra = _options_and_intervals(who, third)
+    return _finished(who, columns if xs else [], extra), options
+
+
+def _options_and_intervals(who: str, given: Value) -> tuple[Options, dict[str, Value]]:
+    """An interval may be given as numbers, in place of a field's name. They become a field."""
+    named = given if isinstance(given, dict) else {}
+    extra = {k: x for k in _INTERVALS if isinstance(x := named.get(k), list | Tensor | float)}
+    options = read_options(who, named | {k: f"the option {k}" for k in extra} if extra else given)
+    return options, extra
+
+
+def _finished(who: str, columns: list[Column], extra: dict[str, Value]) -> Frame:
+    """Adds the intervals that were given as numbers, and those of columns of distributions."""
+    frame = Frame([part for column in columns for part in _with_intervals(who, column)])
+    for name, given in extra.items() if columns else ():
+        count = len(columns[0].values)
+        values = [given] * count if type(given) is float else list(entries_of(given))
+        if len(values) != count:
+            raise Error(f"{who} has {count:,} points, but {name} has {len(values):,} numbers")
+        frame.columns.append(Column(f"the option {name}", values, None, count))
+    return frame
+
+
+def _with_intervals(who: str, column: Column) -> list[Column]:
+    """A distribution stands for its mean, within its central 95%."""
+    cells = column.values
+    if column.numeric or not any(isinstance(cell, Distribution) for cell in cells):
+        return [column]
+    figures = [_figures(who, x) if isinstance(x, Distribution) else (x, nan, nan) for x in cells]
+    return [
+        Column(column.name + end, list(values), column.weights, column.total)
+        for end, values in zip(("", *ENDS), zip(*figures, strict=True), strict=True)
+    ]
+
+
+def _figures(who: str, dist: Distribution) -> tuple[float, ...]:
+    columns = frame_of(dist).columns
+    if len(columns) != 1 or not (columns[0].numeric or columns[0].truths):
+        hint = "marginalize(d, x => x.field) picks out a number"
+        raise Error(f"{who} can draw only a distribution of one number as an interval", hint=hint)
+    return columns[0].mean(), *columns[0].quantiles([0.025, 0.975])
+
+
+def rows_of_matrix(matrix: Tensor) -> list[Value]:
+    return [
+        {"column": float(j), "row": float(i), "value": value}
+        for i, row in enumerate(matrix.array.tolist())
+        for j, value in enumerate(row)
+    ]
 
 
 def _with_numbers(column: Column) -> Column:
