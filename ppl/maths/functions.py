@@ -164,14 +164,14 @@ def times(weight: Real, x: Real) -> Real:
 
 
 def chain_rule(adjoint: Real, slope: Real) -> Real:
-    """Their product, where zero on either side wins over infinity.
+    """Their product, or 0 if that is not finite. An adjoint is then always finite.
 
     So `sqrt(x * 0)`, `exp(-x / 0)` and a branch not taken all have a derivative of 0.
     """
     product = adjoint * slope
-    if any(type(x) is float and 0 < abs(x) < inf for x in (adjoint, slope)):
+    if type(slope) is float and abs(slope) < inf:
         return product
-    return where(equal(product, product), product, 0.0)
+    return where(absolute(product) < inf, product, 0.0)
 
 
 def power(x: Real, y: Real) -> Real:

@@ -23,7 +23,7 @@ Text = tuple[str, set[str]]
 class Form:
     """What follows from a shape alone. It holds no data, so a refit works nothing out again."""
 
-    def __init__(self, shape: Shape, weighted: bool, differentiate: bool) -> None:
+    def __init__(self, shape: Shape, weighted: bool, differentiate: bool, finite_data: bool) -> None:
         self.is_term = shape[0] in TERMS
         template = self.template = Template(shape)
         result = template.root
@@ -34,7 +34,7 @@ class Form:
             result = result * seed
         self.adjoint = None if self.is_term else template.leaf(PASSIVE)
         gains = (
-            template.gradient(seed if self.is_term else self.adjoint, template.root)
+            template.gradient(seed if self.is_term else self.adjoint, template.root, finite_data)
             if differentiate
             else {}
         )
@@ -86,7 +86,19 @@ class Form:
         return writer.forward(self.result, self.is_term), writer.imports
 
 
-form_of = lru_cache(1_024)(Form)
+_form = lru_cache(1_024)(Form)
+
+
+def form_and_columns(
+    shape: Shape, given: Sequence[np.ndarray | float], differentiate: bool, weighted: bool = False
+) -> tuple[Form, list[np.ndarray | Real]]:
+    """Derivatives take less care, and so less time, if every column is finite."""
+    form = _form(shape, weighted, differentiate, True)
+    columns = form.evaluate(given)
+    if differentiate and not all(np.isfinite(column).all() for column in columns):
+        form = _form(shape, weighted, differentiate, False)
+        columns = form.evaluate(given)
+    return form, columns
 
 
 def _data_frontier(roots: list[Real]) -> list[Expr]:

@@ -8,7 +8,7 @@ from itertools import compress, pairwise
 import numpy as np
 
 from ppl.native.code import jit
-from ppl.native.code.forms import Text, form_of
+from ppl.native.code.forms import Text, form_and_columns
 from ppl.native.code.statements import Statement
 from ppl.native.code.vectors import VectorLoop
 from ppl.native.graph.nodes import ITEM
@@ -32,8 +32,7 @@ class Loop:
             self.operands[:, 0] += given[0].astype(np.int64)
         if weighted := self.is_term and any(row.weight > 1 for row in rows):
             given.append(np.array([row.weight for row in rows]))
-        self.form = form_of(first.shape, weighted, differentiate and first.has_gradient)
-        table = self.form.evaluate(given)
+        self.form, table = form_and_columns(first.shape, given, differentiate and first.has_gradient, weighted)
         self.constants = np.array(table, dtype=float).reshape(len(table), len(rows)).T
         self._find_steady()
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ppl.maths.symbolic import ADD, Real
 from ppl.maths.whole import WholeOp
-from ppl.native.code.forms import Text, form_of
+from ppl.native.code.forms import Text, form_and_columns
 from ppl.native.code.lanes import LANES
 from ppl.native.code.launch import call
 from ppl.native.code.loops import Loop, machine_code
@@ -201,9 +201,9 @@ def _wide_code(wide: WideStatement, differentiate: bool) -> Code:
 
         slots = [reading.sources[0].slot for reading in readings]
         return MatrixCall(node.op, node.args[0], slots, [reading.active for reading in readings])
-    form = form_of(wide.shape, False, differentiate and wide.has_gradient)
+    form, columns = form_and_columns(wide.shape, wide.columns, differentiate and wide.has_gradient)
     operands = [reading.slots() for reading in readings]
-    return VectorLoop(form, node.width, operands, form.evaluate(wide.columns))
+    return VectorLoop(form, node.width, operands, columns)
 
 
 def evaluate_rows(

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 from ppl.maths.functions import OPS, chain_rule
-from ppl.maths.symbolic import ADD, DIVIDE, MULTIPLY, Formula, Op, Real
+from ppl.maths.symbolic import ADD, DIVIDE, MULTIPLY, SELECT, Formula, Op, Real
 from ppl.native.graph.nodes import SymbolicRng
 from ppl.native.graph.rewrites import REWRITES, Operation, is_truth
 
@@ -92,15 +92,15 @@ class Template:
             self._interned[key] = Expr(self, op, args)
         return self._interned[key]
 
-    def gradient(self, seed: Real, root: Real) -> dict[Expr, Real]:
+    def gradient(self, seed: Real, root: Real, finite_data: bool = False) -> dict[Expr, Real]:
         """What each active operand's adjoint gains, when the root's adjoint is `seed`."""
         adjoints: dict[Expr, Real] = {root: seed} if isinstance(root, Expr) else {}
         for expr in reversed(in_order([root])):
             if expr not in adjoints or not expr.active or expr.op.partials is None:
                 continue
-            for arg, partial in zip(expr.args, expr.op.partials(expr, *expr.args), strict=True):
-                if partial is not None and isinstance(arg, Expr) and arg.active:
-                    adjoints[arg] = adjoints.get(arg, 0.0) + chain_rule(adjoints[expr], partial)
+            for arg, gain in zip(expr.args, _gains(expr, adjoints[expr], finite_data), strict=True):
+                if gain is not None and isinstance(arg, Expr) and arg.active:
+                    adjoints[arg] = adjoints.get(arg, 0.0) + gain
         return {leaf: adjoints[leaf] for leaf in self.operands if leaf.active and leaf in adjoints}
 
     def lowered(self, expr: Real) -> Real:
@@ -120,6 +120,19 @@ class Template:
             if isinstance(result, Expr):
                 self._lowered[result] = result
         return self._lowered[expr]
+
+
+def _gains(expr: Expr, adjoint: Real, finite_data: bool) -> list[Real | None]:
+    """What the adjoint of each argument gains from that of an expression."""
+    if expr.op is SELECT:
+        return [None, SELECT(expr.args[0], adjoint, 0.0), SELECT(expr.args[0], 0.0, adjoint)]
+    assert expr.op.partials is not None
+
+    def gain(slope: Real) -> Real:
+        is_finite = finite_data and isinstance(slope, Expr) and slope.data
+        return adjoint * slope if is_finite else chain_rule(adjoint, slope)
+
+    return [None if x is None else gain(x) for x in expr.op.partials(expr, *expr.args)]
 
 
 def in_order(roots: Iterable[Real]) -> list[Expr]:

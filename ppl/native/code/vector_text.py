@@ -75,9 +75,8 @@ class VectorWriter(LoopWriter):
         self.imports.add(f"declare double @{total}(double, {DOUBLES})")
         for i, (amount, target) in enumerate(self._sums):
             head.append(f"%sum{i} = phi {DOUBLES} [{_ZEROS}, %entry], [%more{i}, %loop]")
-            self.body.append(
-                f"%more{i} = fadd contract {DOUBLES} %sum{i}, {self._in_range(amount)}"
-            )
+            more = self._add(f"fadd contract {DOUBLES} %sum{i}, {amount}")
+            self.body.append(f"%more{i} = select {TRUTHS} %inside, {DOUBLES} {more}, {DOUBLES} %sum{i}")
             after.append(f"%all{i} = call reassoc double @{total}(double 0.0, {DOUBLES} %more{i})")
             after += self._increase(target, f"%all{i}") if target else []
             result = result if target else f"%all{i}"
@@ -88,7 +87,7 @@ class VectorWriter(LoopWriter):
         self.before += f"%rows = load i64, ptr {count}", f"%table = load ptr, ptr {table}"
         limit = self._spread("%rows", "i64")
         lines = [
-            f"define double @({SIGNATURE}) nounwind {{\nentry:",
+            f"define double @({SIGNATURE}) nounwind \"stackrealign\" alignstack(64) {{\nentry:",
             *self.before,
             "br label %loop\nloop:",
             "%i = phi i64 [0, %entry], [%next, %loop]",
@@ -177,7 +176,8 @@ class VectorWriter(LoopWriter):
             form = LOGIC[name].replace("i1", TRUTHS).replace("true", "splat (i1 true)")
             return self._add(form.format(*args))
         if name in INSTRUCTIONS:
-            return self._add(INSTRUCTIONS[name].replace("double", DOUBLES).format(*args))
+            fuses = "" if expr.boolean else "contract "
+            return self._add(INSTRUCTIONS[name].replace("double", fuses + DOUBLES).format(*args))
         if name in INTRINSICS:
             function = f"llvm.{name}.v{LANES}f64"
             self.imports.add(f"declare {DOUBLES} @{function}({DOUBLES})")
