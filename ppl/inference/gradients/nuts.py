@@ -91,27 +91,43 @@ def add_scaled(into: Floats, factor: float, source: Floats, count: int) -> None:
 
 
 @kernel
-def add_rows(into: Floats, factors: Floats, rows: Floats, size: int) -> None:
-    """into += factors @ rows, for a square matrix. Four rows at a time keeps the stores few."""
-    for group in range(size // 4):
+def add_rows(into: Floats, factors: Floats, rows: Floats, count: int, size: int) -> None:
+    """into += factors @ rows. Four rows at a time keeps the stores few."""
+    for group in range(count // 4):
         f, a = factors[4 * group :], rows[4 * group * size :]
         f0, f1, f2, f3, b, c, d = f[0], f[1], f[2], f[3], a[size:], a[2 * size :], a[3 * size :]
         for i in range(size):
             into[i] += f0 * a[i] + f1 * b[i] + f2 * c[i] + f3 * d[i]
-    for row in range(size - size % 4, size):
+    for row in range(count - count % 4, count):
         add_scaled(into, factors[row], rows[row * size :], size)
 
 
 @kernel
+def dot_rows(into: Floats, rows: Floats, vector: Floats, count: int, size: int) -> None:
+    """into = rows @ vector. Four sums at a time need not wait for each other."""
+    for group in range(count // 4):
+        a, s0, s1, s2, s3 = rows[4 * group * size :], 0.0, 0.0, 0.0, 0.0
+        for i in range(size):
+            s0 += vector[i] * a[i]
+            s1 += vector[i] * a[size + i]
+            s2 += vector[i] * a[2 * size + i]
+            s3 += vector[i] * a[3 * size + i]
+        k = 4 * group
+        into[k], into[k + 1], into[k + 2], into[k + 3] = s0, s1, s2, s3
+    for row in range(count - count % 4, count):
+        into[row] = dot(rows[row * size :], vector, size)
+
+
+@kernel
 def stretch(nuts: Nuts, vector: Floats) -> None:
-    size, before = nuts.size, nuts.work[nuts.size :]
+    size, factors = nuts.size, nuts.work[nuts.size :]
     if nuts.rank == size:
-        copy(before, vector, size)
-        add_rows(vector, before, nuts.directions, size)
-        return
-    for k in range(nuts.rank):
-        direction = nuts.directions[k * size :]
-        add_scaled(vector, nuts.gains[k] * dot(direction, vector, size), direction, size)
+        copy(factors, vector, size)
+    else:
+        dot_rows(factors, nuts.directions, vector, nuts.rank, size)
+        for k in range(nuts.rank):
+            factors[k] *= nuts.gains[k]
+    add_rows(vector, factors, nuts.directions, nuts.rank, size)
 
 
 @kernel

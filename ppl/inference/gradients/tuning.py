@@ -18,7 +18,7 @@ RETUNING_WINDOWS = (200, 150)
 TARGET_ACCEPTS = (0.85, 0.95, 0.99, 0.998)
 # A direction gets its own scale if the diagonal is off there by this factor in variance.
 CUTOFF, MOST_DIRECTIONS, MOST_DIMENSIONS = 1.6, 48, 3_000
-POOLING = 8.0
+STANDS_OUT, TIE = 3.0, 0.1
 SHARES = np.array([1.0, 0.75, 0.5, 0.25, 0.0])
 
 
@@ -129,15 +129,35 @@ def choose_forms(rows: np.ndarray, families: np.ndarray) -> tuple[np.ndarray, ..
         return (coordinates - anchors - share * (locations - anchors)) * np.exp(-share * log_scales)
 
     with np.errstate(all="ignore"):
-        losses = np.array(
-            [np.log(held(s).std(axis=0)) + s * log_scales.mean(axis=0) for s in SHARES]
+        forms = np.array([held(share) for share in SHARES])
+        losses, early, late = (
+            _losses(forms[:, part], log_scales[part])
+            for part in (slice(None), slice(len(rows) // 2), slice(len(rows) // 2, None))
         )
+    # One choice's draws are weak evidence. It goes with those made at the same call, unless it
+    # differs from them by much more than the two halves of its draws differ from each other.
+    pooled = _family_means(losses, families)
+    gaps = (early - late) / 2
+    noise = np.sqrt(_family_means(np.square(gaps - _family_means(gaps, families)), families))
+    stands_out = (np.abs(losses - pooled) > STANDS_OUT * noise).any(axis=0)
+    typical = np.where(stands_out, 0.0, losses)
+    pooled = _family_means(typical, families) / _family_means(~stands_out[None], families).clip(1e-9)
+    losses = np.where(stands_out, losses, pooled)
     # The draws cannot show a funnel's neck that they never entered, so near ties go non-centred,
     # and all the more if the scale is so uncertain that it may be near zero.
-    losses[0] -= 0.02 + 0.8 * (log_scales.std(axis=0) - 0.45).clip(0)
-    # One choice's draws are weak evidence, so it also leans on those made at the same call.
-    losses = np.nan_to_num(losses, nan=1e9, posinf=1e9, neginf=1e9)
-    pooled = np.array([np.bincount(families, row) for row in losses]) / np.bincount(families)
-    losses += POOLING * pooled[:, families]
+    spread = log_scales.std(axis=0)
+    losses[0] -= TIE * spread**2 + 0.8 * (spread - 0.45).clip(0)
     shares = SHARES[losses.argmin(axis=0)]
     return shares, anchors, held(shares)
+
+
+def _losses(forms: np.ndarray, log_scales: np.ndarray) -> np.ndarray:
+    """For each share and each choice, as against the non-centred form."""
+    losses = np.log(forms.std(axis=1)) + np.outer(SHARES, log_scales.mean(axis=0))
+    return np.nan_to_num(losses - losses[0], nan=0.0, posinf=0.0, neginf=0.0)
+
+
+def _family_means(table: np.ndarray, families: np.ndarray) -> np.ndarray:
+    """Each entry is replaced by the mean of its family's in that row."""
+    totals = np.array([np.bincount(families, row) for row in table])
+    return (totals / np.bincount(families))[:, families]
