@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppl.inference.gradients import starting, tuning
+from ppl.inference.gradients.centring import Hierarchy, choose_centring
 from ppl.inference.gradients.compiled import Differentiated, gradients_at
 from ppl.inference.gradients.nuts import DIVERGED, NOTES, Nuts
 from ppl.inference.gradients.trajectory import Flight, fly, log_density
@@ -43,23 +44,24 @@ class Posterior:
         self.retunings: list[Retuning] = []
         self.free = np.array([choice.init is None for choice in continuous])
         # The choices whose form is ours to choose, and their places in the position.
-        formed = [
-            (i, c, c.spread, c.knobs) for i, c in enumerate(continuous) if c.spread and c.knobs
-        ]
+        formed = [(i, c, c.knobs) for i, c in enumerate(continuous) if c.knobs]
         self.formed = np.array([i for i, *_ in formed], dtype=np.int64)
         calls: dict[object, int] = {}
         self.families = np.array(
-            [calls.setdefault(next(calls_at(c.at), None), len(calls)) for _, c, *_ in formed]
+            [calls.setdefault(next(calls_at(c.at), None), len(calls)) for _, c, _ in formed]
         )
-        spreads = [[as_node(spread[part]) for _, _, spread, _ in formed] for part in (0, 1)]
+        forms = [form for *_, form in formed]
+        spreads = [as_node(x.location) for x in forms] + [as_node(x.scale) for x in forms]
         active = [choice.held[0] for choice in continuous]
         # Finding a start under conditions may take moves of every choice.
         sites = discrete + continuous * self.has_walls
-        self.moves = Moves(graph, kept, sites, [*spreads[0], *spreads[1]], active)
+        self.moves = Moves(graph, kept, sites, spreads, active)
         program, statements = self.moves.program, self.moves.statements
-        self.shares, self.anchors = (program.slots(k[part] for *_, k in formed) for part in (0, 1))
+        self.shares = program.slots(form.share for form in forms)
+        self.precisions = program.slots(form.precision for form in forms)
+        self.anchors = program.slots(form.anchor for form in forms)
         coordinates = [choice.coordinates[0] for _, choice, *_ in formed]
-        self.surveyed = program.slots([*active, *coordinates, *spreads[0], *spreads[1]])
+        self.surveyed = program.slots([*active, *coordinates, *spreads])
         self.density = Differentiated(program, statements, active)
         following = self.density.following
         self.settle = program.runs([s.slot for s in following if discrete or not s.is_term])
@@ -161,10 +163,11 @@ class NutsChain(NativeChain):
         posterior, values = self.posterior, self.tape.values
         positions = rows[:, : self.nuts.size].copy()
         if reform and len(posterior.formed):
-            forms = tuning.choose_forms(rows[:, self.nuts.size :], posterior.families)
-            values[posterior.shares], values[posterior.anchors], positions[:, posterior.formed] = (
-                forms
-            )
+            draws = Hierarchy(*np.hsplit(rows[:, self.nuts.size :], 3))
+            precisions, anchors, held = choose_centring(draws, posterior.families)
+            if np.isfinite(held).all():
+                values[posterior.precisions], values[posterior.anchors] = precisions, anchors
+                positions[:, posterior.formed] = held
         self._move_to(positions[-1])
         if not posterior.discrete_count:
             tuning.fit_metric(self.nuts, positions, gradients_at(self.target, positions)[1])

@@ -1,4 +1,4 @@
-"""What NUTS learns in warm-up: its step size, its metric, and the form of each hierarchy."""
+"""What NUTS learns in warm-up: its step size and its metric."""
 
 from __future__ import annotations
 
@@ -18,8 +18,6 @@ RETUNING_WINDOWS = (200, 150)
 TARGET_ACCEPTS = (0.85, 0.95, 0.99, 0.998)
 # A direction gets its own scale if the diagonal is off there by this factor in variance.
 CUTOFF, MOST_DIRECTIONS, MOST_DIMENSIONS = 1.6, 48, 3_000
-STANDS_OUT, TIE = 3.0, 0.1
-SHARES = np.array([1.0, 0.75, 0.5, 0.25, 0.0])
 
 
 def configure(nuts: Nuts, settings: Settings) -> None:
@@ -112,52 +110,3 @@ def _roots(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values, vectors = np.linalg.eigh(matrix)
     roots = np.sqrt(values.clip(values[-1] * 1e-15))
     return (vectors * roots) @ vectors.T, (vectors / roots) @ vectors.T
-
-
-def choose_forms(rows: np.ndarray, families: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For each choice: the share of non-centring and the anchor, and the draws in that form.
-
-    A row has the choices' coordinates, then their locations, then their scales.
-
-    The best form is the one whose draws look most independent of the rest, which is the one with
-    the least log sd(held) + mean log(stretch). See `choices.standardised`.
-    """
-    coordinates, locations, scales = np.hsplit(rows, 3)
-    anchors, log_scales = coordinates.mean(axis=0), np.log(scales)
-
-    def held(share: float | np.ndarray) -> np.ndarray:
-        return (coordinates - anchors - share * (locations - anchors)) * np.exp(-share * log_scales)
-
-    with np.errstate(all="ignore"):
-        forms = np.array([held(share) for share in SHARES])
-        losses, early, late = (
-            _losses(forms[:, part], log_scales[part])
-            for part in (slice(None), slice(len(rows) // 2), slice(len(rows) // 2, None))
-        )
-    # One choice's draws are weak evidence. It goes with those made at the same call, unless it
-    # differs from them by much more than the two halves of its draws differ from each other.
-    pooled = _family_means(losses, families)
-    gaps = (early - late) / 2
-    noise = np.sqrt(_family_means(np.square(gaps - _family_means(gaps, families)), families))
-    stands_out = (np.abs(losses - pooled) > STANDS_OUT * noise).any(axis=0)
-    typical = np.where(stands_out, 0.0, losses)
-    pooled = _family_means(typical, families) / _family_means(~stands_out[None], families).clip(1e-9)
-    losses = np.where(stands_out, losses, pooled)
-    # The draws cannot show a funnel's neck that they never entered, so near ties go non-centred,
-    # and all the more if the scale is so uncertain that it may be near zero.
-    spread = log_scales.std(axis=0)
-    losses[0] -= TIE * spread**2 + 0.8 * (spread - 0.45).clip(0)
-    shares = SHARES[losses.argmin(axis=0)]
-    return shares, anchors, held(shares)
-
-
-def _losses(forms: np.ndarray, log_scales: np.ndarray) -> np.ndarray:
-    """For each share and each choice, as against the non-centred form."""
-    losses = np.log(forms.std(axis=1)) + np.outer(SHARES, log_scales.mean(axis=0))
-    return np.nan_to_num(losses - losses[0], nan=0.0, posinf=0.0, neginf=0.0)
-
-
-def _family_means(table: np.ndarray, families: np.ndarray) -> np.ndarray:
-    """Each entry is replaced by the mean of its family's in that row."""
-    totals = np.array([np.bincount(families, row) for row in table])
-    return (totals / np.bincount(families))[:, families]

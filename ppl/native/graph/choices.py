@@ -10,10 +10,11 @@ from typing import Any
 from ppl.distributions.base import Compound, Counting, Distribution, Scalar
 from ppl.distributions.continuous import Gaussian
 from ppl.distributions.counts import Poisson, RandomInteger
-from ppl.maths.functions import exp, log, where
+from ppl.maths.functions import where
 from ppl.maths.symbolic import ADD, Formula, Op, Real, Truth
 from ppl.native.graph.branching import Guard
-from ppl.native.graph.nodes import CHOICE, INPUT, MAX_CASES, Node, SymbolicRng, possible_values
+from ppl.native.graph.centring import Centring
+from ppl.native.graph.nodes import CHOICE, MAX_CASES, Node, SymbolicRng, possible_values
 from ppl.native.graph.rewrites import is_truth
 from ppl.runtime.rng import Primitives
 from ppl.runtime.run import GiveUp
@@ -36,9 +37,8 @@ class Choice:
     init: list[float] | None = None
     # With a drift kernel: what it proposes for `held`, and log q(back) - log q(forth).
     proposal: tuple[list[Real], Real] | None = None
-    # Under NUTS: the coordinate's location and scale, and the inputs of `standardised`.
-    spread: tuple[Real, Real] | None = None
-    knobs: tuple[Node, Node] | None = None
+    # Under NUTS: how `held` is standardised.
+    knobs: Centring | None = None
 
     def __init__(self, at: Address, dist: Any, guard: Guard | None, draws: list[Real]) -> None:
         self.at = at
@@ -66,11 +66,9 @@ def scalar_choice(
         draw = where(usable, draw, _call(_stand_in(dist), _draw_coordinate, random=True))
         spread = spread and (where(usable, spread[0], 0.0), where(usable, spread[1], 1.0))
     if spread and any(isinstance(part, Formula) for part in spread):
-        knobs = Node(INPUT, ()), Node(INPUT, ())
-        shift, log_stretch = standardised(*spread, *knobs)
-        choice = Choice(at, dist, guard, [(draw - shift) * exp(-log_stretch)])
-        choice.spread, choice.knobs = spread, knobs
-        choice.coordinates = [shift + exp(log_stretch) * choice.held[0]]
+        centring = Centring(*spread)
+        choice, log_stretch = Choice(at, dist, guard, [centring.held(draw)]), centring.log_stretch
+        choice.knobs, choice.coordinates = centring, [centring.coordinate(choice.held[0])]
     else:
         choice, log_stretch = Choice(at, dist, guard, [draw]), None
     u = choice.coordinates[0]
@@ -144,14 +142,6 @@ def _stand_in(dist: Scalar) -> Scalar:
         return Gaussian(0.0, 1.0)
     high = max(possible_values(dist.support.high) or [inf])
     return RandomInteger(max(high, 0.0) + 1.0) if high < inf else Poisson(1.0)
-
-
-def standardised(location: Real, scale: Real, share: Real, anchor: Real) -> tuple[Real, Real]:
-    """The shift and log stretch that make a coordinate of what the chain holds.
-
-    A share of 0 is the centred form of a hierarchy, and 1 the non-centred form.
-    """
-    return anchor + share * (location - anchor), share * log(scale)
 
 
 def drifting_choice(
