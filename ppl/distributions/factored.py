@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import inf
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from ppl.maths import functions as maths
@@ -13,6 +15,8 @@ from ppl.maths.symbolic import Real, Truth
 from ppl.maths.whole import ROUNDING, Sizes
 from ppl.runtime import algebra
 from ppl.runtime.tensor import Tensor
+
+T = TypeVar("T")
 
 
 class Factor:
@@ -24,6 +28,11 @@ class Factor:
     @cached_property
     def rows(self) -> linear.Rows:
         return self.lower.rows()
+
+    def row(self, i: int) -> list[Real]:
+        """As far as the diagonal."""
+        start = i * self.side
+        return algebra.entries_at(self.lower, range(start, start + i + 1)).entries
 
     @cached_property
     def scales(self) -> list[Real]:
@@ -108,18 +117,40 @@ def _is_symmetric(matrix: Tensor) -> Truth:
     )
 
 
-_FACTORED: WeakKeyDictionary[Tensor, Definite] = WeakKeyDictionary()
-_FACTORS: WeakKeyDictionary[Tensor, Factor] = WeakKeyDictionary()
+def _for_each_matrix(compute: Callable[[Tensor], T]) -> Callable[[Tensor], T]:
+    """Keeps a result for as long as its matrix lasts, so the result must not hold the matrix."""
+    kept: WeakKeyDictionary[Tensor, T] = WeakKeyDictionary()
+
+    def remembering(matrix: Tensor) -> T:
+        if matrix not in kept:
+            kept[matrix] = compute(matrix)
+        return kept[matrix]
+
+    return remembering
 
 
-def factored(matrix: Tensor) -> Definite:
-    if matrix not in _FACTORED:
-        _FACTORED[matrix] = Definite(matrix)
-    return _FACTORED[matrix]
+factored = _for_each_matrix(Definite)
 
 
+@_for_each_matrix
 def as_factor(lower: Tensor) -> Factor:
-    if lower not in _FACTORS:
-        # A copy, since the key must be free to go.
-        _FACTORS[lower] = Factor(lower.reshaped(lower.shape))
-    return _FACTORS[lower]
+    return Factor(lower.reshaped(lower.shape))
+
+
+@_for_each_matrix
+def spread_out(cov: Tensor) -> tuple[Sequence[int], Factor]:
+    """An order that takes the ends and then halves the gaps, and the factor in that order.
+
+    Neighbours in a smooth process are nearly equal. From the first few of them in their own order,
+    the rest would be extrapolated, which ties them tightly to the process's parameters.
+    """
+    side = cov.shape[0]
+    if side <= 2:
+        return range(side), factored(cov)
+    order, gaps = [0, side - 1], [(0, side - 1)]
+    for low, high in gaps:
+        if high - low > 1:
+            order.append(middle := (low + high) // 2)
+            gaps += (low, middle), (middle, high)
+    entries = algebra.entries_at(cov, [i * side + j for i in order for j in order])
+    return order, Factor(algebra.cholesky(entries.reshaped(cov.shape)))

@@ -1,6 +1,6 @@
 """Distributions over vectors and matrices whose entries depend on each other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import comb, inf
 from operator import add
 from typing import Annotated, Any
@@ -18,7 +18,7 @@ from ppl.distributions.constraints import (
 )
 from ppl.distributions.continuous import Gaussian
 from ppl.distributions.counts import Binomial
-from ppl.distributions.factored import Factor, as_factor, factored
+from ppl.distributions.factored import Factor, as_factor, factored, spread_out
 from ppl.distributions.supports import COUNTS
 from ppl.distributions.vectors import LogitBeta, OverTensors, suffix_totals
 from ppl.errors import Error
@@ -41,6 +41,8 @@ from ppl.runtime import algebra
 from ppl.runtime.rng import Primitives, Rng
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, check_length
+
+MOST_CONDITIONALS = 64
 
 
 class _Matrix(AsTensor):
@@ -100,27 +102,33 @@ class MultivariateGaussian(OverTensors):
         return self.mu, self.score(self.mu)
 
     def assemble(self, choose: Choose) -> Tensor:
-        """A short one entry by entry, each given those before it, so NUTS can centre each or not.
+        """Entry by entry, each given those before it, so that NUTS can centre each as it needs.
 
-        A long one is not centred: it is a product of its factor with standard Gaussians.
+        Past the first few, which leave the rest little freedom, one product with noise is quicker.
         """
-        factor, entries, surprises = self._covariance(), [], list[Real]()
-        if algebra.is_large_square(factor.lower.shape):
-            return self._from_noise([choose(Gaussian(0.0, 1.0)) for _ in range(factor.side)])
-        for mu, row, scale in zip(self.mu.entries, factor.rows, factor.scales, strict=True):
-            expected = mu + linear.inner(row, surprises)
-            entries.append(choose(Gaussian.unchecked(expected, scale)))
-            surprises.append((entries[-1] - expected) / scale)
+        order, factor = self._in_order()
+        entries, surprises = list(self.mu.entries), list[Real]()
+        for i, place in enumerate(order[:MOST_CONDITIONALS]):
+            *row, scale = factor.row(i)
+            expected = entries[place] + linear.inner(row, surprises)
+            entries[place] = choose(Gaussian.unchecked(expected, scale))
+            surprises.append((entries[place] - expected) / scale)
+        if rest := order[MOST_CONDITIONALS:]:
+            noise = Tensor([*surprises, *[choose(Gaussian(0.0, 1.0)) for _ in rest]])
+            offsets = algebra.dot(factor.lower, noise).entries[MOST_CONDITIONALS:]
+            for place, offset in zip(rest, offsets, strict=True):
+                entries[place] = entries[place] + offset
         return Tensor(entries)
 
-    def _from_noise(self, noise: list[Real]) -> Tensor:
-        offsets = algebra.dot(self._covariance().lower, Tensor(noise))
-        return algebra.elementwise(add, None, offsets, self.mu)
+    def _in_order(self) -> tuple[Sequence[int], Factor]:
+        """The order in which entries are chosen, and the factor of the covariance in that order."""
+        return spread_out(self.cov)
 
     def sample(self, rng: Primitives) -> Value:
         if not isinstance(rng, Rng):
             return super().sample(rng)
-        return self._from_noise([rng.normal() for _ in range(self.mu.size)])
+        noise = Tensor([rng.normal() for _ in range(self.mu.size)])
+        return algebra.elementwise(add, None, algebra.dot(self._covariance().lower, noise), self.mu)
 
     def log_density(self, x: Tensor) -> Real:
         offsets = Tensor([a - b for a, b in zip(x.entries, self.mu.entries, strict=True)])
@@ -147,6 +155,9 @@ class GaussianByCholesky(MultivariateGaussian):
     def _given(self) -> Factor:
         return as_factor(self.cholesky)
 
+    def _in_order(self) -> tuple[Sequence[int], Factor]:
+        return range(self.mu.size), self._covariance()
+
 
 class GaussianByPrecision(MultivariateGaussian):
     name = "MultivariateGaussian"
@@ -159,6 +170,9 @@ class GaussianByPrecision(MultivariateGaussian):
 
     def _covariance(self) -> Factor:
         return self._given().of_inverse
+
+    def _in_order(self) -> tuple[Sequence[int], Factor]:
+        return range(self.mu.size), self._covariance()
 
     def _unnormalised(self, offsets: Tensor) -> Real:
         distance = algebra.inner(offsets, algebra.dot(self.precision, offsets))

@@ -115,7 +115,8 @@ def softmax(tensor: Tensor) -> Tensor:
 
 def entries_at(tensor: Tensor, positions: Sequence[int]) -> Tensor:
     if tensor.packed is None:
-        return Tensor([tensor.entries[place] for place in positions])
+        entries = tensor.entries
+        return Tensor([entries[place] for place in positions])
     import numpy as np
 
     return Tensor.of_packed(tensor.packed.take(np.array(positions)), (len(positions), 1))

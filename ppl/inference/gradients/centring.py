@@ -26,8 +26,12 @@ class Hierarchy(NamedTuple):
         stretches = self.scales / np.sqrt(1 + ratios)
         pulls = ratios / (1 + ratios) / stretches
         middles = self.coordinates.mean(axis=0)
-        offsets = (self.coordinates - self.locations) / stretches + pulls * (self.locations - middles)
-        moves = np.einsum("ij,ij->j", offsets, pulls) / (np.einsum("ij,ij->j", pulls, pulls) + 1e-300)
+        offsets = (self.coordinates - self.locations) / stretches + pulls * (
+            self.locations - middles
+        )
+        moves = np.einsum("ij,ij->j", offsets, pulls) / (
+            np.einsum("ij,ij->j", pulls, pulls) + 1e-300
+        )
         return offsets - moves * pulls, stretches, middles + moves
 
 
@@ -42,7 +46,9 @@ def choose_centring(draws: Hierarchy, families: np.ndarray) -> tuple[np.ndarray,
         units = np.nan_to_num(1 / draws.coordinates.var(axis=0), posinf=0.0)
         losses = np.array([_losses(some, precision * units) for precision in PRECISIONS])
         losses = np.nan_to_num(losses - losses[0], nan=0.0, posinf=0.0, neginf=0.0)
-        precisions = PRECISIONS[_pooled(*losses.transpose(1, 0, 2), families).argmin(axis=0)] * units
+        precisions = (
+            PRECISIONS[_pooled(*losses.transpose(1, 0, 2), families).argmin(axis=0)] * units
+        )
         held, _, anchors = draws.standardised(precisions)
     return precisions, anchors, held
 

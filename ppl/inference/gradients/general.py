@@ -116,7 +116,8 @@ class GradientChain(TraceChain):
     def warm_up(self) -> Iterator[int]:
         walker = self.walker
         walker.begin()
-        for length, remaining in tuning.windows(walker.nuts, self.settings, self.warm_up_length):
+        schedule = tuning.Schedule.of_length(walker.nuts, self.settings, self.warm_up_length)
+        for length, remaining in schedule:
             walker.seen = seen = dict[Hashable, list[tuple[float, float]]]()
             for _ in range(length):
                 walker.warm(1)

@@ -13,6 +13,7 @@ from ppl.inference.gradients.centring import Hierarchy, choose_centring
 from ppl.inference.gradients.compiled import Differentiated, gradients_at
 from ppl.inference.gradients.nuts import DIVERGED, NOTES, Nuts
 from ppl.inference.gradients.trajectory import Flight, fly, log_density
+from ppl.inference.gradients.tuning import Schedule
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.native import NativeChain, NativeSampler
 from ppl.inference.mcmc.walk import Recorder
@@ -97,27 +98,26 @@ class NutsChain(NativeChain):
             self.tape.values[self.posterior.shares] = float(self.tunes)
             yield from self._find_start()
             self.sweep.site_count = self.sweep.moves_per_iteration = self.posterior.discrete_count
-            yield from self._tune(tuning.windows(nuts, settings, self.warm_up_length))
+            yield from self._tune(Schedule.of_length(nuts, settings, self.warm_up_length))
         for retuning in self.posterior.retunings[self._retuned :]:
             # A chain that is being replayed has yet to make the draws that were thrown away.
             nothing = self.recorder(0, self.target.slots)
             yield from self.advance(retuning.discarded - nuts.iterations, nothing, 0)
             self.rows, self.states, self.notes = [], [], []
             self._retuned += 1
-            nuts.target_accept = retuning.target_accept
-            lengths = tuning.RETUNING_WINDOWS
-            yield from self._tune(tuning.tuning_steps(nuts, settings, lengths, settings.max_depth))
+            yield from self._tune(
+                Schedule(nuts, settings, tuning.WINDOWS[-1:], retuning.target_accept)
+            )
 
-    def _tune(self, windows: Iterator[tuple[int, int]]) -> Iterator[int]:
+    def _tune(self, schedule: Schedule) -> Iterator[int]:
         self.sweep.tunes = 1
-        for length, remaining in windows:
+        for length, remaining in schedule:
             recorder = self.recorder(length, self.posterior.surveyed[: None if remaining else 0])
             yield from self.advance(length, recorder, 1)
-            if remaining == 1:
-                tuning.heed_divergences(self.nuts, self.settings, self._noted[:, DIVERGED])
+            schedule.review(self._noted[:length])
             if remaining and length > 3:
                 self._learn(recorder.rows, reform=length >= 25 and remaining > 1)
-            self.target_accept = self.nuts.target_accept
+        self.target_accept = schedule.target_accept
         self.sweep.tunes = self.nuts.iterations = 0
         self.nuts.acceptance_total = 0.0
 

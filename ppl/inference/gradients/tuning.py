@@ -7,14 +7,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ppl.distributions.base import Scalar
-from ppl.inference.gradients.nuts import Nuts
+from ppl.inference.gradients.nuts import DEPTH, DIVERGED, ENERGY, Nuts
 from ppl.inference.mcmc.chain import Settings
 
 # The windows of a warm-up of the usual length. The last tunes only the step size.
 WINDOWS = (10, 15, 25, 50, 100, 100, 200, 150)
 USUAL_LENGTH = sum(WINDOWS)
-# Each time that the draws diverge, warm-up goes on with these windows and the next target.
-RETUNING_WINDOWS = (200, 150)
+FIRST_DEPTH = 6
+# After a window this long, with trees this shallow, more windows would gain little.
+ENOUGH, EASY_DEPTH = 100, 4.4
+# Each time that the draws diverge, the step size is tuned again, towards the next of these.
 TARGET_ACCEPTS = (0.85, 0.95, 0.99, 0.998)
 # A direction gets its own scale if the diagonal is off there by this factor in variance.
 CUTOFF, MOST_DIRECTIONS, MOST_DIMENSIONS = 1.6, 48, 3_000
@@ -31,37 +33,52 @@ def value_scale(dist: Scalar) -> float:
     return float(np.exp(-log_slope)) if type(log_slope) is float else 1.0
 
 
-def windows(nuts: Nuts, settings: Settings, length: int) -> Iterator[tuple[int, int]]:
-    """Tunes the step size, and yields each window's length and how many more are to come."""
-    if settings.step_size or not length:
-        yield length, 0
-        return
-    edges = np.round(np.cumsum([0, *WINDOWS]) * min(1, length / USUAL_LENGTH))
-    edges[-2:] = max(edges[-2], length * 0.8 // 1), length
-    lengths = [int(n) for n in np.diff(edges) if n]
-    nuts.target_accept = settings.target_accept or TARGET_ACCEPTS[0]
-    yield from tuning_steps(nuts, settings, lengths, first_depth=6)
+class Schedule:
+    """The windows of a warm-up. Going through them tunes the step size.
 
+    It yields each window's length, and how many more are to come.
+    """
 
-def tuning_steps(
-    nuts: Nuts, settings: Settings, lengths: Sequence[int], first_depth: int
-) -> Iterator[tuple[int, int]]:
-    for number, window in enumerate(lengths, 1):
+    def __init__(
+        self, nuts: Nuts, settings: Settings, lengths: Sequence[int], target: float
+    ) -> None:
+        self.nuts, self.settings = nuts, settings
+        self.waiting, self.target_accept = list(lengths), settings.target_accept or target
+
+    @classmethod
+    def of_length(cls, nuts: Nuts, settings: Settings, length: int) -> Schedule:
+        if settings.step_size or not length:
+            return cls(nuts, settings, [length], 0.0)
+        edges = np.round(np.cumsum([0, *WINDOWS]) * min(1, length / USUAL_LENGTH))
+        edges[-2:] = max(edges[-2], length * 0.8 // 1), length
+        return cls(nuts, settings, [int(n) for n in np.diff(edges) if n], TARGET_ACCEPTS[0])
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        nuts, deepest = self.nuts, self.settings.max_depth
         # Long trajectories are wasted while the metric is still rough.
-        nuts.max_depth = min(settings.max_depth, first_depth + number - 1)
-        nuts.tuned = nuts.log_step_total = 0.0
-        yield window, len(lengths) - number
-        if nuts.tuned:
-            nuts.step_size = float(
-                np.exp(2 * nuts.log_step_total / (nuts.tuned * (nuts.tuned + 1)))
-            )
-    nuts.target_accept, nuts.max_depth = 0.0, settings.max_depth
+        depth = FIRST_DEPTH if len(self.waiting) > 1 else deepest
+        while self.waiting:
+            nuts.target_accept = 0.0 if self.settings.step_size else self.target_accept
+            nuts.max_depth, depth = min(deepest, depth), depth + 1
+            nuts.tuned = nuts.log_step_total = 0.0
+            yield self.waiting.pop(0), len(self.waiting)
+            if nuts.tuned:
+                mean_log = 2 * nuts.log_step_total / (nuts.tuned * (nuts.tuned + 1))
+                nuts.step_size = float(np.exp(mean_log))
+        nuts.target_accept, nuts.max_depth = 0.0, deepest
 
-
-def heed_divergences(nuts: Nuts, settings: Settings, divergent: np.ndarray) -> None:
-    """Take smaller steps if a late window diverged, other than while its step size was rough."""
-    if settings.target_accept is None and divergent[len(divergent) // 4 :].any():
-        nuts.target_accept = max(nuts.target_accept, TARGET_ACCEPTS[1])
+    def review(self, notes: np.ndarray) -> None:
+        """After a window: aim at smaller steps if it diverged, or end early if it went well."""
+        # The step size is still rough in the first part.
+        late = notes[len(notes) // 4 :]
+        if late[:, DIVERGED].any():
+            if len(self.waiting) == 1 and self.settings.target_accept is None:
+                self.target_accept = max(self.target_accept, TARGET_ACCEPTS[1])
+        elif len(notes) >= ENOUGH and self.waiting and self.settings.burn is None:
+            before, after = np.array_split(late[:, ENERGY], 2)
+            is_settled = abs(before.mean() - after.mean()) < late[:, ENERGY].std()
+            if is_settled and late[:, DEPTH].mean() < EASY_DEPTH:
+                self.waiting = [ENOUGH]
 
 
 def diagonal_scale(

@@ -23,7 +23,9 @@ Text = tuple[str, set[str]]
 class Form:
     """What follows from a shape alone. It holds no data, so a refit works nothing out again."""
 
-    def __init__(self, shape: Shape, weighted: bool, differentiate: bool, finite_data: bool) -> None:
+    def __init__(
+        self, shape: Shape, weighted: bool, differentiate: bool, finite_data: bool
+    ) -> None:
         self.is_term = shape[0] in TERMS
         template = self.template = Template(shape)
         result = template.root

@@ -32,7 +32,9 @@ class Loop:
             self.operands[:, 0] += given[0].astype(np.int64)
         if weighted := self.is_term and any(row.weight > 1 for row in rows):
             given.append(np.array([row.weight for row in rows]))
-        self.form, table = form_and_columns(first.shape, given, differentiate and first.has_gradient, weighted)
+        self.form, table = form_and_columns(
+            first.shape, given, differentiate and first.has_gradient, weighted
+        )
         self.constants = np.array(table, dtype=float).reshape(len(table), len(rows)).T
         self._find_steady()
 

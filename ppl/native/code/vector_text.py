@@ -76,7 +76,9 @@ class VectorWriter(LoopWriter):
         for i, (amount, target) in enumerate(self._sums):
             head.append(f"%sum{i} = phi {DOUBLES} [{_ZEROS}, %entry], [%more{i}, %loop]")
             more = self._add(f"fadd contract {DOUBLES} %sum{i}, {amount}")
-            self.body.append(f"%more{i} = select {TRUTHS} %inside, {DOUBLES} {more}, {DOUBLES} %sum{i}")
+            self.body.append(
+                f"%more{i} = select {TRUTHS} %inside, {DOUBLES} {more}, {DOUBLES} %sum{i}"
+            )
             after.append(f"%all{i} = call reassoc double @{total}(double 0.0, {DOUBLES} %more{i})")
             after += self._increase(target, f"%all{i}") if target else []
             result = result if target else f"%all{i}"
@@ -87,7 +89,7 @@ class VectorWriter(LoopWriter):
         self.before += f"%rows = load i64, ptr {count}", f"%table = load ptr, ptr {table}"
         limit = self._spread("%rows", "i64")
         lines = [
-            f"define double @({SIGNATURE}) nounwind \"stackrealign\" alignstack(64) {{\nentry:",
+            f'define double @({SIGNATURE}) nounwind "stackrealign" alignstack(64) {{\nentry:',
             *self.before,
             "br label %loop\nloop:",
             "%i = phi i64 [0, %entry], [%next, %loop]",

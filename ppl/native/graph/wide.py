@@ -85,7 +85,16 @@ def unpacked(wide: Node | Column) -> list[Real]:
     if isinstance(wide, Column):
         return wide.values.tolist()
     if wide.op is GATHER:
-        entries = [x for s in wide.args[1:] for x in (unpacked(s) if s.width else [s])]
-        return list(map(entries.__getitem__, wide.args[0].positions.tolist()))
+        sources, positions = wide.args[1:], wide.args[0].positions
+        starts = np.cumsum([0, *[source.width or 1 for source in sources]])
+        owners = np.searchsorted(starts, positions, side="right") - 1
+        places = (positions - starts[owners]).tolist()
+        return list(map(_entry, map(sources.__getitem__, owners.tolist()), places))
     items = list(map(Node.item, repeat(wide), range(wide.width)))
     return [item > 0.5 for item in items] if wide.boolean else items
+
+
+def _entry(source: Node | Column, place: int) -> Real:
+    if isinstance(source, Column):
+        return source.at(place)
+    return source.item(place) if source.width else source
