@@ -21,7 +21,7 @@ class Hierarchy(NamedTuple):
     scales: np.ndarray
 
     def standardised(self, precisions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """What the chain would have held, the stretches, and the anchors that make the least of it."""
+        """What the chain would have held, the stretches, and the best anchors."""
         ratios = precisions * self.scales**2
         stretches = self.scales / np.sqrt(1 + ratios)
         pulls = ratios / (1 + ratios) / stretches
@@ -47,7 +47,7 @@ def choose_centring(draws: Hierarchy, families: np.ndarray) -> tuple[np.ndarray,
         losses = np.array([_losses(some, precision * units) for precision in PRECISIONS])
         losses = np.nan_to_num(losses - losses[0], nan=0.0, posinf=0.0, neginf=0.0)
         precisions = (
-            PRECISIONS[_pooled(*losses.transpose(1, 0, 2), families).argmin(axis=0)] * units
+            PRECISIONS[_pooled(losses[:, 0], losses[:, 1], families).argmin(axis=0)] * units
         )
         held, _, anchors = draws.standardised(precisions)
     return precisions, anchors, held

@@ -144,7 +144,8 @@ def _needless_select(test: Real, yes: Real, no: Real) -> Real | None:
     if type(yes) is type(no) and yes == no and (yes != 0.0 or repr(yes) == repr(no)):
         return yes
     # So a Bernoulli with a logit computes one softplus, and not one for each outcome.
-    if (x := _inside(yes, NEGATE, OPS["softplus"])) is not None:
-        if (y := _inside(no, yes.op)) is not None and not (is_truth(x) or is_truth(y)):
-            return yes.op(SELECT(test, x, y))
+    x = _inside(yes, NEGATE, OPS["softplus"])
+    y = None if x is None else _inside(no, yes.op)
+    if y is not None and not (is_truth(x) or is_truth(y)):
+        return yes.op(SELECT(test, x, y))
     return test if yes is True and no is False else None
