@@ -161,3 +161,11 @@ def test_every_function_under_t_is_tested():
 )
 def test_mistakes(text, message):
     assert message in failure(text).message
+
+
+def test_softmax_of_an_array_is_an_array():
+    assert evaluate("softmax([1000, 1000 + Math.log(3), -Infinity])") == pytest.approx(
+        [0.25, 0.75, 0]
+    )
+    chosen = "Infer(() => discrete(softmax([0, flip() ? Math.log(3) : 0])))"
+    assert evaluate(f"expectation({chosen})") == pytest.approx(0.625)
