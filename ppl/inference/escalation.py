@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
+if TYPE_CHECKING:
+    from ppl.native.graph.tracer import Graph
+
 # Scouts may run this many statements, or this share of what the chains ran.
 SCOUTING, SCOUTING_SHARE = 8_000_000, 0.2
 # The statements in a sweep, up to which a whole ladder is cheap, and up to which it is bearable.
@@ -28,21 +32,20 @@ CHEAP_HEAT, BEARABLE_HEAT = 3_000, 100_000
 Outcome = tuple[Draws, list[str]]
 
 
-def checked_draws(run: Run, at: Address, model: Function, settings: Settings) -> Draws:
-    on_graph = partial(_on_graph, run, at, model, settings)
+def checked_draws(
+    run: Run, at: Address, model: Function, graph: Graph | None, settings: Settings
+) -> Draws:
     off_graph = partial(_off_graph, run, at, model, settings._replace(kernel="MH"))
-    found = natively(run, settings.kernel, on_graph, model=model)
+    found = graph and natively(run, settings.kernel, partial(_on_graph, run, graph, settings))
     draws, warnings = found or run_job(run, "MH", model, off_graph)
     for warning in warnings:
         run.warn(warning, at)
     return thinned(draws, settings.wanted)
 
 
-def _on_graph(run: Run, at: Address, model: Function, settings: Settings) -> Outcome:
+def _on_graph(run: Run, graph: Graph, settings: Settings) -> Outcome:
     from ppl.inference.tempering.native import GraphTempering, terrain_of
-    from ppl.native.tracing import trace
 
-    graph = trace(run, at, model, "NUTS" if settings.kernel == "NUTS" else "tempering")
     sampler = native_sampler(graph, settings)
     size = sum(choice.dist.continuous for choice in sampler.kept)
     can_scout = bool(sampler.kept) and size <= MOST_CONTINUOUS

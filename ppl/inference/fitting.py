@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from math import exp, inf
+from typing import TYPE_CHECKING
 
 from ppl.distributions.base import Distribution
-from ppl.distributions.draws import Draws
+from ppl.distributions.draws import Draws, evenly
 from ppl.inference.bounds import may_score_above_zero
 from ppl.inference.default import NESTED_DRAWS, wanted_draws
 from ppl.inference.mcmc import markov_draws
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.rejection import Rejection
 from ppl.inference.tiers import announce, natively
+from ppl.runtime.engine import native_obstacle
 from ppl.runtime.run import GiveUp, Impossible, Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
+if TYPE_CHECKING:
+    from ppl.native.graph.tracer import Graph
+
 FEW_DRAWS = 400
+# Rejection is not tried if the pilot's executions were to be accepted less often than this, in all.
+HOPELESS = 1e-9
 CHAINS = {"NUTS": 4, "MH": 2}
 # What they may cost: choices and factors on the general tier, and statements natively.
 PILOT_STEPS, GENERAL_STEPS, NATIVE_STATEMENTS = 2_000, 200_000, 200_000_000
@@ -50,27 +58,44 @@ class _Pilot(Rejection):
 
 def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> Draws:
     """Independent draws by rejection are best. Failing that, NUTS for a smooth model, or MH."""
+    if draws := _by_rejection(run, at, model, count):
+        return draws
+    graph, kernel = None, "MH"
+    try:
+        if not native_obstacle(run):
+            graph, kernel = _chain_graph(run, at, model)
+    except GiveUp as reason:
+        announce(run, f"Infer cannot use the graph, because {reason}")
+    announce(run, f"Infer turns to {kernel}")
+    if run.depth:
+        settings = Settings(kernel, 1, wanted_draws(run, count), lag=4 * (kernel == "MH"))
+        return markov_draws(run, at, model, settings)
+    from ppl.inference.escalation import checked_draws
+
+    return checked_draws(run, at, model, graph, Settings(kernel, CHAINS[kernel], wanted=count))
+
+
+def _by_rejection(run: Run, at: Address, model: Function, count: int | None) -> Draws | None:
     pilot, wanted = _Pilot(run, at, model), wanted_draws(run, count)
     pilot.advance(wanted, PILOT_STEPS)
-    pilot.bounded = pilot.bounded and (run.depth > 0 or not may_score_above_zero(run, at, model))
-    kernel = "MH"
+    if not pilot.bounded or (pilot.soft and pilot.expected < HOPELESS):
+        return None
+    if not run.depth and may_score_above_zero(run, at, model):
+        return None
 
     def native() -> Draws:
-        nonlocal kernel
         from ppl.inference.independent import draw_from
         from ppl.native.tracing import trace
 
-        graph = trace(run, at, model, "draws" if pilot.bounded else "MH")
-        if graph.is_smooth():
-            kernel = "NUTS"
-        if not pilot.bounded or (kernel == "NUTS" and not pilot.affordable(1, pilot.steps)):
-            raise GiveUp("its scores have no useful bound")
+        graph = trace(run, at, model, "draws")
+        if graph.is_smooth() and not pilot.affordable(1, pilot.steps):
+            raise GiveUp("NUTS suits it better")
         return draw_from(graph, wanted, 0.0, NATIVE_STATEMENTS)
 
     small = run.depth > 0 and pilot.affordable(wanted, GENERAL_STEPS / 20)
     if not small and (draws := natively(run, "rejection", native, trial=True)):
         return draws
-    if pilot.bounded and pilot.expected < 3:
+    if pilot.expected < 3:
         pilot.advance(wanted, 10 * PILOT_STEPS)
     # Where every factor is a hard condition, a chain mixes badly, so fewer draws are still better.
     least, steps = (NESTED_DRAWS, GENERAL_STEPS) if pilot.soft else (FEW_DRAWS, 5 * GENERAL_STEPS)
@@ -80,9 +105,28 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
         if pilot.bounded:
             announce(run, "rejection ran on the general tier")
             return pilot.gathered()
-    announce(run, f"Infer turns to {kernel}")
-    if run.depth:
-        return markov_draws(run, at, model, Settings(kernel, 1, wanted, lag=4 * (kernel == "MH")))
-    from ppl.inference.escalation import checked_draws
+    return None
 
-    return checked_draws(run, at, model, Settings(kernel, CHAINS[kernel], wanted=count))
+
+def _chain_graph(run: Run, at: Address, model: Function) -> tuple[Graph, str]:
+    """NUTS sums finite choices out. That would hide from scouts any that picks a branch for all."""
+    from ppl.native.tracing import trace
+
+    graph = trace(run, at, model, "NUTS")
+    if graph.is_smooth() and _summed_choices_are_local(graph):
+        return graph, "NUTS"
+    return trace(run, at, model, "tempering"), "MH"
+
+
+def _summed_choices_are_local(graph: Graph) -> bool:
+    """Whether each bears on only a few of an even spread of the factors."""
+    from ppl.inference.mcmc.moves import sources
+    from ppl.native.graph.nodes import FACTOR
+    from ppl.native.graph.tracer import guarded
+
+    weights, summed = graph.tracer.weights, {choice.held[0] for choice in graph.summed}
+    if not summed:
+        return True
+    spread = guarded(FACTOR, [weights[i] for i in evenly(len(weights), 20)])
+    reach = Counter(node for factor in spread for node in sources([factor]) if node in summed)
+    return max(reach.values(), default=0) * 8 <= len(spread)

@@ -12,8 +12,11 @@ from ppl.errors import Error
 from ppl.inference.callbacks import read_hooks, report_draws
 from ppl.inference.collect import sampled
 from ppl.inference.options import Options
+from ppl.inference.results import warn_if_always_nan
 from ppl.inference.reuse import Remembered
+from ppl.runtime.engine import ON_MACHINE
 from ppl.runtime.run import Run, current
+from ppl.runtime.stack import SAFE_LEVELS, on_large_stack
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -63,7 +66,13 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
         who = "Infer" if method == "defaultInfer" else f"the method {method}"
         reports = "callbacks" in own and "callbacks" not in module.OPTIONS
         hooks = read_hooks(own.pop("callbacks")) if reports else None
-        result = module.infer(run, at, model, Options(who, own, module.OPTIONS, at))
+        options = Options(who, own, module.OPTIONS, at)
+        if ON_MACHINE or run.depth != SAFE_LEVELS:
+            result = module.infer(run, at, model, options)
+        else:
+            result = on_large_stack(lambda: module.infer(run, at, model, options))
+        if not ON_MACHINE and run.depth == 0:
+            warn_if_always_nan(run, at, result)
         if type(result) is Marginal and method in _MAY_BE_EXACT:
             result.observations = partial(_observe_by_sampling, run, at, model)
         if isinstance(result, Marginal) and run.depth == 0:

@@ -204,7 +204,7 @@ class Moves:
     def tested(self) -> set[Node]:
         """The choices that come to a test, with no other choice beside them."""
         found = set()
-        for node in [node for node in _sources(self._terms) if node.boolean]:
+        for node in [node for node in sources(self._terms) if node.boolean]:
             while node.op is not CHOICE and len(args := _operands(node)) == 1:
                 node = args[0]
             found.add(node)
@@ -214,7 +214,7 @@ class Moves:
         """Raise a chain's fault, unless it came of a proposal so wild that a power overflowed."""
         if not chain.faulty:
             return
-        powers = [node for node in _sources(self._terms) if node.op in (*EXPONENTIALS, OPS["pow"])]
+        powers = [node for node in sources(self._terms) if node.op in (*EXPONENTIALS, OPS["pow"])]
         program, state = Program([powers], self._held), self.program.slots(self._held)
         sizes, _ = evaluate_rows(
             program.tape(np.random.default_rng(0)),
@@ -260,7 +260,7 @@ def _operands(node: Node) -> list[Node]:
     return [arg for arg in node.args if type(arg) is Node]
 
 
-def _sources(roots: list[Node]) -> list[Node]:
+def sources(roots: list[Node]) -> list[Node]:
     """The nodes that the roots are computed from, back as far as the choices."""
     seen, waiting = dict.fromkeys(roots), list(roots)
     while waiting:

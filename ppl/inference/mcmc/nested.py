@@ -20,7 +20,8 @@ def judge_nested(run: Run, at: Address, draws: Draws) -> None:
         return
     tallies: dict[object, list[int]] = run.extras.setdefault("nested chains", {})
     tally = tallies.setdefault(at[1], [0, 0])
-    tally[int(_share_between_batches(series) > UNMIXED)] += 1
+    stuck = draws.statistics["acceptance"] * draws.statistics["proposals"] < BATCHES
+    tally[int(stuck or _share_between_batches(series) > UNMIXED)] += 1
     if tally[1] == tally[0] + 1:
         problem = "the chains that run inside another inference have not mixed"
         run.warn(f"{problem}, so the answer may be wrong; give them more samples", at)

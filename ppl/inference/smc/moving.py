@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ppl.distributions.draws import Draws
+from ppl.distributions.draws import Draws, evenly
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.sweep import TUNED, TUNING, Sweep, iterate, rerun
 from ppl.inference.smc.native import weigh
@@ -23,6 +23,8 @@ MOST_NUMBERS = 25_000_000
 PER_STEP, PER_JOB = 100, 30_000_000
 # Moves are tuned on copies of this many particles, so that the real ones see a fixed kernel.
 TUNING_PARTICLES = 100
+# The work that is spent on checking that the particles had settled.
+STRAYING_STATEMENTS = 2_000_000
 
 
 class Population(Struct):
@@ -104,7 +106,20 @@ def filter_and_move(
     states = np.vstack(pieces)
     noise *= _remembered(before, tapes[:, watched])
     draws = readout.draws(states[:, readout.used], [states], lambda: [states])
-    return draws, weights.log_evidence, 1 / noise.max(initial=1 / count)
+    if _strays(moves, sweep, tapes, watched, allowance):
+        return draws, weights.log_evidence, 1.0
+    return draws, weights.log_evidence, max(1.0, 1 / noise.max(initial=1 / count))
+
+
+def _strays(
+    moves: Moves, sweep: Sweep, tapes: np.ndarray, slots: np.ndarray, allowance: int
+) -> bool:
+    """Whether particles, if moved for longer, leave the rest. Those were then short of the mode."""
+    few = tapes[evenly(len(tapes), 9)]
+    cost = min(allowance, moves.cost) * len(few)
+    _move(moves, sweep, few, min(1 + STRAYING_STATEMENTS // cost, 5_000), allowance)
+    distances = np.sort(abs(few[:, slots] - tapes[:, slots].mean(axis=0)), axis=0)[len(few) // 2]
+    return bool((distances > 4 * tapes[:, slots].std(axis=0) + 1e-9 * abs(few[0, slots])).any())
 
 
 def _remembered(before: np.ndarray, after: np.ndarray) -> np.ndarray:

@@ -23,6 +23,8 @@ from ppl.source import Address
 # A choice or factor on the interpreter takes as long as this many statements of the graph.
 STATEMENTS_PER_STEP = 200
 MOST_SWITCHES = 8
+# A local move is at most this many standard deviations long.
+LOCAL = 20
 
 
 class TraceTerrain:
@@ -65,7 +67,11 @@ class TraceTerrain:
     def travel(
         self, pins: Sequence[int], sweeps: int, local: bool, guide: Mode | None
     ) -> Mode | None:
-        rows = self.party.travel(list(pins), sweeps, _outlines([guide] if guide else []))
+        reach = {}
+        if local and guide:
+            spreads = np.linalg.norm(guide.root, axis=1)
+            reach = dict(zip(guide.continuous.tolist(), (LOCAL * spreads).tolist(), strict=True))
+        rows = self.party.travel(list(pins), sweeps, _outlines([guide] if guide else []), reach)
         states, heights = _tabulate(rows[sweeps // 4 :])
         return (
             Mode(states, heights, self.size) if rows and not (abs(states) > 1e100).any() else None

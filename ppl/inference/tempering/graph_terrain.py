@@ -113,7 +113,7 @@ class GraphTerrain:
 
     def sketch(self, chains: Sequence[np.ndarray]) -> Mode:
         """Of the states of some chains, which have the sites in their own order."""
-        states = np.vstack([x[evenly(len(x), 500)][:, self.columns] for x in chains])
+        states = np.vstack([x[evenly(len(x), 300)][:, self.columns] for x in chains])
         return Mode(states, self._visit(self._journey(), states), self.size)
 
     def tape_at(self, state: np.ndarray) -> np.ndarray:

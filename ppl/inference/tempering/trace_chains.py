@@ -61,7 +61,7 @@ class Party:
 
     def sweep_size(self) -> float:
         """Roughly the choices and factors that a sweep runs."""
-        return self.steps * (5.0 + self._sites + self._factors)
+        return self.steps * (20.0 + self._sites + self._factors)
 
     def row(self, trace: Trace) -> list[float]:
         """The likelihood, and then each site's column, coordinate and density."""
@@ -85,17 +85,21 @@ class Party:
                     return True
         return False
 
-    def travel(self, pins: list[int], sweeps: int, guides: list[Outline]) -> list[list[float]]:
-        """The scout's row after each sweep, or nothing if it meets an error."""
+    def travel(
+        self, pins: list[int], sweeps: int, guides: list[Outline], reach: dict[int, float]
+    ) -> list[list[float]]:
+        """The scout's row after each sweep, or nothing if it meets an error.
+
+        No move changes a pinned column, or takes another further than its `reach`.
+        """
         sketches, rows = [Sketch(*outline) for outline in guides], []
         self.kernel = _retuning(self.kernel)
         with self.run.inference(self.traces):
-            held = self._values(self.scout, pins)
             try:
                 for _ in range(sweeps):
                     for step in range(self.steps):
                         new = self.advance(self.kernel, self.scout, step, sketches)
-                        if new is not self.scout and self._values(new, pins) == held:
+                        if new is not self.scout and self._is_within(new, pins, reach):
                             self.scout = new
                     rows.append(self.row(self.scout))
             except Error:
@@ -113,9 +117,15 @@ class Party:
             trace = self.traces.afresh(start, None) or first_possible(self.traces)
         return TraceReplicas(self, [Sketch(*outline) for outline in outlines], trace)
 
-    def _values(self, trace: Trace, pins: list[int]) -> list[float]:
-        sites = self.columns.sites(trace) if pins else {}
-        return [sites[pin].coordinate if pin in sites else inf for pin in pins]
+    def _is_within(self, new: Trace, pins: list[int], reach: dict[int, float]) -> bool:
+        if not (pins or reach):
+            return True
+        before, after = self.columns.sites(self.scout), self.columns.sites(new)
+        for column, site in before.items():
+            moved = abs(after[column].coordinate - site.coordinate) if column in after else inf
+            if moved > 0.0 if column in pins else reach.get(column, inf) < moved < inf:
+                return False
+        return True
 
 
 class WatchedWalker(Walker):

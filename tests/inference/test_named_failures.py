@@ -1,0 +1,66 @@
+"""A method that the user chose is run as asked, and says so if it fails."""
+
+import pytest
+from helpers import Recorder, evaluate
+from scipy import stats
+
+LINE = """var a = gaussian(0, 100), b = gaussian(0, 100);
+    _.range(40).forEach(x => observe(Gaussian({mu: a + b * (x + %d), sigma: 0.1}), 1 + x / 2));
+    return b;"""
+WALK = """return reduce(function(y, x) { var next = x + gaussian(0, 1);
+    observe(Gaussian({mu: next, sigma: 1}), y); return next; }, 0, mapN(Math.sin, 120));"""
+GRAMS = """var grams = gaussian(0, 10000 * unit);
+    [5200, 4900, 5100, 4800].forEach(y =>
+      observe(Gaussian({mu: grams, sigma: 200 * unit}), y * unit));
+    return grams / unit;"""
+
+
+def run(options, body, **data):
+    console = Recorder()
+    fit = evaluate(f"Infer({{{options}}}, function() {{ {body} }})", console=console, **data)
+    return fit, " ".join(console.warnings)
+
+
+@pytest.mark.parametrize("steps", [0, 1])
+def test_particles_with_few_ancestors(steps):
+    options = f"method: 'SMC', particles: 1000, rejuvSteps: {steps}"
+    assert "particles collapsed" in run(options, LINE % 100)[1]
+    assert run(options, WALK)[1] == ""
+
+
+def test_enough_rejuvenation_mends_a_collapse():
+    fit, said = run("method: 'SMC', particles: 500, rejuvSteps: 100", LINE % -20)
+    assert said == ""
+    assert fit.mean() == pytest.approx(0.5, abs=0.001)
+
+
+def test_advice_fits_the_model():
+    body = "var m = sum(repeat(20, () => flip() ? 1 : -1)); factor(m * m); return m;"
+    said = run("method: 'MCMC', chains: 8, samples: 500", body)[1]
+    assert "tempering" in said
+    assert "NUTS" not in said
+    assert "NUTS" in run("method: 'MCMC', samples: 2000", LINE % 2000)[1]
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1.0, 1e9])
+def test_optimize_is_indifferent_to_scale(unit):
+    fit, said = run("method: 'optimize', samples: 4000", GRAMS, unit=unit)
+    assert said == ""
+    assert fit.mean() == pytest.approx(4999.5, abs=20)
+    assert fit.variance() ** 0.5 == pytest.approx(100, rel=0.15)
+
+
+def test_optimize_follows_a_ridge():
+    fit, said = run("method: 'optimize'", LINE % 100)
+    assert said == ""
+    assert fit.mean() == pytest.approx(0.5, abs=0.001)
+
+
+def test_optimize_says_when_it_was_cut_short():
+    assert "converged" in run("method: 'optimize', steps: 3000", GRAMS, unit=0.01)[1]
+
+
+def test_laplace_measures_across_a_kink():
+    fit, said = run("method: 'laplace'", "return laplace(3, 2);")
+    assert "kink" in said
+    assert fit.variance() ** 0.5 == pytest.approx(stats.laplace(3, 2).std(), rel=0.1)
