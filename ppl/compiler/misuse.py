@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from ppl.errors import Error
 from ppl.source import Span
@@ -22,7 +23,7 @@ _KEYED = ("member", "field")
 
 def misuses(program: Tree, is_builtin: Callable[[str], bool]) -> Iterator[tuple[str, Span]]:
     """Warnings with their places. A misuse that leaves no doubt is an error."""
-    if any(name in program.text for name in (*_WEIGHTS, "cache")):
+    if any(name in program.text for name in (*_INFERENCE, *_WEIGHTS, "cache")):
         yield from _Program(program, is_builtin).misuses()
 
 
@@ -106,10 +107,8 @@ class _Program:
         if (body := function.children[-1]).kind in _FUNCTIONS:
             return False
         for call in _within(body, lambda part: part.kind not in _FUNCTIONS):
-            if call.kind == "call":
-                looped = call.children[-1].children if self._builtin(call) in _LOOPS else ()
-                if any(self._chooses(part, seen) for part in (call.children[0], *looped)):
-                    return True
+            if call.kind == "call" and any(self._chooses(f, seen) for f in self._called(call)):
+                return True
         return False
 
     def _models(self, arguments: Sequence[Tree]) -> Iterator[Tree]:
@@ -121,14 +120,47 @@ class _Program:
                     yield model
 
     def _priors_outside(self, model: Tree) -> Iterator[tuple[str, Span]]:
-        """Draws that the model both weighs and returns, but that were made before it began."""
-        calls = [tree for tree in _within(model) if tree.kind == "call"]
+        """Earlier draws that the model weighs and returns, or that it has in place of choices."""
+        if not (outside := self._drawn_at_top_level):
+            return
+        parts = self._reached([model], model)
+        calls = [tree for part in parts for tree in _within(part) if tree.kind == "call"]
         weights = [c.children[-1].children[:1] for c in calls if self._builtin(c) in _WEIGHTS]
-        weighed = {name for first in weights for part in first for name in _names(part)}
-        for name in sorted(weighed & _returned(model) & self._drawn_at_top_level()):
+        weighed = self._reached([part for first in weights for part in first], model)
+        suspects = _returned(model) & {name for part in weighed for name in _names(part)}
+        if all(self._is_plain(callee) for call in calls for callee in self._called(call)):
+            suspects = {name for part in parts for name in _names(part)}
+        for name in sorted(suspects & outside):
             message = f"{name} is drawn once, before inference, which cannot change it"
             yield f"{message}; make this choice inside the model", self.definitions[name].span
 
+    def _reached(self, trees: list[Tree], model: Tree) -> list[Tree]:
+        """These, with the functions that they lead to, and the model's own variables."""
+        for tree in trees:
+            for found in filter(None, map(self.definitions.get, _names(tree))):
+                is_local = model.span.start <= found.span.start < model.span.end
+                if (is_local or found.kind in _FUNCTIONS) and found not in trees:
+                    trees.append(found)
+        return trees
+
+    def _called(self, call: Tree) -> Sequence[Tree]:
+        """What a call runs, which for `map` and its kin is the function that they are given."""
+        callee, arguments = call.children[0], call.children[-1].children
+        if self._builtin(call) in _LOOPS:
+            return arguments[-1:] if callee.text in ("repeat", "mapData") else arguments[:1]
+        is_loop = callee.kind == "member" and callee.children[-1].text in _LOOPS
+        return arguments[-1:] if is_loop else [callee]
+
+    def _is_plain(self, callee: Tree) -> bool:
+        """Whether calling this surely makes no choice, other than in the program's functions."""
+        name = callee.text
+        if name in self.bindings or callee.kind in _FUNCTIONS:
+            return self._function(callee) is not None
+        is_maths = name.startswith("Math.") and name != "Math.random"
+        is_distribution = name[0].isupper() and self._draws(name[0].lower() + name[1:])
+        return is_maths or is_distribution or name in _WEIGHTS
+
+    @cached_property
     def _drawn_at_top_level(self) -> set[str]:
         return {
             declarator.children[0].text
