@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from harness import Failure, chosen, measure, parser_for, print_setting, print_table
 
+REPEATS = 3
 # Each prints the CPU seconds of the one call, and then a number to check.
 PANDAS = """
 import sys, time, pandas
@@ -45,10 +46,10 @@ def tables(rows: int) -> Iterator[tuple[str, pd.DataFrame, int]]:
 
 
 def timed(*command: object) -> tuple[float, float, float]:
-    """The seconds, the number to check, and the megabytes of the whole process."""
-    done = measure(sys.executable, "-c", *command)
-    seconds, check = map(float, done.last_line.split())
-    return seconds, check, done.megabytes
+    """The least seconds, the number to check, and the megabytes of the whole process."""
+    runs = [measure(sys.executable, "-c", *command) for _ in range(REPEATS)]
+    seconds, check = min(tuple(map(float, done.last_line.split())) for done in runs)
+    return seconds, check, runs[0].megabytes
 
 
 def reading(rows: int) -> Iterator[list[object]]:

@@ -118,10 +118,11 @@ class BadCell(Exception):
 
 def _plain_numbers(cells: list[str], joined: str) -> list[Value] | None:
     """The numbers, if `float` reads them as the notation with a point would, only faster."""
-    if joined.encode().translate(None, _PLAIN) or _NOT_PLAIN.search(f"\0{joined}\0"):
+    framed = f"\0{joined}\0"
+    if joined.encode().translate(None, _PLAIN) or _NOT_PLAIN.search(framed):
         return None
     with suppress(ValueError):
-        if "N" in joined or "" in cells:
+        if "N" in joined or "\0\0" in framed:
             return None if "NAN" in joined else [NULL if c in MISSING else float(c) for c in cells]
         return list(map(float, cells))
     return None

@@ -13,17 +13,16 @@ from ppl.data.records import ONE_COLUMN, Record, Sheet
 from ppl.errors import Error
 
 DELIMITERS = ",;\t|"
-# The layout is judged from this many records with numbers, or this many of any kind.
-ENOUGH_WITH_NUMBERS, ENOUGH = 200, 2_000
-
-_NO_FIT = (0, 0, 0)
+# The layout is judged from this many records with numbers, or of any kind, or this many cells.
+ENOUGH_WITH_NUMBERS, ENOUGH, ENOUGH_CELLS = 200, 2_000, 20_000
+FEW = 10
 
 # Excel's way for a file to name its own delimiter.
 _DECLARATION = re.compile(r'"?sep=(.)"?(?=[\r\n])')
 _SPACED_NUMBERS = re.compile(r"^ *+[-0-9.]++(?: ++[-0-9.]++)++ *+\r?$", re.MULTILINE)
 # The header that R's write.table gives by default.
 _SPACED_NAMES = re.compile(r'"[^"\r\n]*+"(?: "[^"\r\n]*+")++[\r\n]')
-_NOTE = re.compile(r"(?:notes?|sources?|comments?|nb|n\.b\.) ?:|\*+ ?\w+ |```", re.IGNORECASE)
+_NOTE = re.compile(r"(?:notes?|sources?|comments?|nb|n\.b\.) ?(?::|$)|\*+ ?\w+ |```", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
 
 
@@ -40,7 +39,7 @@ def open_sheet(text: str, name: str, delimiter: str | None) -> Sheet:
     if _SPACED_NAMES.match(text):
         return Sheet(text, name, " ")
     fits = {mark: _fit(Sheet(text, name, mark)) for mark in DELIMITERS if mark in text}
-    best = [mark for mark, fit in fits.items() if fit == max(fits.values()) > _NO_FIT]
+    best = [mark for mark, fit in fits.items() if fit == max(fits.values()) != ()]
     if len(best) > 1:
         raise Error(
             f"{name}, line 1: the columns could be divided by {' or '.join(map(repr, best))}",
@@ -61,23 +60,28 @@ def sample(sheet: Sheet, start: int = 0) -> list[Record]:
             records.append(record)
             seen += not record.has_spaced_hash
             with_numbers += not record.has_spaced_hash and record.numbers > 0
-            if seen == ENOUGH or with_numbers == ENOUGH_WITH_NUMBERS:
+            is_long = with_numbers > FEW and with_numbers * len(record.cells) > ENOUGH_CELLS
+            if seen == ENOUGH or with_numbers == ENOUGH_WITH_NUMBERS or is_long:
                 break
     return records
 
 
-def _fit(sheet: Sheet) -> tuple[int, int, int]:
-    """How many records agree on two columns or more, then how few quotes stray, then numbers."""
+def _fit(sheet: Sheet) -> tuple[int, ...]:
+    """How well a delimiter fits, as figures of which each breaks the ties of the one before."""
     records = _without_comments(sample(sheet))
-    table = records[_table_start(records) :] if records else []
-    widths = [len(record.cells) for record in table]
-    if not table or widths[0] < 2:
-        return _NO_FIT
+    start = _table_start(records) if records else 0
+    table = records[start : start + ENOUGH_WITH_NUMBERS]
+    if not table or (width := len(table[0].cells)) < 2:
+        return ()
     # Below a lone name, '1,5' is one number with a decimal comma.
-    if table[0].numbers == widths[0] and len(records[0].cells) < 2 and not _quoted_first(table):
-        return _NO_FIT
-    strays = sum('"' in cell and not is_quoted(cell) for row in table for cell in row.cells)
-    return widths.count(widths[0]), -strays, sum(record.numbers for record in table)
+    if table[0].numbers == width and len(records[0].cells) < 2 and not _quoted_first(table):
+        return ()
+    rows = [record for record in table if len(record.cells) == width]
+    others = start + len(table) - len(rows)
+    # Sentences with commas agree on their columns only by chance.
+    telling = sum(bool(row.numbers) or not _is_sentence(row) for row in rows)
+    stray_quotes = sum('"' in cell and not is_quoted(cell) for row in rows for cell in row.cells)
+    return min(telling, FEW), -others, -stray_quotes, sum(row.numbers for row in rows)
 
 
 def find_header(sheet: Sheet) -> Record:
@@ -154,28 +158,34 @@ def _table_start(records: list[Record]) -> int:
 
 def _start_below_notes(records: list[Record]) -> int | None:
     """Where the last table starts, if all that is above it is notes, which may outnumber it."""
-    rows = [place for place, record in enumerate(records) if len(record.filled) > 1]
-    rows = [place for place in rows if records[place].numbers] or [
-        place for place in rows if not _is_sentence(records[place])
-    ]
+    wide = [record for record in records if len(record.filled) > 1]
+    rows = [row for row in wide if not _is_prose(row)] or wide
     if not rows:
         return None
-    start, last = rows[-1], records[rows[-1]]
+    last = next((row for row in reversed(rows) if row.numbers), rows[-1])
+    if not _is_sentence(last):
+        wide = [row for row in rows if row.numbers or not _is_sentence(row)]
 
     def spans(record: Record) -> bool:
         if record.numbers:
-            return len(record.cells) >= len(last.cells) and len(record.filled) > 1
-        is_prose = _is_sentence(record) and not _is_sentence(last)
-        return record.filled[-1] >= last.filled[-1] and not is_prose
+            return len(record.cells) >= len(last.cells)
+        return record.filled[-1] >= last.filled[-1]
 
-    while start and spans(records[start - 1]):
+    start = end = wide.index(last)
+    while start and spans(wide[start - 1]):
         start -= 1
-    notes, header = records[:start], records[start]
+    notes, header = wide[:start], wide[start]
     has_table = any(
-        len(a.filled) == len(b.filled) > 1 and b.numbers > a.numbers for a, b in pairwise(notes)
+        len(a.filled) == len(b.filled) and b.numbers > a.numbers for a, b in pairwise(notes)
     )
-    is_table = not header.numbers and rows[-1] - start >= (1 if last.numbers else 2)
-    return start if is_table and not has_table and not any(map(spans, notes)) else None
+    is_table = not header.numbers and end - start >= (1 if last.numbers else 2)
+    if has_table or not is_table or any(map(spans, notes)):
+        return None
+    return records.index(header)
+
+
+def _is_prose(record: Record) -> bool:
+    return _is_sentence(record) and " " in content(record.cells[0])
 
 
 def _is_sentence(record: Record) -> bool:
@@ -220,29 +230,37 @@ def has_row_names(header: Record, rows: list[Record]) -> bool:
 class Notes:
     """Tells the notes and comments below a header from the rows, by what the first rows hold."""
 
-    def __init__(self, sheet: Sheet, width: int, rows: list[Record], comments: bool | None) -> None:
+    def __init__(
+        self, sheet: Sheet, header: Record, width: int, rows: list[Record], comments: bool | None
+    ) -> None:
         self.sheet = sheet
         self.width = width
         self.comments = comments
         rows = [row for row in rows if len(row.cells) >= width and not row.has_hash]
-        leading = sum(looks_numeric(row.cells[0]) for row in rows)
-        self.starts_with_number = 2 * leading > len(rows)
+        self.is_spaced = any(_is_sentence(r) and len(r.filled) > 1 for r in [header, *rows[:1]])
+        leading = [looks_numeric(r.cells[0]) for r in rows if self.is_spaced or not _is_prose(r)]
+        self.starts_with_number = 2 * sum(leading) > len(leading)
 
     def __contains__(self, record: Record) -> bool:
         first, is_short = content(record.cells[0]), len(record.cells) < self.width
         if record.has_hash:
             return self._is_comment(record) if self.comments is None else self.comments
         is_alone = not any(cell.strip() for cell in record.cells[1:])
-        if record.numbers or self.width == 1 or not (is_short or is_alone):
+        is_note_like = (is_short and not record.numbers) or is_alone or self._is_sentence(record)
+        if self.width == 1 or looks_numeric(first) or not is_note_like:
             return False
-        words = _count_words(record)
-        is_prose = (self.starts_with_number and words > 1) or (is_short and words > 3)
+        is_prose = (self.starts_with_number and " " in first) or (
+            is_short and _count_words(record) > 2
+        )
         return is_prose or bool(_NOTE.match(first))
+
+    def _is_sentence(self, record: Record) -> bool:
+        return not self.is_spaced and len(record.filled) > 1 and _is_prose(record)
 
     def _is_comment(self, record: Record) -> bool:
         if _SPREADSHEET_ERROR.fullmatch(content(record.cells[0])):
             return False
-        if self.starts_with_number or len(record.cells) < self.width:
+        if self.starts_with_number or len(record.cells) < self.width or self._is_sentence(record):
             return True
         if record.has_spaced_hash and record.numbers and record.filled[-1] < self.width:
             hint = "leave out such lines with {comments: true}, or keep them with {comments: false}"

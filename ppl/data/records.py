@@ -62,7 +62,7 @@ class Sheet:
         self.delimiter = delimiter
         self._mark = mark = re.escape(delimiter)
         # Where spaces divide the cells, several in a row count as one.
-        before, after = (" *+", "") if delimiter == " " else ("", " *+")
+        before, after = (" *+", "") if delimiter == " " else ("", rf"(?:(?!{mark})[ \t])*+")
         cell = rf'(?:{before}(?! *+")[^{mark}\r\n]*+|{_QUOTED}{after})'
         self._regular_cell = rf'(?:{before}[^{mark}"\r\n]*+|{_QUOTED}{after})'
         self._cells = re.compile(rf"({cell})(?:{mark}|{_BREAK})")
@@ -98,16 +98,19 @@ class Sheet:
                 yield record
             start = record.end
 
-    def blocks(self, start: int, end: int, width: int) -> Iterator[tuple[Record, bool]]:
+    def blocks(
+        self, start: int, end: int, width: int, is_spaced: bool
+    ) -> Iterator[tuple[Record, bool]]:
         """Every record, with runs of regular rows joined into one, and whether it is such a run.
 
-        A regular row has `width` cells, no `#` in front, no stray quote, and something after
-        its first cell.
+        A regular row has `width` cells and no stray quote, and cannot be a note or a comment.
+        `is_spaced` says that rows have a space after each delimiter, as sentences do.
         """
         cell, mark = self._regular_cell, self._mark
-        something = rf'(?![{mark} \t"]*+[\r\n])'
-        rest = something + (mark + cell) * (width - 1) if width > 1 else ""
-        row = rf"(?! *+#){'' if rest else something}{cell}{rest}{_BREAK}"
+        phrase = rf'(?:"[^"]*+"|[^{mark}\r\n ]*+ [^{mark}\r\n]*+)'
+        suspects = [" *+#", rf'[{mark} \t"]*+[\r\n]', rf"{phrase}{mark}[{mark} \t]*+[\r\n]"]
+        suspects += [f"{phrase}{mark} "] * (not is_spaced)
+        row = f"(?!{'|'.join(suspects)}){mark.join([cell] * width)}{_BREAK}"
         regular = re.compile(rf"(?:{row}){{1,1000}}+")
         while start < end:
             run = regular.match(self.text, start, end)

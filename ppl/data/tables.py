@@ -60,7 +60,7 @@ class _Table:
         self.names = settings.columns or [unguarded(content(cell)) for cell in headings]
         self.width = len(self.names)
         self.named = max(place for place, name in enumerate(self.names) if name.strip()) + 1
-        self.notes = Notes(sheet, self.named, first, settings.comments)
+        self.notes = Notes(sheet, header, self.named, first, settings.comments)
         self.end = self._start_of_footer() if settings.footer else len(sheet.text)
         # Some programs put quotes around every cell, and others around all text, names included.
         self.quotes_mark_text = not (self.width > 1 and quotes_numbers(first)) and not any(
@@ -73,7 +73,8 @@ class _Table:
 
     def blocks(self) -> Iterator[Record]:
         """The rows, many to a record, each with as many cells as there are names."""
-        for block, is_regular in self.sheet.blocks(self.header.end, self.end, self.width):
+        blocks = self.sheet.blocks(self.header.end, self.end, self.width, self.notes.is_spaced)
+        for block, is_regular in blocks:
             if is_regular:
                 yield block
             elif self._is_row(block):
