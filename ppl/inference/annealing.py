@@ -17,6 +17,8 @@ from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
 OPTIONS = ("steps", "samples")
+# Steps are too coarse if the answer changes by this much on weighing each at its end.
+COARSE = 2.0
 
 
 class _Soft(Traces):
@@ -34,14 +36,19 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
     if not options.given:
         return Marginal([(True, evidence(run, at, model, options).log_evidence)])
     steps, samples, total = options.count("steps", 20), options.count("samples", 1), 0.0
-    traces = _Soft(run, at, model)
+    traces, rise = _Soft(run, at, model), 0.0
     with run.inference(traces), run.console.progress("AIS", samples) as report:
         kernel = Metropolis(traces)
         for done in range(samples):
             trace = traces.extend(traces.empty)
+            rise -= trace.likelihood
             for step in range(1, steps + 1):
                 total += trace.likelihood
                 kernel.power = step / steps
                 trace = kernel.step(trace)
+            rise += trace.likelihood
             report(done + 1)
+    if rise / (steps * samples) > COARSE:
+        problem = "AIS has too few steps for this model, so its estimate may be far too low"
+        run.warn(f"{problem}; leave out the options, or use evidence(model)", at)
     return Marginal([(True, total / (steps * samples))])

@@ -12,6 +12,7 @@ from ppl.inference.bounds import may_score_above_zero
 from ppl.inference.default import NESTED_DRAWS, wanted_draws
 from ppl.inference.mcmc import markov_draws
 from ppl.inference.mcmc.chain import Settings
+from ppl.inference.obstacles import obstacle_of
 from ppl.inference.rejection import Rejection
 from ppl.inference.tiers import announce, natively
 from ppl.runtime.engine import native_obstacle
@@ -65,14 +66,20 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
         if not native_obstacle(run):
             graph, kernel = _chain_graph(run, at, model)
     except GiveUp as reason:
-        announce(run, f"Infer cannot use the graph, because {reason}")
+        announce(run, f"Infer cannot use the graph, because {obstacle_of(reason)}")
     announce(run, f"Infer turns to {kernel}")
-    if run.depth:
+    # Nested chains may run a million times, so once they pass the checks they are trusted.
+    trusted, place = run.extras.setdefault("trusted chains", set()), at and at[1]
+    if run.depth and place in trusted:
         settings = Settings(kernel, 1, wanted_draws(run, count), lag=4 * (kernel == "MH"))
         return markov_draws(run, at, model, settings)
     from ppl.inference.escalation import checked_draws
 
-    return checked_draws(run, at, model, graph, Settings(kernel, CHAINS[kernel], wanted=count))
+    wanted = wanted_draws(run, count) if run.depth else count
+    draws = checked_draws(run, at, model, graph, Settings(kernel, CHAINS[kernel], wanted=wanted))
+    if run.depth and "roundTrips" not in draws.statistics:
+        trusted.add(place)
+    return draws
 
 
 def _by_rejection(run: Run, at: Address, model: Function, count: int | None) -> Draws | None:

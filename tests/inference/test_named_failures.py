@@ -60,6 +60,20 @@ def test_optimize_says_when_it_was_cut_short():
     assert "converged" in run("method: 'optimize', steps: 3000", GRAMS, unit=0.01)[1]
 
 
+def test_annealing_says_when_its_steps_are_coarse():
+    text = "AIS(() => observe(Gaussian({mu: gaussian(0, 10), sigma: 1}), 9), {steps, samples: 5})"
+    for steps, warnings in (5, 1), (500, 0):
+        evaluate(text, console=(console := Recorder()), steps=float(steps))
+        assert len(console.warnings) == warnings
+
+
+@pytest.mark.parametrize("step", ["display(x)", "String(x).length"])
+def test_leaving_the_graph_names_the_line(step):
+    text = f"Infer(function() {{ var x = uniform(0, 1); factor(x + 9);\n{step};\nreturn x; }})"
+    evaluate(text, console=(console := Recorder()))
+    assert any("cannot use the graph" in note and "line 2" in note for note in console.notes)
+
+
 def test_laplace_measures_across_a_kink():
     fit, said = run("method: 'laplace'", "return laplace(3, 2);")
     assert "kink" in said

@@ -69,6 +69,12 @@ def test_the_default_finds_every_mode(body, chance, engine):
     assert_means(quietly("Infer({samples: 2000}, %s)", body, engine)[0], {"value": chance})
 
 
+def test_a_nested_default_finds_every_mode():
+    inner = f"expectation(Infer(function() {{ {SHIFT} }}))"
+    fit, _ = quietly("Infer({method: 'forward', samples: 2}, %s)", f"return {inner};")
+    assert fit.draws.values == pytest.approx([SHIFT_CHANCE] * 2, abs=0.1)
+
+
 def test_the_default_finds_a_branch_that_a_number_picks():
     fit, _ = quietly("Infer(%s)", SHIFT.replace("flip()", "uniform(0, 1) < 0.5"))
     assert_means(fit, {"value": SHIFT_CHANCE})

@@ -22,6 +22,8 @@ class _Thinned(Draws):
         self.whole, self.places, self.count = whole, evenly(whole.count, count), count
         self.chains = 1 if count % whole.chains else whole.chains
         self.statistics, self.observations = whole.statistics, whole.observations
+        noted = getattr(whole, "sample_stats", {})
+        self.sample_stats = {name: column[self.places] for name, column in noted.items()}
         self.divergent = None if whole.divergent is None else whole.divergent[self.places]
 
     @cached_property
