@@ -34,8 +34,6 @@ _COMMENT_AFTER_NUMBER = re.compile(r"(?<=[0-9])[ \t]+#.*")
 _TOO_LONG = re.compile(r"\n[0-9]{16,}+\n")
 # Leading zeros may pad an identifier or a quantity. The column's name often tells which.
 _PADDED = re.compile(r"\n(0[0-9]++)\n")
-_PLAIN = b"0123456789+-.eENA\0"
-_NOT_PLAIN = re.compile(r"\0(?:0[0-9]|[0-9]{16,}+\0)")
 _IDENTIFIERS = """id code zip zipcode postcode postal fips phone subject subj participant pid
     patient student item no nr number key"""
 _QUANTITIES = """age year month week day hour minute min second sec score count dose weight height
@@ -116,13 +114,22 @@ class BadCell(Exception):
         self.hint = hint
 
 
+# Turns the digits from 1 up into 1, and what no plain number or NA holds into a question mark.
+_SHAPES = bytes(
+    ord("1") if byte in b"123456789" else byte if byte in b"0+-.eENA\0" else ord("?")
+    for byte in range(256)
+)
+
+
 def _plain_numbers(cells: list[str], joined: str) -> list[Value] | None:
     """The numbers, if `float` reads them as the notation with a point would, only faster."""
-    framed = f"\0{joined}\0"
-    if joined.encode().translate(None, _PLAIN) or _NOT_PLAIN.search(framed):
+    shapes = f"\0{joined}\0".encode().translate(_SHAPES)
+    # Such cells may be identifiers: those with a leading zero, or too many digits.
+    is_suspect = b"\x0000" in shapes or b"\x0001" in shapes
+    if is_suspect or b"?" in shapes or b"\0" + b"1" * 16 in shapes.replace(b"0", b"1"):
         return None
     with suppress(ValueError):
-        if "N" in joined or "\0\0" in framed:
+        if "N" in joined or b"\0\0" in shapes:
             return None if "NAN" in joined else [NULL if c in MISSING else float(c) for c in cells]
         return list(map(float, cells))
     return None

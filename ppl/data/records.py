@@ -65,6 +65,7 @@ class Sheet:
         before, after = (" *+", "") if delimiter == " " else ("", rf"(?:(?!{mark})[ \t])*+")
         cell = rf'(?:{before}(?! *+")[^{mark}\r\n]*+|{_QUOTED}{after})'
         self._regular_cell = rf'(?:{before}[^{mark}"\r\n]*+|{_QUOTED}{after})'
+        self._ordinary = bytes(set(range(256)) - set(f'{delimiter}"# \t\r\n'.encode()))
         self._cells = re.compile(rf"({cell})(?:{mark}|{_BREAK})")
         self._record = re.compile(rf"{cell}(?:{mark}{cell})*+{_BREAK}")
 
@@ -112,11 +113,24 @@ class Sheet:
         suspects += [f"{phrase}{mark} "] * (not is_spaced)
         row = f"(?!{'|'.join(suspects)}){mark.join([cell] * width)}{_BREAK}"
         regular = re.compile(rf"(?:{row}){{1,1000}}+")
+        is_tidy = False
         while start < end:
-            run = regular.match(self.text, start, end)
-            block = Record(start, run.end(), self._split(run[0])) if run else self.record_at(start)
+            run = self._bare_rows(start, end, width) if is_tidy else ""
+            run = run or ((found := regular.match(self.text, start, end)) and found[0]) or ""
+            stop = start + len(run)
+            block = Record(start, stop, self._split(run)) if run else self.record_at(start)
             yield block, bool(run)
-            start = block.end
+            start, is_tidy = block.end, len(run) > 1000
+
+    def _bare_rows(self, start: int, end: int, width: int) -> str:
+        """The next rows, if they have no quote, space or `#`. Then counting delimiters will do."""
+        rows = self.text[start : self.text.rfind("\n", start, min(end, start + 2**15)) + 1]
+        skeleton = rows.encode().translate(None, self._ordinary)
+        ending = "\r\n" if rows.endswith("\r\n") else "\n"
+        empty = self.delimiter * (width - 1) + ending
+        is_square = skeleton == empty.encode() * rows.count(ending)
+        is_bare = is_square and self.delimiter != " " and f"\n{empty}" not in f"\n{rows}"
+        return rows if is_bare else ""
 
     def _split(self, records: str) -> list[str]:
         in_quotes = "".join(records.split('"')[1::2])

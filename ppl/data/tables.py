@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from itertools import islice, repeat
 from operator import countOf, indexOf
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from ppl.data.records import Record, Sheet
 from ppl.data.writing import TOTAL, needs_quotes
 from ppl.errors import Error, suggestion
 from ppl.runtime.values import Row, Value, check_length
+
+BATCH, MANY_OBJECTS = 500, 200_000
 
 
 class Settings(NamedTuple):
@@ -34,19 +37,32 @@ def parse_rows(
     text: str, name: str, settings: Settings, warn: Callable[[str], None] = lambda message: None
 ) -> list[Value]:
     values = _Table(open_sheet(text, name, settings.delimiter), settings).values(warn)
-    # The collector would go through all the rows so far again and again, and find no garbage.
+    blank, count = dict.fromkeys(values), len(next(iter(values.values())))
+    rows: list[Value] = []
+    with _making_no_garbage():
+        # A batch of rows stays in the processor's cache while each column is filled in.
+        for start in range(0, count, BATCH):
+            rows += (batch := list(map(Row, repeat(blank, min(BATCH, count - start)))))
+            for heading, column in values.items():
+                for row, value in zip(batch, column[start : start + BATCH], strict=True):
+                    row[heading] = value
+    return rows
+
+
+@contextmanager
+def _making_no_garbage() -> Iterator[None]:
+    """Spare the collector from going through a million new rows again and again."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        count = len(next(iter(values.values())))
-        rows: list[Value] = list(map(Row, repeat(dict.fromkeys(values), count)))
+        yield
     finally:
+        if gc.get_count()[0] > MANY_OBJECTS and not gc.get_freeze_count():
+            # This makes them old at once, and old objects are seldom looked at.
+            gc.freeze()
+            gc.unfreeze()
         if was_collecting:
             gc.enable()
-    for heading, column in values.items():
-        for row, value in zip(rows, column, strict=True):
-            row[heading] = value
-    return rows
 
 
 class _Table:

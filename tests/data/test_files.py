@@ -251,6 +251,18 @@ def test_cells_that_resemble_something_else(path, text, name, values):
     assert [row[name] for row in read(path, text)] == values
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("line", "values"),
+    [(",", []), ("#1,2", []), ("1,", [NULL]), ('1,"5"', [5]), ("1,NA", [NULL]), ("1, 5", [5])],
+)
+def test_one_odd_line_in_a_long_file(path, ending, line, values):
+    half = [f"{n},{n / 4}" for n in range(9000)]
+    rows = read(path, ending.join(["a,b", *half, line, *half]))
+    quarters = [n / 4 for n in range(9000)]
+    assert [row["b"] for row in rows] == quarters + values + quarters
+
+
 def test_leading_zeros_that_could_pad_anything_get_a_warning(path):
     path.write_text("x\n08\n12\n")
     for options, first, warned in [
