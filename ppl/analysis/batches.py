@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
 from itertools import count
 
 import numpy as np
@@ -26,6 +25,8 @@ _IN_NUMPY: dict[str, Callable[..., np.ndarray]] = {
     "select": np.where,
 }
 _IN_SCIPY = {"lgamma": "gammaln", "erfc": "erfc"}
+# Up to so many numbers are done one by one sooner than scipy is imported.
+_FEW = 1_000
 _REDRAWS = 20
 _MOST_COUNTED = 10_000
 
@@ -42,22 +43,26 @@ class Batch(Formula):
     def apply(self, op: Op, args: tuple[Real, ...]) -> Real:
         if op.compound:
             return op.evaluate(*args)
-        result = _vectorised(op)(*map(array_of, args))
+        arrays = list(map(array_of, args))
+        function = _in_numpy(op) or _special(op, np.broadcast(*arrays).size > _FEW)
+        result = function(*arrays)
         # A test with one answer throughout is known, which lets a definition skip its other side.
         if op.boolean and (result.all() or not result.any()):
             return bool(result.flat[0])
         return Batch(result)
 
 
-@cache
-def _vectorised(op: Op) -> Callable[..., np.ndarray]:
-    if op.name in _IN_SCIPY or op.name in FROM_SCIPY:
+def _in_numpy(op: Op) -> Callable[..., np.ndarray] | None:
+    same_name = vars(np).get(op.name)
+    return same_name if isinstance(same_name, np.ufunc) else _IN_NUMPY.get(op.name)
+
+
+def _special(op: Op, is_large: bool) -> Callable[..., np.ndarray]:
+    if is_large and (op.name in _IN_SCIPY or op.name in FROM_SCIPY):
         import scipy.special
 
         return getattr(scipy.special, _IN_SCIPY.get(op.name, op.name))
-    if isinstance(same_name := getattr(np, op.name, None), np.ufunc):
-        return same_name
-    return _IN_NUMPY.get(op.name) or np.vectorize(op.evaluate)
+    return np.vectorize(op.evaluate, otypes=[bool if op.boolean else float])
 
 
 def array_of(value: Real) -> np.ndarray:

@@ -18,7 +18,8 @@ from ppl.maths.convergence import mcse_mean
 from ppl.runtime.values import Tabular, Value
 
 FEWEST_DRAWS = 100
-_OBSERVATIONS_AT_ONCE = 64
+# Observations are taken about this many numbers at a time, which keeps the work in the cache.
+_BLOCK = 100_000
 
 
 class Loo(Tabular):
@@ -38,10 +39,9 @@ class Pointwise:
         count = len(self.observed)
         some = [_checked(observations, slice(i, i + 1))[0] for i in evenly(count, 8)]
         tail = tail_length(len(some[0]), _efficiency(some, observations.chains))
-        parts = [
-            leave_out(_checked(observations, slice(start, start + _OBSERVATIONS_AT_ONCE)), tail)
-            for start in range(0, count, _OBSERVATIONS_AT_ONCE)
-        ]
+        step = 1 + _BLOCK // len(some[0])
+        blocks = (slice(start, start + step) for start in range(0, count, step))
+        parts = [leave_out(_checked(observations, block), tail) for block in blocks]
         self.elpd, self.pareto_k, self.fitted = np.hstack(parts)
         self.threshold = min(0.7, 1 - 1 / log10(len(some[0])))
         self.refitted: list[int] = []
@@ -105,9 +105,10 @@ def leave_out(log_likelihoods: np.ndarray, tail: int) -> np.ndarray:
     table = np.array(log_likelihoods, order="C")
     table.partition(tail, axis=1)
     least, most = table[:, :tail].min(axis=1, keepdims=True), table.max(axis=1, keepdims=True)
-    fitted = most[:, 0] + np.log(np.exp(table - most).mean(axis=1))
     log_raw = np.sort(least - table[:, :tail], axis=1)
-    rest = np.exp(least - table[:, tail:])
+    scaled = table - most
+    fitted = most[:, 0] + np.log(np.exp(scaled, out=scaled).mean(axis=1))
+    rest = np.exp(np.subtract(least, table, out=table), out=table)[:, tail:]
     with np.errstate(all="ignore"):
         raw, cutoff = np.exp(log_raw), rest[:, :1]
         k, scale = _fit_pareto(raw - cutoff)
@@ -133,7 +134,8 @@ def _fit_pareto(excesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     size = 30 + int(sqrt(count))
     steps = 1 - np.sqrt(size / (np.arange(size) + 0.5))
     rates = 1 / excesses[:, -1:] + steps / (3 * excesses[:, int(count / 4 + 0.5) - 1, None])
-    shapes = np.column_stack([np.log1p(-r[:, None] * excesses).mean(axis=1) for r in rates.T])
+    grid = -rates[:, :, None] * excesses[:, None]
+    shapes = np.log1p(grid, out=grid).mean(axis=2)
     profile = count * (np.log(-rates / shapes) - shapes - 1)
     weights = np.exp(profile - profile.max(axis=1, keepdims=True))
     rate = (rates * weights).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)

@@ -28,6 +28,8 @@ from ppl.runtime.values import PRIMITIVES, Value
 
 FORMAT = "ppl fit"
 VERSION = 1
+# The options of `Infer` that are kept, for the refits of `loo`.
+_OPTIONS = ("method", "kernel", "samples", "burn", "lag", "chains")
 _START = f'{{"format": "{FORMAT}"'
 # The checksum is of all the text after this, but for the line's end.
 _BODY = ', "fit": '
@@ -64,7 +66,7 @@ def _regression(fit: Fit) -> Json:
     regression = fit.regression
     formula, family, link, priors, center, declared = regression.specification
     used = {name: own for name, own in declared.items() if name in regression.columns}
-    settings = {k: x for k, x in fit.settings.items() if _is_plain(x)}
+    settings = {k: x for k, x in fit.settings.items() if k in _OPTIONS and _is_plain(x)}
     return {
         "formula": formula,
         "family": family,
@@ -167,7 +169,8 @@ def _fit(content: Json, draws: Draws, compile: Callable[[str], Value]) -> Fit:
     regression = Regression(specification, rows, compile)
     if not regression.parameters_drawn() <= draws.columns.keys():
         raise ValueError("draws of another model")
-    return Fit(draws, regression, _typed(unstack(content["options"], 1)[0], dict))
+    options = unstack(content["options"], 1)[0].items()
+    return Fit(draws, regression, {name: x for name, x in options if name in _OPTIONS})
 
 
 def _read_prior(content: Json) -> Value:
@@ -184,7 +187,10 @@ def _distributions() -> dict[str, type[Distribution]]:
         name: member
         for module in (continuous, lines, listed, ordinal, positive, truncated)
         for name, member in vars(module).items()
-        if isinstance(member, type) and issubclass(member, Distribution) and name[0] != "_"
+        if isinstance(member, type)
+        and issubclass(member, Distribution)
+        and name[0] != "_"
+        and member.__module__ == module.__name__
     }
 
 

@@ -21,6 +21,8 @@ from ppl.source import Address
 PROVIDES = "loo compare"
 
 DRAWS = 4000
+# Among many observations, each moves the posterior so little that fewer draws usually do as well.
+MANY_OBSERVATIONS, FEWER_DRAWS = 500, 1000
 
 
 @control("loo", pure=True)
@@ -31,12 +33,12 @@ def loo(at: Address, posterior: Value = None, options: Value = None, *_: Value) 
     parameters `pLoo`, and the arrays `pointwise`, `paretoK` and `observed`. An estimate is
     unreliable where k is above `threshold`; `maxK` is the worst. With `refit: true`, the model is
     fitted again without each such observation, and `refitted` lists them. `options.samples` is the
-    most draws to use (4000).
+    most draws to use. It is 4000, or over 500 observations 1000 if no k is then too high.
     """
     given = Options("loo", options, ("samples", "refit"), at)
     current().effect("cross-validates")
-    observations = observations_of(posterior, given.count("samples", DRAWS), "loo", at)
-    return _cross_validate(at, posterior, observations, given.flag("refit"))
+    observations = observations_of(posterior, given.count("samples", FEWER_DRAWS), "loo", at)
+    return _cross_validate(at, posterior, observations, given)
 
 
 @control("compare", pure=True)
@@ -52,7 +54,7 @@ def compare(at: Address, fits: Value = None, options: Value = None, *_: Value) -
         raise mismatch("compare", "an object of two fits or more", fits, hint)
     given = Options("compare", options, ("samples", "refit"), at)
     current().effect("cross-validates")
-    names, count = keys_of(fits), given.count("samples", DRAWS)
+    names, count = keys_of(fits), given.count("samples", FEWER_DRAWS)
     seen = {
         name: observations_of(fits[name], count, f"compare, for {name},", at)
         for name in names
@@ -63,7 +65,7 @@ def compare(at: Address, fits: Value = None, options: Value = None, *_: Value) -
     )
     results = dict(fits)
     for name, observations in seen.items():
-        results[name] = _cross_validate(at, fits[name], observations, given.flag("refit"), name)
+        results[name] = _cross_validate(at, fits[name], observations, given, name)
     for name in names:
         if not all(type(x) is float and isfinite(x) for x in results[name]["pointwise"]):
             raise Error(f"compare needs a finite elpd for every observation, but {name} lacks one")
@@ -77,11 +79,20 @@ def _is_result(value: Value) -> bool:
     return type(pointwise) is type(observed) is list and len(pointwise) == len(observed) > 0
 
 
+def _pointwise(posterior: Marginal, first: Observations, is_final: bool) -> Pointwise:
+    if is_final or len(first.values) > MANY_OBSERVATIONS:
+        pointwise = Pointwise(first)
+        if is_final or not pointwise.unreliable():
+            return pointwise
+    assert posterior.observations is not None
+    return Pointwise(posterior.observations(DRAWS))
+
+
 def _cross_validate(
-    at: Address, posterior: Marginal, observations: Observations, refit: bool, name: str = ""
+    at: Address, posterior: Marginal, observations: Observations, given: Options, name: str = ""
 ) -> dict[str, Value]:
-    run, pointwise = current(), Pointwise(observations)
-    if (high := pointwise.unreliable()) and refit:
+    run, pointwise = current(), _pointwise(posterior, observations, is_final="samples" in given)
+    if (high := pointwise.unreliable()) and given.flag("refit"):
         from ppl.library.parallel.jobs import run_jobs
         from ppl.library.refitting import held_out_function
 

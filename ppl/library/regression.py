@@ -130,7 +130,7 @@ def predict(fit: Value, rows: Value, options: Value) -> Value:
     rows = None if rows is None else read_rows(rows, "predict")
     check_length(len(rows or fit.regression.table.rows) * fit.draws.count)
     is_mean, chains = given.flag("mean"), fit.draws.chains
-    prediction = fit.prediction(rows, groups=given.flag("groups", True), for_means=is_mean)
+    prediction = fit.prediction(rows, groups=given.flag("groups", True))
     if "parameter" in given:
         table = prediction.parameter(given.choice("parameter", "", fit.regression.parameter_names))
     elif is_mean and fit.regression.response.has_many_levels:

@@ -27,6 +27,26 @@ def test_tied_weights_are_left_as_they_are():
     assert np.isnan(k[:2]).all()
 
 
+def test_a_loop_that_is_traced_at_once_keeps_its_observations_in_order():
+    text = """
+    var posterior = Infer({method: 'MCMC', kernel: 'NUTS', chains: 1, samples: 100}, function() {
+      var mu = gaussian(0, 1);
+      observe(Gaussian({mu, sigma: 4}), -1);
+      mapData({data: _.range(600)}, function(i) {
+        observe(Gaussian({mu, sigma: 50}), i);
+        if (i % 3) { observe(Gaussian({mu, sigma: 2}), 0); }
+      });
+      return mu;
+    });
+    [posterior, loo(posterior).observed, loo(posterior).pointwise]"""
+    posterior, observed, pointwise = evaluate(text)
+    pairs = [(-1, 4), *(pair for i in range(600) for pair in [(i, 50), (0, 2)][: 1 + (i % 3 > 0)])]
+    ys, sigmas = np.transpose(pairs)
+    assert observed == ys.tolist()
+    scores = stats.norm.logpdf(ys[:, None], posterior.draws.columns["value"], sigmas[:, None])
+    assert pointwise == pytest.approx(scores.mean(axis=1), abs=1e-3)
+
+
 def result(pointwise):
     return {"pointwise": list(pointwise), "observed": [1.0] * len(pointwise)}
 

@@ -62,7 +62,7 @@ def effect(fit: Fit, names: list[str], at: dict[str, Value], parameter: str | No
     base = regression.table.rows[0 if trials is None else int(trials.argmax())] | held
     grid = product(by.values if by else [None], x.values)
     rows = [base | {x.name: value} | ({by.name: other} if by else {}) for other, value in grid]
-    prediction = fit.prediction(rows, DRAWS, groups=False, for_means=True)
+    prediction = fit.prediction(rows, DRAWS, groups=False)
     label, data = str(response.variable), None
     if parameter is not None:
         label, tables = parameter, [prediction.parameter(parameter)]

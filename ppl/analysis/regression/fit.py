@@ -16,9 +16,12 @@ from ppl.analysis.summary import Summary, quantities
 from ppl.distributions.draws import Draws, evenly
 from ppl.distributions.marginal import SampledMarginal
 from ppl.distributions.observations import Observations
+from ppl.errors import Error
 from ppl.runtime.printing import harmless
 from ppl.runtime.run import current
 from ppl.runtime.values import Function, Value
+
+MAX_REPLICATED = 200_000_000
 
 
 class Fit(SampledMarginal):
@@ -60,11 +63,7 @@ class Fit(SampledMarginal):
         )
 
     def prediction(
-        self,
-        rows: list[Value] | None,
-        most: int | None = None,
-        groups: bool = True,
-        for_means: bool = False,
+        self, rows: list[Value] | None, most: int | None = None, groups: bool = True
     ) -> Prediction:
         """For some rows, or the fit's own. It uses at most so many draws, evenly spread."""
         draws, fitted = self.draws, self.regression.table
@@ -77,7 +76,7 @@ class Fit(SampledMarginal):
             return np.array(found, float).reshape(len(names), len(picked))
 
         table = fitted if rows is None else Table(rows, fitted=fitted)
-        return Prediction(self.regression, table, lookup, groups, for_means)
+        return Prediction(self.regression, table, lookup, groups)
 
 
 class RowObservations(Observations):
@@ -99,6 +98,9 @@ class RowObservations(Observations):
 
     @cached_property
     def replicas(self) -> np.ndarray:  # type: ignore[override]
+        if (size := self.prediction.count * self.prediction.width) > MAX_REPLICATED:
+            message = f"these replicas have {size:,} values, and the limit is {MAX_REPLICATED:,}"
+            raise Error(message, hint="ask for fewer, with the option samples")
         if censored := np.count_nonzero(self.response.censoring):
             current().warn(
                 f"{censored:,} of the {len(self.values):,} responses are censored, but their "

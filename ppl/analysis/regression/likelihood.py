@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from string import Template
 
-from ppl.analysis.regression.families import LINKS
+from ppl.analysis.regression.families import BINARY, LINKS
 from ppl.analysis.regression.response import INTERVAL, LEFT, RIGHT, Response
 from ppl.analysis.regression.variables import literal
 
@@ -79,7 +79,8 @@ def _weighed(response: Response, *events: tuple[str, str]) -> str:
     """Each event is a distribution and a value."""
     if response.weights is None and len(events) == 1:
         return "observe({}, {});".format(*events[0])
-    if response.levels == [0, 1] and "Bernoulli" in response.family.code:
+    if response.levels == [0, 1] and response.family.outcome is BINARY:
+        # Unlike observe, a Bernoulli's score takes only booleans.
         events = ((events[0][0], f"({events[0][1]}) == 1"),)
     total = " + ".join(f"{dist}.score({value})" for dist, value in events)
     if response.weights is None:

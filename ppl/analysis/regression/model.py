@@ -122,12 +122,10 @@ class Regression:
             None, self.table.rows
         )
 
-    def distribution_function(self, given: list[str]) -> Function:
-        """A distribution, as a function of the etas, the constants, the thresholds and `given`."""
+    def distribution_function(self) -> Function:
+        """A distribution, from the etas, the constants, the thresholds and the given variables."""
         etas = {name: f"eta{place}" for place, name in enumerate(self.designs)}
-        names = [*etas.values(), *[parameter.name for parameter in self.constants], "b_Intercept"]
-        codes = {name: name if name in given else "1" for name in self.response.given}
-        lines, dist = distribution_source(self.response, self.link, etas, codes)
-        return self.compile(
-            f"function({', '.join(names + given)}) {{ {' '.join(lines)} return {dist}; }}"
-        )
+        given = {name: name for name in self.response.given}
+        names = [*etas.values(), *[p.name for p in self.constants], "b_Intercept", *given]
+        lines, dist = distribution_source(self.response, self.link, etas, given)
+        return self.compile(f"function({', '.join(names)}) {{ {' '.join(lines)} return {dist}; }}")

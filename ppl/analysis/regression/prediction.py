@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from itertools import combinations
 from math import isfinite
 
@@ -20,7 +21,7 @@ from ppl.distributions.ordered import log_mass_between
 from ppl.errors import Error
 from ppl.maths.symbolic import Real
 from ppl.runtime.run import current
-from ppl.runtime.values import Value, check_length, describe, to_number
+from ppl.runtime.values import Function, Value, check_length, describe, to_number
 
 # Rows are taken about this many numbers at a time, which keeps the work in the processor's cache.
 BLOCK = 60_000
@@ -55,19 +56,9 @@ class _LinearPredictor:
 
 
 class Prediction:
-    """Each result has a row for each row of the table, and a column for each draw.
+    """Each result has a row for each row of the table, and a column for each draw."""
 
-    The mean of a response does not depend on its standard error, so `for_means` needs none.
-    """
-
-    def __init__(
-        self,
-        regression: Regression,
-        table: Table,
-        draws: Lookup,
-        groups: bool = True,
-        for_means: bool = False,
-    ) -> None:
+    def __init__(self, regression: Regression, table: Table, draws: Lookup, groups: bool) -> None:
         self.regression, self.response = regression, regression.response
         self.count, self.width = len(table.rows), draws([]).shape[1]
         self.predictors = {
@@ -76,27 +67,20 @@ class Prediction:
         self.constants = list(map(Batch, draws([p.name for p in regression.constants])))
         thresholds = [name for design in regression.designs.values() for name in design.thresholds]
         self.thresholds = list(map(Batch, draws(thresholds)))
-        self.table, self.for_means = table, for_means
-        self._make: Callable[[np.ndarray], Value] | None = None
+        self.table = table
+
+    @cached_property
+    def _family(self) -> tuple[Function, list[np.ndarray]]:
+        """What makes the distribution, and each row's trials, error and bounds for it."""
+        return self.regression.distribution_function(), [
+            *self.response.given_values(self.table).values()
+        ]
 
     def _distribution(self, rows: np.ndarray) -> Value:
-        if self._make is None:
-            self._make = self._maker()
-        return self._make(rows)
-
-    def _maker(self) -> Callable[[np.ndarray], Value]:
-        names = list(self.response.given)
-        if self.for_means and "trunc" not in self.response.additions and "se" in names:
-            names.remove("se")
-        given = self.response.given_values(self.table, names).values()
-        function = self.regression.distribution_function(names)
-
-        def make(rows: np.ndarray) -> Value:
-            etas = [Batch(predictor.at(rows)) for predictor in self.predictors.values()]
-            own = [Batch(values[rows, None]) for values in given]
-            return function(None, *etas, *self.constants, self.thresholds, *own)
-
-        return make
+        function, given = self._family
+        etas = [Batch(predictor.at(rows)) for predictor in self.predictors.values()]
+        own = [Batch(values[rows, None]) for values in given]
+        return function(None, *etas, *self.constants, self.thresholds, *own)
 
     def _by_blocks(
         self, rows: np.ndarray, compute: Callable[[Value, np.ndarray], Real]
@@ -134,8 +118,11 @@ class Prediction:
     def chances(self) -> list[np.ndarray]:
         """The probability of each level."""
         check_length(self.count * self.width * len(self.response.levels))
-        places = map(float, range(len(self.response.levels)))
-        return [np.exp(self._for_all(lambda dist, _, k=k: dist.log_density(k))) for k in places]  # type: ignore[misc]
+
+        def score(place: int, dist: Value, rows: np.ndarray) -> Real:
+            return dist.log_density(float(place))
+
+        return [np.exp(self._for_all(partial(score, k))) for k in range(len(self.response.levels))]
 
     def parameter(self, name: str) -> np.ndarray:
         """A parameter of the family. For levels, `mu` stays on the scale of its link."""

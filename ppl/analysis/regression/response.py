@@ -69,10 +69,10 @@ class Response:
         """Known standard errors take the place of sigma, unless the formula asks for both."""
         return "se" not in self.additions or self.additions["se"].setting("sigma", False)
 
-    def given_values(self, table: Table, names: list[str] | None = None) -> dict[str, np.ndarray]:
+    def given_values(self, table: Table) -> dict[str, np.ndarray]:
         found = {}
-        for name in self.given if names is None else names:
-            values = found[name] = table.numbers(variable := self.given[name])
+        for name, variable in self.given.items():
+            values = found[name] = table.numbers(variable)
             if name == "se":
                 table.require(variable, values > 0, "above zero, as a standard error")
             elif name == "trials":
