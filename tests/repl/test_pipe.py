@@ -16,6 +16,7 @@ STREAMS = [
     "if (a) b;\nelse if (c) { d }\n\nelse e\n|elsewhere",
     "var a = 1\n  , b = c\n  ? 1\n  : 2\n|:help\n|-1",
     "1;\n|-1",
+    "var x = 1\n|?beta\n|help(flip)",
     "var f = function(x)\n{\n  x\n}\n|`a\n\n:b`\n|1 // ends in a comma,\n|2",
     "var x = )\n|1\n|:time f(\n)\n|var open = [",
     "[\n" + "  [1, 2],\n" * 20_000 + "]\n|1",

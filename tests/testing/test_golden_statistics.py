@@ -62,6 +62,7 @@ CHANGES = [
     ("'mean ' + gaussian(@, 1) + repeat(4, () => uniformDraw([' a', ' b', ' c']))", "0", "6"),
     (forward("({v: dirichlet(Vector([1, 1, @])), on: flip()})"), "1", "1.5"),
     ("viz(Dirichlet({alpha: Vector([1, 2, @])}), {samples: 300})", "3", "4"),
+    ("viz(@)", "Infer(flip)", forward("gaussian(0, 1)")),
     ("gaussian(0, @)", "1", "1000"),
     ("util.seedRNG(1); gaussian(@, 1)", "0", "5"),
     ("display(flip()); display('@')", "yes", "no"),
@@ -88,6 +89,7 @@ def test_noise_passes_and_change_fails(program, before, after):
     ("before", "after"),
     [
         ("0.3", "0.1 + 0.2"),
+        ("'a  b\\n'", "'\\n \\na b'"),
         ("0", "0.1 + 0.2 - 0.3"),
         ("Infer(() => ({a: flip(), b: 1}))", "Infer(() => ({b: 1, a: !flip()}))"),
         ("summary(" + forward("gaussian(0, 1)") + ")", "summary(@)"),

@@ -58,6 +58,7 @@ PAIR = "(x => ({x, y: gaussian(@ * x, 1)}))(gaussian(0, 1))"
         (drawn("flip(0.375)"), COIN),
         ("0.375", f"expectation({drawn('flip(0.375)')})"),
         ("0", f"expectation({drawn('gaussian(0, 1)')})"),
+        ("2", f"expectation({drawn('gaussian(2, 4)', 200)})"),
         ("1 / 3", "0.333"),
         ("0.917", "11 / 12"),
         ("1 / 3", "(1 / 3).toFixed(4)"),

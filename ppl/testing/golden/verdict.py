@@ -7,6 +7,7 @@ not changed needs only a few. A claim fails only if many runs disagree beyond do
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from statistics import median
 
@@ -135,12 +136,13 @@ def changes(record: Record, outputs: Iterator[Output]) -> list[tuple[Key | None,
 
 
 def _additions(record: Record, output: Output) -> dict[Key, str]:
-    tables = {key.heading for key in record.entries if key.kind is Kind.OUTCOME}
-    added = {}
+    tables, added = _headings(record, Kind.OUTCOME), {}
     for key, line in output.items():
-        if key not in record.entries and key.kind is Kind.TEXT and key != CENSUS:
+        if key in record.entries or key == CENSUS or not line.text.strip():
+            continue
+        if key.kind is Kind.TEXT:
             added[key] = f"new line: {line.text}"
-        elif key not in record.entries and key.kind is Kind.OUTCOME and key.heading in tables:
+        elif key.kind is Kind.OUTCOME and key.heading in tables:
             added[key] = f"new outcome: {line.label} : {line.text}"
     return added
 
@@ -149,14 +151,20 @@ def _claims(record: Record) -> Iterator[_Claim]:
     most = min(_CONVINCING, record.runs)
     steady = []
     for key, entry in record.entries.items():
+        if not entry.line.text.strip():
+            continue
         if key.kind is Kind.TEXT and entry.seen < record.runs:
             shares = Estimate.of([1.0] * entry.seen + [0.0] * (record.runs - entry.seen))
             name = f"the share of runs with this line, {shares.mean:.2f},"
-            yield _Mean(key, name, shares, lambda output, key=key: float(key in output))  # type: ignore[misc]
+            yield _Mean(key, name, shares, partial(_presence, key))
         elif key.kind is not Kind.OUTCOME:
-            yield _Always(key, lambda output, key=key: _absence(key, output), most)  # type: ignore[misc]
+            yield _Always(key, partial(_absence, key), most)
             steady += [key] * (key.kind is Kind.TEXT and not entry.moves)
         yield from (_number(key, entry, place, most) for place in range(len(entry.noises)))
+
+    # Bars become a curve when the draws have many values, and then a summary must stand in.
+    for heading in _headings(record, Kind.OUTCOME) - _headings(record, Kind.SUMMARY):
+        yield _Always(heading, partial(_loss_of_outcomes, heading), most)
 
     def disorder(output: Output) -> str:
         moved = [str(record.entries[key]) for key in islice(misplaced(steady, output), 4)]
@@ -164,6 +172,20 @@ def _claims(record: Record) -> Iterator[_Claim]:
 
     if steady:
         yield _Always(steady[0], disorder, most)
+
+
+def _headings(record: Record, kind: Kind) -> set[Key]:
+    return {key.heading for key in record.entries if key.kind is kind}
+
+
+def _loss_of_outcomes(heading: Key, output: Output) -> str | None:
+    if heading not in output:
+        return None
+    return "" if output.lists_outcomes_of(heading) else "this has no outcomes now"
+
+
+def _presence(key: Key, output: Output) -> float:
+    return float(key in output)
 
 
 def _absence(key: Key, output: Output) -> str | None:
@@ -182,9 +204,8 @@ def _number(key: Key, entry: Entry, place: int, most: int) -> _Claim:
     def difference(output: Output) -> str | None:
         if (numbers := output.numbers(key)) is None:
             return None
-        return (
-            "" if is_same(old, numbers[place]) else f"{old} was exact, and is now {numbers[place]}"
-        )
+        new = numbers[place]
+        return "" if is_same(old, new) else f"{old} was exact, and is now {new}"
 
     if noise:
         return _Mean(key, old, Estimate(value_of(old), noise, entry.seen), read)
@@ -194,25 +215,22 @@ def _number(key: Key, entry: Entry, place: int, most: int) -> _Claim:
 def fits(old: Output, runs: Sequence[Output]) -> bool:
     """Whether one run could have come from the program that made the others."""
     record = make_record(runs)
-    if CENSUS not in record.entries and _additions(record, old).keys() - {k for k in old if k.row}:
+    if CENSUS not in record.entries and any(not key.row for key in _additions(record, old)):
         return False
-    figures = [
-        (key, entry, place)
+    always = {
+        key: entry
         for key, entry in record.entries.items()
         if entry.seen == record.runs and key.heading != CENSUS
-        for place in range(len(entry.noises))
-    ]
-    for key, entry, place in figures:
+    }
+    comparisons = sum(len(entry.noises) for entry in always.values())
+    for key, entry in always.items():
         if (numbers := old.numbers(key)) is None:
             return False
-        mean, noise = NUMBER.findall(entry.line.text)[place], entry.noises[place]
-        then, now = (
-            Estimate(value_of(numbers[place]), noise, 1),
-            Estimate(value_of(mean), noise, record.runs),
-        )
-        if is_significant(then, now, len(figures)) if noise else not is_same(mean, numbers[place]):
-            return False
-    steady = [
-        k for k, e in record.entries.items() if not (k.row or e.moves or e.seen < record.runs)
-    ]
-    return all(key in old for key in steady) and not any(misplaced(steady, old))
+        means = NUMBER.findall(entry.line.text)
+        for number, mean, noise in zip(numbers, means, entry.noises, strict=True):
+            then = Estimate(value_of(number), noise, 1)
+            now = Estimate(value_of(mean), noise, record.runs)
+            if is_significant(then, now, comparisons) if noise else not is_same(mean, number):
+                return False
+    steady = [key for key, entry in always.items() if not (key.row or entry.moves)]
+    return not any(misplaced(steady, old))

@@ -16,6 +16,8 @@ _WIDEST = 0.07
 # An answer is too noisy if one run strays this many times as far. For a probability, that is the
 # noise of 50 independent draws.
 _NOISIEST = 2.0
+# The scale of a number above 1 is only a guess, so the student has the benefit of the doubt.
+_NOISIEST_NUMBER = 3.0
 # The key's noise, which a teacher chose, stretches those bounds to this many times itself.
 _KEY_NOISES = 4
 # An answer that is plainly right or wrong is marked after this many runs.
@@ -27,6 +29,7 @@ class _Gap(NamedTuple):
     """One figure of an answer, beside the key's."""
 
     name: str
+    kind: str
     key: Estimate
     given: Estimate
     allowed: float
@@ -42,7 +45,9 @@ class _Gap(NamedTuple):
 
     @property
     def is_too_noisy(self) -> bool:
-        return self.given.noise > max(_NOISIEST * self.widest, 1e-10 * abs(self.key.mean))
+        size = abs(self.key.mean)
+        times = _NOISIEST_NUMBER if self.kind == "number" and size > 1 else _NOISIEST
+        return self.given.noise > max(times * self.widest, 1e-10 * size)
 
     @property
     def is_plainly_right(self) -> bool:
@@ -127,10 +132,10 @@ def _gap(
     name: str, kind: str, key: Estimate, given: Estimate, *, tolerance: float | None, is_exact: bool
 ) -> _Gap:
     if tolerance is not None:
-        return _Gap(name, key, given, tolerance, tolerance)
+        return _Gap(name, kind, key, given, tolerance, tolerance)
     widest = max(_WIDEST * _scale(kind, key.mean), _KEY_NOISES * key.noise)
     by_chance = min(NEGLIGIBLE * hypot(key.noise, given.noise), widest)
-    return _Gap(name, key, given, max(by_chance, _leeway(kind, key, given, is_exact)), widest)
+    return _Gap(name, kind, key, given, max(by_chance, _leeway(kind, key, given, is_exact)), widest)
 
 
 def _scale(kind: str, value: float) -> float:
