@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from ppl.distributions.marginal import Marginal
 from ppl.inference.exact.enumeration import (
+    BRIEF,
     GENEROUS,
     enumerate_all,
     enumerate_in_order,
@@ -23,7 +24,7 @@ OPTIONS = ("maxExecutions", "strategy")
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
     if is_in_order(options):
-        return _search(run, at, model, enumerate_in_order, options, None)
+        return _search(run, at, model, enumerate_in_order, lambda: options, None)
     return exactly(run, at, model, GENEROUS)
 
 
@@ -37,7 +38,7 @@ def exactly(
     refusal: Intractable | None = None
 
     def eliminate() -> Marginal:
-        nonlocal refusal
+        nonlocal refusal, budget
         from ppl.inference.exact.elimination import by_elimination
         from ppl.native.elimination.tables import TooCostly
 
@@ -46,10 +47,13 @@ def exactly(
         except TooCostly as cost:
             hint = "Infer(model), with no method, samples; or give maxExecutions"
             refusal = Intractable(f"the model is too large to enumerate: {cost}", hint=hint)
+            if not cost.has_conditions:
+                # A search may yet find few states, but it need not look for long.
+                budget = budget._replace(check_after=2 * BRIEF)
             raise
 
     try:
-        return _search(run, at, model, enumerate_all, budget, eliminate)
+        return _search(run, at, model, enumerate_all, lambda: budget, eliminate)
     except Intractable as obstacle:
         # A search takes a very long chain for an endless one.
         found = None if refusal else natively(run, "enumeration", eliminate, model=model)
@@ -63,11 +67,11 @@ def _search(
     at: Address,
     model: Function,
     search: Callable[..., Marginal],
-    settings: Options | Budget,
+    settings: Callable[[], Options | Budget],
     on_graph: Callable[[], Marginal] | None,
 ) -> Marginal:
     def job(engine: Engine) -> Marginal:
         with run.console.progress("enumerate", PARTS) as report:
-            return engine.call(search, run, at, model, settings, report)
+            return engine.call(search, run, at, model, settings(), report)
 
     return run_job(run, "enumeration", model, job, on_graph)

@@ -94,7 +94,7 @@ class Collapsed:
         self._terms = [factor.args[0] for factor in graph.factors]
         self._nodes = [node for node in in_order(self._terms) if node.op is not CHOICE]
         self._result = in_order(graph.result.nodes)
-        if any(getattr(node, "width", False) for node in (*self._nodes, *self._result)):
+        if any(node.width for node in (*self._nodes, *self._result)):
             raise GiveUp("it has an operation that only native code can do")
         # The operations in one run of `model`, which may have few factors however long it is.
         self.size = len(self._nodes)

@@ -7,6 +7,7 @@ possible outcome, and going back through every bucket gives exact draws.
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from math import fsum, inf, prod
 
 import numpy as np
@@ -23,6 +24,7 @@ from ppl.native.elimination.finite import FiniteChoice, FiniteTracer
 from ppl.native.elimination.network import Network
 from ppl.native.elimination.ordering import plan
 from ppl.native.elimination.tables import Limits, Table, TooCostly, joint_scope
+from ppl.native.graph.tracer import Graph
 from ppl.runtime.keys import key_of
 from ppl.runtime.run import GiveUp, Impossible, Run
 from ppl.runtime.values import Function, Value
@@ -44,25 +46,33 @@ class TooManyOutcomes(TooCostly):
 
 def by_elimination(run: Run, at: Address, model: Function, draws: int | None = None) -> Marginal:
     """Given a number of `draws`, it makes those of a result that has too many outcomes to list."""
-    with np.errstate(all="ignore"):
-        if draws is None:
-            return _Elimination(run, at, model, GENEROUS).listed(MOST_OUTCOMES)
-        elimination = _Elimination(run, at, model, FEASIBLE)
-        try:
-            return elimination.listed(FEASIBLE_OUTCOMES)
-        except TooCostly:
+    graph = FiniteTracer(run).trace_once(at, model)
+    try:
+        with np.errstate(all="ignore"):
+            if draws is None:
+                return _Elimination(graph, GENEROUS).listed(MOST_OUTCOMES)
+            elimination = _Elimination(graph, FEASIBLE)
+            with suppress(TooCostly):
+                return elimination.listed(FEASIBLE_OUTCOMES)
             return elimination.drawn(draws, np.random.default_rng(run.rng.spawn()))
+    except TooCostly as cost:
+        cost.has_conditions = graph.tracer.has_walls
+        raise
 
 
 class _Elimination:
-    def __init__(self, run: Run, at: Address, model: Function, limits: Limits) -> None:
-        tracer = FiniteTracer(run)
-        self.layout = tracer.trace_once(at, model).result
-        self.network, self.limits = Network(tracer, self.layout.nodes, limits), limits
+    def __init__(self, graph: Graph, limits: Limits) -> None:
+        assert isinstance(graph.tracer, FiniteTracer)
+        self.layout, self.limits = graph.result, limits
+        self.network = Network(graph.tracer, self.layout.nodes, limits)
         self.variables = self.network.variables
 
     def listed(self, most: int) -> Marginal:
         wanted = set(joint_scope(self.network.results))
+        # What follows from those adds no outcomes, and may be all that links them.
+        for variable, definition in self.variables.definitions.items():
+            if wanted.issuperset(definition.scope):
+                wanted.add(variable)
         order = plan(self.variables, self.network.tables, self.limits, last=wanted)
         evidence, buckets = self._eliminate(order, wanted)
         outcomes, count = self._possible(buckets, min(most, MOST_NUMBERS // (1 + len(wanted))))

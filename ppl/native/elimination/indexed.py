@@ -9,12 +9,13 @@ from itertools import chain
 import numpy as np
 
 from ppl.maths.functions import any_of, equal, where
-from ppl.maths.symbolic import Real, Symbolic
+from ppl.maths.symbolic import ADD, MULTIPLY, Real, Symbolic
 from ppl.maths.tables import LOOKUP, Table
 from ppl.native.graph.nodes import Cases, Node, Union, possible_values
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
 
+MOST_ROWS = 100_000
 _NOT_OBJECTS = float, bool, Symbolic
 
 
@@ -54,7 +55,8 @@ class Rows(Indexed):
         totals = self.numbers.cumsum(axis=1)[:, -1:]
         if not (self.numbers.min() >= 0 and totals.min() > 0 and totals.max() < np.inf):
             return None
-        return Table(np.log(self.numbers / totals).ravel())
+        with np.errstate(divide="ignore"):
+            return Table(np.log(self.numbers / totals).ravel())
 
     def log_chance(self, outcome: Real) -> Node:
         place = self.position * float(self.numbers.shape[1]) + outcome
@@ -81,7 +83,7 @@ def numbered(unknown: Value) -> tuple[Real, list[Value]]:
         return unknown.position, unknown.items
     if type(unknown) is Node and unknown.boolean:
         return where(unknown, 1.0, 0.0), [False, True]
-    values = possible_values(unknown) if type(unknown) is Node else None
+    values = _possible(unknown) if type(unknown) is Node else None
     if values is not None and values == tuple(range(len(values))):
         return unknown, list(values)
     cases = unknown.cases()
@@ -89,6 +91,16 @@ def numbered(unknown: Value) -> tuple[Real, list[Value]]:
     for place, (test, _) in enumerate(cases):
         position = where(test, float(place), position)
     return position, [case for _, case in cases]
+
+
+def _possible(value: Real) -> tuple[Real, ...] | None:
+    """As `possible_values`, but on to the many rows that sums and products of positions reach."""
+    if (few := possible_values(value)) is not None or value.op not in (ADD, MULTIPLY):
+        return few
+    left, right = map(_possible, value.args)
+    if left is None or right is None or len(left) * len(right) > MOST_ROWS:
+        return None
+    return tuple(sorted({float(value.op(x, y)) for x in left for y in right}))
 
 
 def item_at(position: Real, items: list[Value]) -> Value:

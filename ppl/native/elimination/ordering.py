@@ -32,7 +32,11 @@ def plan(
     best = graph.follow(graph.by_least_fill(last))
     for direction in (1, -1) if best.work > CHEAP else ():
         graph = _Graph(variables, scopes)
-        order = sorted(graph.neighbours, key=lambda v: (v in last, direction * v))
+        # A derived variable goes just before the first of those that define it.
+        places = {v: direction * v for v in graph.neighbours}
+        for v, scope in graph.definitions.items():
+            places[v] = min([places[other] for other in scope], default=0)
+        order = sorted(places, key=lambda v: (v in last, places[v], -v))
         best = min(best, graph.follow(order, best.work))
     if best.widest > limits.widest or best.work > limits.work:
         raise TooCostly(best.widest, best.work if best.widest <= limits.widest else None)

@@ -72,6 +72,9 @@ class Limits(NamedTuple):
 class TooCostly(GiveUp):
     """Elimination would need a table with too many entries, or too many tables that are large."""
 
+    # Whether the model has conditions, which may cut a search short.
+    has_conditions = True
+
     def __init__(self, widest: int, work: int | None = None) -> None:
         total = "" if work is None else f", and {_rounded(work)} entries in all"
         super().__init__(f"its widest table would have {_rounded(widest)} entries{total}")

@@ -6,12 +6,12 @@ its own, so that tables stay narrow however the program was written.
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ppl.maths.symbolic import SELECT, Op, Real
+from ppl.maths.symbolic import ADD, SELECT, SUBTRACT, Op, Real
 from ppl.native.elimination.tables import Scope, Table, TooCostly, Variables, joint_scope
 from ppl.native.graph.nodes import CHOICE, INPUT, Node
 from ppl.native.graph.walking import in_order
@@ -20,6 +20,18 @@ from ppl.runtime.run import GiveUp
 # A table that would grow past this is made over derived variables wherever that shrinks it.
 CROWDED = 65_536
 Apply = Callable[[Op, Sequence[Real]], np.ndarray]
+
+
+class _Step:
+    """An operation, which stands for every node that does the same to the same arguments."""
+
+    __slots__ = ("args", "is_reduced", "node", "readers", "table")
+    # It has a table from when it is worked out until its last reader is done.
+    table: Table
+
+    def __init__(self, node: Node, args: tuple[Real, ...]) -> None:
+        self.node, self.args = node, args
+        self.readers, self.is_reduced = 0, False
 
 
 class Tabulator:
@@ -38,103 +50,123 @@ class Tabulator:
         self.variables = Variables()
         self.variable_of: dict[Node, int] = {}
         self._sizes, self._apply, self._widest, self._within = sizes, apply, widest, within
-        # A table is kept until its last reader is done. `_holders` counts them for each variable.
-        self._live: dict[Node, Table] = {}
-        self._readers: Counter[Node] = Counter()
-        self._holders: Counter[int] = Counter()
-        self._irreducible: set[Node] = set()
+        # For each variable, how many steps have a table that depends on it.
+        self._holders: dict[int, int] = defaultdict(int)
 
     def tables(self, roots: Sequence[Real]) -> Iterator[Table]:
         """One for each root, made only when it is asked for."""
-        nodes = in_order(roots, self._within)
-        args = [x for node in nodes if node.op is not CHOICE for x in node.args]
-        self._readers.update([x for x in (*args, *roots) if type(x) is Node])
-        known, waiting = set(nodes), iter(nodes)
-        for root in roots:
-            if root not in known:
+        steps, wanted = self._steps(roots)
+        waiting = iter(steps)
+        for root in wanted:
+            if type(root) is not _Step:
                 yield Table((), np.asarray(root))
                 continue
-            while root not in self._live:
-                node = next(waiting)
-                self._hold(node, self._table(node))
-            yield self._live[root]
+            while not hasattr(root, "table"):
+                step = next(waiting)
+                self._hold(step, self._table(step))
+            yield root.table
             self._release(root)
 
     def derived(self, table: Table, least_gain: float) -> Table:
         """The same values over one new variable, if that shrinks the table so many times."""
         if table.entries.dtype == object or not table.scope:
             return table
-        values, codes = np.unique(table.entries, return_inverse=True)
+        values = np.unique(table.entries)
         if len(values) * least_gain > table.entries.size:
             return table
         if len(values) == 1:
             return Table((), values.reshape(()))
-        definition = Table(table.scope, codes.reshape(table.entries.shape))
+        definition = Table(table.scope, values.searchsorted(table.entries))
         return Table((self.variables.add(len(values), definition),), values)
 
-    def _table(self, node: Node) -> Table:
-        if node.op is CHOICE:
+    def _steps(self, roots: Sequence[Real]) -> tuple[list[_Step], list[Real]]:
+        """Every step in order, and the roots with steps in place of their nodes."""
+        step_of: dict[Real, Real] = {}
+        distinct: dict[object, _Step] = {}
+        for node in in_order(roots, self._within):
+            args = () if node.op is CHOICE else tuple([step_of.get(x, x) for x in node.args])
+            key = (node.op, node.boolean, args) if args else node
+            if (step := distinct.get(key)) is None:
+                step = distinct[key] = _Step(node, args)
+            step_of[node] = step
+        wanted = [step_of.get(root, root) for root in roots]
+        for readings in (wanted, *(step.args for step in distinct.values())):
+            for step in readings:
+                if type(step) is _Step:
+                    step.readers += 1
+        return list(distinct.values()), wanted
+
+    def _table(self, step: _Step) -> Table:
+        node, args, op = step.node, step.args, step.node.op
+        if op is CHOICE:
             if (size := self._sizes[node]) == 1:
                 return Table((), np.zeros(()))
             variable = self.variable_of[node] = self.variables.add(size)
             return Table((variable,), np.arange(size, dtype=float))
-        if node.op is INPUT or node.op.random or getattr(node, "width", False):
+        if op is INPUT or op.random or node.width:
             raise GiveUp("an operation on its choices cannot be tabulated")
-        live = self._live
-        parts = [x for x in node.args if type(x) is Node and x in live]
-        if node.op is SELECT and _same(live.get(node.args[1]), live.get(node.args[2])):
-            table = live[node.args[1]]
+        parts = [x for x in args if type(x) is _Step]
+        if op is SELECT and _same(args[1], args[2]):
+            table: Table = args[1].table
         else:
             scope = self._narrowed(parts)
-            args = [live[x].over(scope) if type(x) is Node and x in live else x for x in node.args]
-            entries = self._apply(node.op, args)
-            if list(entries.shape) != (shape := self.variables.shape(scope)):
+            entries = self._apply(
+                op, [x.table.over(scope) if type(x) is _Step else x for x in args]
+            )
+            if op.compound and list(entries.shape) != (shape := self.variables.shape(scope)):
                 entries = np.broadcast_to(entries, shape)
             table = Table(scope, entries)
         for part in parts:
             self._release(part)
         return table
 
-    def _narrowed(self, parts: list[Node]) -> Scope:
+    def _narrowed(self, parts: list[_Step]) -> Scope:
         """The scope of an operation, once those of its arguments that should be variables are."""
-        live, holders = self._live, self._holders
-        scope = live[parts[0]].scope if len(parts) == 1 else joint_scope([live[x] for x in parts])
+        scope = parts[0].table.scope if len(parts) == 1 else joint_scope([x.table for x in parts])
         if len(scope) < 2:
             return scope
-        for part in sorted(parts, key=lambda x: -live[x].entries.size):
-            table = live[part]
-            if part in self._irreducible:
-                continue
-            grows = len(table.scope) < len(scope)
-            # If nothing else reads one of its variables, that one can be summed out right here.
-            ends_one = len(table.scope) > 1 and any(holders[v] == 1 for v in table.scope)
-            crowded = grows and self.variables.combinations(scope) > CROWDED
-            if crowded or (ends_one and (grows or self._readers[part] > 1)):
-                self._irreducible.add(part)
-                self._let_go(part)
+        for part in sorted(parts, key=lambda x: -x.table.entries.size):
+            if not part.is_reduced and self._deserves_variable(part, scope):
+                table, part.is_reduced = self._let_go(part), True
                 self._hold(part, self.derived(table, 2))
-                scope = joint_scope([live[x] for x in parts])
+                scope = joint_scope([x.table for x in parts])
         if (size := self.variables.combinations(scope)) > self._widest:
             raise TooCostly(size)
         return scope
 
-    def _hold(self, node: Node, table: Table) -> None:
-        self._live[node] = table
+    def _deserves_variable(self, step: _Step, scope: Scope) -> bool:
+        """Not every step does: the many tests on a few parents are best left as they are."""
+        own = step.table.scope
+        grows = len(own) < len(scope)
+        if grows and self.variables.combinations(scope) > CROWDED:
+            return True
+        if len(own) < 2:
+            return False
+        # If nothing else reads one of its variables, that one can be summed out right here.
+        ends_one = any(self._holders[variable] == 1 for variable in own)
+        is_sum = step.node.op is ADD or step.node.op is SUBTRACT
+        return (grows and (ends_one or is_sum)) or (ends_one and step.readers > 1)
+
+    def _hold(self, step: _Step, table: Table) -> None:
+        step.table = table
         for variable in table.scope:
             self._holders[variable] += 1
 
-    def _let_go(self, node: Node) -> None:
-        for variable in self._live.pop(node).scope:
+    def _let_go(self, step: _Step) -> Table:
+        table = step.table
+        del step.table
+        for variable in table.scope:
             self._holders[variable] -= 1
+        return table
 
-    def _release(self, node: Node) -> None:
-        self._readers[node] -= 1
-        if not self._readers[node]:
-            self._let_go(node)
+    def _release(self, step: _Step) -> None:
+        step.readers -= 1
+        if not step.readers:
+            self._let_go(step)
 
 
-def _same(a: Table | None, b: Table | None) -> bool:
+def _same(a: Real, b: Real) -> bool:
     """As the values are of a choice that both ways of a branch share."""
-    if a is None or b is None or a.scope != b.scope:
+    if type(a) is not _Step or type(b) is not _Step or a.table.scope != b.table.scope:
         return False
-    return bool((a.entries == b.entries).all())
+    return bool((a.table.entries == b.table.entries).all())
