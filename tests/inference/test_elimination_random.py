@@ -30,6 +30,7 @@ PREAMBLE = """
 # Zero probabilities, weights far below the least float, tables, and errors that may be reached.
 STATEMENTS = (
     "condition(@B || @B);",
+    "globalStore.tally += (xs => xs.length + xs[0])(filter(x => x > 0, [@N, 1, @N]));",
     "condition(@N < 3 && (@B || @N > 0));",
     "factor(@B ? -2000 : -900 * @N);",
     "factor(-700 * (@N - @N) / 2);",

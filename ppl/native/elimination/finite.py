@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import inf, log
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from ppl.distributions.listed import Listed
 from ppl.errors import Error
 from ppl.maths.functions import all_of, negation, where
 from ppl.maths.symbolic import Formula, Real, Truth
+from ppl.native.elimination.filtered import Filtered
 from ppl.native.elimination.indexed import item_at, numbered, valid_rows
 from ppl.native.graph.branching import Guard
 from ppl.native.graph.nodes import CHOICE, MAX_CASES, Node, possible_values
@@ -77,6 +78,9 @@ class FiniteTracer(Tracer):
         except Error:
             value = NotImplemented
         return super().project(unknown, part) if value is NotImplemented else value
+
+    def filtered(self, items: Sequence[Value], tests: Sequence[Truth]) -> Value:
+        return Filtered(items, tests) if Node in map(type, tests) else None
 
     def fail_if(self, test: Truth) -> None:
         super().fail_if(test)

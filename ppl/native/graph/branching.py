@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import inf, nan
 from typing import Any
 
@@ -110,6 +110,10 @@ class Branching(Handler):
     def project(self, unknown: Any, part: Callable[[Value], Value]) -> Value:
         """`split`, for a function that only reads a part of the value."""
         return self.split(unknown.cases(), part)
+
+    def filtered(self, items: Sequence[Value], tests: Sequence[Truth]) -> Value:
+        """The items whose random tests hold, or None if that takes a branch for each test."""
+        return None
 
     def each_case(self, unknown: Any, then: Callable[[Value], Value]) -> Value:
         """Split an argument of a built-in. One split inside another multiplies the work."""
