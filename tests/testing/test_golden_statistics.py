@@ -63,6 +63,8 @@ CHANGES = [
     (forward("({v: dirichlet(Vector([1, 1, @])), on: flip()})"), "1", "1.5"),
     ("viz(Dirichlet({alpha: Vector([1, 2, @])}), {samples: 300})", "3", "4"),
     ("viz(@)", "Infer(flip)", forward("gaussian(0, 1)")),
+    ("viz.line([1, 2], [gaussian(0, 0.1), 5], {error: @})", "1", "1.5"),
+    ("viz.bar(['a', 'b'], [1, 5], {error: @})", "1", "1.01"),
     ("gaussian(0, @)", "1", "1000"),
     ("util.seedRNG(1); gaussian(@, 1)", "0", "5"),
     ("display(flip()); display('@')", "yes", "no"),

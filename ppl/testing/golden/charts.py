@@ -17,6 +17,7 @@ from ppl.viz.chart import (
     Layer,
     Parallel,
     Plot,
+    Range,
     Surface,
     Table,
     drawable,
@@ -45,7 +46,9 @@ def _subject(body: Body) -> str:
 
 
 def _is_trace(body: Body) -> bool:
-    return isinstance(body, Plot) and body.x.label == "draw"
+    if not isinstance(body, Plot) or body.x.label != "draw":
+        return False
+    return all(layer.mark == "line" and len(layer.xs) > _FEW_POINTS for layer in body.layers)
 
 
 def _rows(body: Body) -> Iterator[Line]:
@@ -95,6 +98,15 @@ def _bars(bars: Bars) -> Iterator[Line]:
                 yield row(Kind.OUTCOME, _named(series, name), digits(height))
         if places:
             yield from spread(_named(series, "x"), zip(places, heights, strict=True))
+    for (series, _), spans in zip(bars.series, bars.spans, strict=False):
+        for name, span in zip(names, spans, strict=True):
+            yield row(Kind.OUTCOME, _named(series, name, "ends"), " ".join(map(digits, span)))
+
+
+def _ends(name: str, spans: Sequence[Range]) -> Iterator[Line]:
+    """Of a band, or of error bars."""
+    yield from spread(_named(name, "low ends"), [(low, 1.0) for low, _ in spans])
+    yield from spread(_named(name, "high ends"), [(high, 1.0) for _, high in spans])
 
 
 def _plot(plot: Plot) -> Iterator[Line]:
@@ -102,7 +114,7 @@ def _plot(plot: Plot) -> Iterator[Line]:
     # Marks of divergence describe the sampler.
     for layer in plot.layers:
         if layer.tone != "alert":
-            groups[layer.mark, layer.name].append(layer)
+            groups[layer.mark, _named(layer.name, "data" * (layer.tone == "pale"))].append(layer)
     for axis in (plot.x, plot.y):
         if axis.names:
             yield row(Kind.OUTCOME, "categories " + ", ".join(axis.names), "1")
@@ -118,6 +130,8 @@ def _plot(plot: Plot) -> Iterator[Line]:
             for place, (x, y, _) in enumerate(listed, 1):
                 yield row(Kind.SUMMARY, _named(name, f"point {place}"), f"{digits(x)} {digits(y)}")
             yield from _cloud(name, points)
+            yield from _ends(_named(name, "x"), [s for layer in layers for s in layer.x_spans])
+            yield from _ends(_named(name, "y"), [s for layer in layers for s in layer.y_spans])
 
 
 def _points(layer: Layer) -> Iterable[tuple[float, float, float]]:
