@@ -22,6 +22,9 @@ T = TypeVar("T")
 class Factor:
     """A lower triangular L, which stands for L L'."""
 
+    # Whether its log scale is a single operation, which is NaN unless the matrix is sound.
+    is_whole = False
+
     def __init__(self, lower: Tensor) -> None:
         self.lower, self.side = lower, lower.shape[0]
 
@@ -92,7 +95,7 @@ class Definite(Factor):
         else:
             sizes, self._is_symmetric = Sizes(1, self.side, self.side), True
             twice = whole.LOG_DETERMINANT(sizes, self._packed, self.lower.packed)
-            self.log_scale = 0.5 * twice.unpack()[0]
+            self.log_scale, self.is_whole = 0.5 * twice.unpack()[0], True
 
     def _has_its_shape(self) -> Truth:
         return self._is_symmetric
@@ -153,4 +156,4 @@ def spread_out(cov: Tensor) -> tuple[Sequence[int], Factor]:
             order.append(middle := (low + high) // 2)
             gaps += (low, middle), (middle, high)
     entries = algebra.entries_at(cov, [i * side + j for i in order for j in order])
-    return order, Factor(algebra.cholesky(entries.reshaped(cov.shape)))
+    return order, Definite(entries.reshaped(cov.shape))

@@ -1,7 +1,7 @@
 """Distributions over vectors and matrices whose entries depend on each other."""
 
 from collections.abc import Iterator, Sequence
-from math import comb, inf
+from math import comb, inf, nan
 from operator import add
 from typing import Annotated, Any
 
@@ -94,6 +94,12 @@ class MultivariateGaussian(OverTensors):
     def consistent(self) -> Truth:
         return self.contents()[1].shape == (self.mu.size, self.mu.size) and self._given().sound
 
+    def valid(self) -> Truth:
+        """If a large `cov` is unsound, its density and its draws are NaN, so it needs no check."""
+        if type(self) is MultivariateGaussian and self._given().is_whole:
+            return self.parameters["mu"].holds(self.mu)
+        return super().valid()
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.mu.size, 1
@@ -108,6 +114,8 @@ class MultivariateGaussian(OverTensors):
         """
         order, factor = self._in_order()
         entries, surprises = list(self.mu.entries), list[Real]()
+        if factor.is_whole:
+            entries[0] = where(factor.sound, entries[0], nan)
         for i, place in enumerate(order[:MOST_CONDITIONALS]):
             *row, scale = factor.row(i)
             expected = entries[place] + linear.inner(row, surprises)

@@ -122,36 +122,37 @@ class NutsChain(NativeChain):
         self.nuts.acceptance_total = 0.0
 
     def _find_start(self) -> Iterator[int]:
-        """The best of a few draws from the prior, and of points near zero in case that is vague."""
-        posterior, tape, slots = self.posterior, self.tape, self.target.slots
+        posterior, slots = self.posterior, self.target.slots
         if not self.warm_up_length:
             yield from self.start()
-        elif posterior.moves.sites:
-            # Discrete choices and walls take a search, but a point near zero may yet do.
-            with suppress(GiveUp):
-                yield from self.start()
+            point = self.tape.values[slots]
         else:
-            self._prior_draws(1)
-        point = tape.values[slots]
-        if self.warm_up_length:
-            drawn = self._prior_draws(starting.PRIOR_DRAWS)
-            if starting.is_often_out_of_range(self.target, drawn):
-                raise fault()
-            small = starting.points_around_zero(tape.rng, len(slots))
-            points = np.vstack([point, drawn, np.where(posterior.free, small, point)])
-            if (best := starting.best_point(self.target, points)) is None:
+            # Discrete choices and walls take a search, but a point near zero may do if it fails.
+            with suppress(GiveUp):
+                yield from self.start() if posterior.moves.sites else ()
+            if (point := self._best_of_a_few()) is None:
                 yield from self.start()
-            point = tape.values[slots] if best is None else best
-        if starting.best_point(self.target, point[None]) is None:
-            raise fault()
-        if self.tunes:
-            self.nuts.scale = starting.first_scale(self.target, point, tape.rng)
+                point = self.tape.values[slots]
         if not np.isfinite(self._move_to(point)):
             raise fault()
+        if self.tunes:
+            probes = starting.affordable(starting.PROBES, posterior.density.cost, 1)
+            self.nuts.scale = starting.first_scale(self.target, point, probes)
 
-    def _prior_draws(self, count: int) -> np.ndarray:
-        slots, none = self.target.slots, np.empty((count, 0))
-        return evaluate_rows(self.tape, self.posterior.redraw, slots[:0], none, slots)[0]
+    def _best_of_a_few(self) -> np.ndarray | None:
+        """Among draws from the prior, and points near zero in case that is vague."""
+        posterior, tape, target = self.posterior, self.tape, self.target
+        slots, cost = target.slots, posterior.density.cost
+        found = [tape.values[slots]] if posterior.moves.sites else []
+        none = np.empty((starting.affordable(starting.PRIOR_DRAWS, cost, 2), 0))
+        drawn, totals = evaluate_rows(tape, posterior.redraw, slots[:0], none, slots)
+        if starting.is_often_out_of_range(target, drawn, totals):
+            raise fault()
+        small = np.where(posterior.free, starting.points_around_zero(tape.rng, len(slots)), drawn[0])
+        few = starting.affordable(len(small), cost, 2)
+        best_drawn = drawn[np.nan_to_num(totals, nan=-np.inf).argmax()]
+        best = starting.best_point(target, np.vstack([*found, best_drawn, small[:few]]))
+        return starting.best_point(target, small) if best is None else best
 
     def _move_to(self, position: np.ndarray) -> float:
         """Returns the log density there, with the terms that cannot vary."""

@@ -110,12 +110,6 @@ class Node(Operation, _Cased):
                 self.width = 0 if op is ITEM else width
                 break
 
-    def item(self, place: int) -> Node:
-        """One of a wide node's numbers."""
-        item = Node.__new__(Node)
-        item.op, item.args, item.boolean, item.width = ITEM, (self, place), False, 0
-        return item
-
     def apply(self, op: Op, args: tuple[Real, ...]) -> Real:
         if op in REWRITES and (simpler := REWRITES[op](*args)) is not None:
             return simpler

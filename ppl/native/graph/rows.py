@@ -91,7 +91,8 @@ class RowTracer(Tracer):
     def over_rows(
         self, at: Address, f: Function, count: int, columns: Sequence[Sequence[Value]]
     ) -> list[Value] | None:
-        if self._width and count > LONGER * self._width:
+        # A square table is best made a row at a time, since that is how a matrix lies in memory.
+        if self._width and (count > LONGER * self._width or count == self._width):
             raise Unfit
         if self._width or self.guard is not None or self._has_discrete or not columns:
             return None
@@ -114,8 +115,7 @@ class RowTracer(Tracer):
                 parts += self._singly(at, f, columns, rows[sorted(new.rows)], results)
                 waiting.append(np.delete(rows, new.rows))
             else:
-                for row, value in zip(rows.tolist(), found, strict=True):
-                    results[row] = value
+                results = found if len(rows) == count else _put(results, rows, found)
                 parts.append(self._part(rows, start))
                 continue
             failures += 1
@@ -288,6 +288,12 @@ class RowTracer(Tracer):
 
     def put_off(self, function: Function, args: list[Value]) -> Value | None:
         return None if self._width else super().put_off(function, args)
+
+
+def _put(results: list[Value], rows: np.ndarray, values: list[Value]) -> list[Value]:
+    for row, value in zip(rows.tolist(), values, strict=True):
+        results[row] = value
+    return results
 
 
 def _groups(codes: np.ndarray) -> list[np.ndarray]:

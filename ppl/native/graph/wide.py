@@ -5,8 +5,9 @@ Arithmetic works on them entry by entry. These functions go between them and ord
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import count, repeat
 from operator import attrgetter, itemgetter
 
 import numpy as np
@@ -90,11 +91,20 @@ def unpacked(wide: Node | Column) -> list[Real]:
         owners = np.searchsorted(starts, positions, side="right") - 1
         places = (positions - starts[owners]).tolist()
         return list(map(_entry, map(sources.__getitem__, owners.tolist()), places))
-    items = list(map(Node.item, repeat(wide), range(wide.width)))
+    items = _items(wide)
     return [item > 0.5 for item in items] if wide.boolean else items
+
+
+def _items(wide: Node) -> list[Node]:
+    """A matrix may have millions, so they are made field by field, with no loop in Python."""
+    items = list(map(object.__new__, repeat(Node, wide.width)))
+    fields = {"op": repeat(ITEM), "boolean": repeat(False), "width": repeat(0)}
+    for name, values in [*fields.items(), ("args", zip(repeat(wide), count()))]:
+        deque(map(getattr(Node, name).__set__, items, values), maxlen=0)
+    return items
 
 
 def _entry(source: Node | Column, place: int) -> Real:
     if isinstance(source, Column):
         return source.at(place)
-    return source.item(place) if source.width else source
+    return Node(ITEM, (source, place)) if source.width else source
