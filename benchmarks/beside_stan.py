@@ -33,8 +33,8 @@ DRAWS = 4000
 SEEDS = (1, 2, 3)
 SLEEP_STUDY = "sleep_slope"
 RATES = (
-    *("Model", "CmdStan", "nutpie", "ppl", "Ratio to the better", "ppl's ESS", "ppl (ms)"),
-    *("Divergences (CmdStan, nutpie, ppl)", "Gap"),
+    *("Model", "CmdStan", "nutpie", "nutpie, low rank", "ppl", "Ratio to the best"),
+    *("ppl's ESS", "ppl (ms)", "Divergences, in that order", "Gap"),
 )
 WHOLE = ("Model", "Stan compiles (s)", "Stan runs (s)", "ppl (s)", "Ratio", "ppl (MB)")
 
@@ -95,10 +95,11 @@ class Comparison:
 
         return [chain(seed) for seed in SEEDS]
 
-    def nutpie_chains(self, name: str) -> list[Chain]:
+    def nutpie_chains(self, name: str) -> list[list[Chain]]:
+        """With its default metric, and with its low-rank one."""
         script = (self.options.pymc, HERE / "nuts" / "pymc_models.py")
         done = measure(*script, name, self.data(name), DRAWS, *SEEDS, timeout=900)
-        return [summarise(**chain) for chain in json.loads(done.last_line)]
+        return [[summarise(**chain) for chain in run] for run in json.loads(done.last_line)]
 
     def versions(self) -> list[str]:
         code = "from importlib.metadata import version as v; print(v('nutpie'), v('pymc'))"
@@ -109,16 +110,16 @@ class Comparison:
         ratios, kept = [], self.options.peers
         for name in names:
             stan = remembered(kept, f"CmdStan, {name}", lambda n=name: self.stan_chains(n))
-            nutpie = remembered(kept, f"nutpie, {name}", lambda n=name: self.nutpie_chains(n))
+            nutpie = remembered(kept, f"nutpie twice, {name}", lambda n=name: self.nutpie_chains(n))
             ours = [ppl_chain(name, seed) for seed in SEEDS]
-            ratios.append(rate(ours) / max(rate(stan), rate(nutpie)))
-            divergences = (sum(c["divergences"] for c in side) for side in (stan, nutpie, ours))
+            ratios.append(rate(ours) / max(map(rate, (stan, *nutpie))))
+            divergences = (sum(c["divergences"] for c in side) for side in (stan, *nutpie, ours))
             yield [
-                *(name, rate(stan), rate(nutpie), rate(ours), ratios[-1]),
+                *(name, *map(rate, (stan, *nutpie, ours)), ratios[-1]),
                 *(median(c["ess"] for c in ours), 1000 * median(c["seconds"] for c in ours)),
                 *(", ".join(map(str, divergences)), f"{gap(ours, stan):.2f}"),
             ]
-        yield ["**Geometric mean**", "", "", "", geometric_mean(ratios)]
+        yield ["**Geometric mean**", "", "", "", "", geometric_mean(ratios)]
 
     def whole_process(self, name: str) -> list[object]:
         def stan() -> list[float]:

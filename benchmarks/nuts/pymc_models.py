@@ -70,8 +70,9 @@ def poisson_regression(data):
     return [intercept, b_sex, b_level]
 
 
-def run_chain(compiled, names, draws, seed):
+def run_chain(compiled, names, draws, seed, low_rank):
     options = {"draws": draws, "chains": 1, "seed": seed, "progress_bar": False}
+    options["low_rank_modified_mass_matrix"] = low_rank
     # The timed run leaves out the conversion to ArviZ. The seed then repeats its draws.
     started = perf_counter()
     nutpie.sample(compiled, return_raw_trace=True, **options)
@@ -90,7 +91,11 @@ def main(name, path, draws, *seeds):
     with pm.Model() as model:
         names = [variable.name for variable in globals()[name](SimpleNamespace(**data))]
     compiled = nutpie.compile_pymc_model(model, var_names=names)
-    print(json.dumps([run_chain(compiled, names, int(draws), int(seed)) for seed in seeds]))
+    runs = [
+        [run_chain(compiled, names, int(draws), int(seed), low_rank) for seed in seeds]
+        for low_rank in (False, True)
+    ]
+    print(json.dumps(runs))
 
 
 if __name__ == "__main__":

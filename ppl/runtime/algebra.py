@@ -23,7 +23,6 @@ Vectorised = Callable[..., Any]
 MOST_SYMBOLIC_PRODUCTS = 4_000_000
 # Up to these sizes, tracing each entry takes less time than loading LAPACK, and runs faster.
 SMALL_SIDE, FEW_PRODUCTS = 12, 4_000
-MOST_SIDE = 3_000
 
 
 def with_numpy(function: Vectorised, *operands: Tensor | float) -> Any:
@@ -155,13 +154,7 @@ def dot(left: Tensor, right: Tensor) -> Tensor:
 
 def packed_system(matrix: Tensor, *others: Tensor) -> list[Real] | None:
     """`packed`, for a square matrix that is worth handing to LAPACK."""
-    wholes = packed(matrix, *others) if is_large_square(matrix.shape) else None
-    if wholes and matrix.shape[0] > MOST_SIDE:
-        raise Error(
-            f"a random matrix can be factorised with up to {MOST_SIDE:,} rows, "
-            f"but this one has {matrix.shape[0]:,}"
-        )
-    return wholes
+    return packed(matrix, *others) if is_large_square(matrix.shape) else None
 
 
 def cholesky(matrix: Tensor) -> Tensor:

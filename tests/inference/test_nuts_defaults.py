@@ -7,6 +7,7 @@ import pytest
 from helpers import TIERS, Recorder, evaluate, failure
 from known_posteriors import expected
 from monte_carlo import assert_means
+from scipy.stats import lognorm, multivariate_normal
 
 from ppl.maths import functions
 
@@ -101,3 +102,39 @@ def test_perfect_cubes_have_exact_roots():
     roots = [n / 8 for n in range(-20_000, 20_000)]
     assert [functions.cbrt(root**3) for root in roots] == roots
     assert functions.cbrt(2.0) == pytest.approx(cbrt(2.0), rel=1e-15)
+
+
+def test_groups_with_little_data_and_groups_with_much_do_not_diverge():
+    """Neither the centred form nor the non-centred one suits both."""
+    ys, sds = np.array([2.0, -1.0, 0.5, 0.3, 0.31, 0.28]), np.array([5, 5, 5, 0.02, 0.02, 0.02])
+    body = f"""var tau = exponential(0.3), mu = gaussian(0, 1);
+        map2((y, sigma) => observe(Gaussian({{mu: gaussian(mu, tau), sigma}}), y),
+             {ys.tolist()}, {sds.tolist()});
+        return {{logTau: Math.log(tau)}}"""
+
+    def density(u):
+        cov = np.diag(np.exp(2 * u) + sds**2) + 1
+        return np.exp(u - 0.3 * np.exp(u)) * multivariate_normal(cov=cov).pdf(ys)
+
+    fit = quietly(body, "samples: 2000")
+    assert fit.draws.statistics["acceptance"] < 0.97
+    assert_means(fit, {"logTau": expected(lambda u: u, density, -15, 5)}, sharpness=0.05)
+
+
+@pytest.mark.parametrize("side", [11, 70])
+def test_a_latent_process_has_the_posterior_of_the_exact_one(side):
+    xs = np.linspace(0, 10, side)
+    ys = np.sin(xs) + 0.2 * np.cos(37 * xs)
+    body = f"""var rho = logNormal(0.5, 0.4), xs = {xs.tolist()};
+        var kernel = (a, b) => Math.exp(-0.5 * ((a - b) / rho) ** 2) + (a === b ? 1e-8 : 0);
+        var f = multivariateGaussian(xs.map(x => 0), xs.map(a => xs.map(b => kernel(a, b))));
+        mapIndexed((i, y) => observe(Gaussian({{mu: T.get(f, i), sigma: 0.2}}), y), {ys.tolist()});
+        return {{rho}}"""
+
+    def density(rho):
+        cov = np.exp(-0.5 * (np.subtract.outer(xs, xs) / rho) ** 2) + 0.04 * np.eye(side)
+        return lognorm(0.4, scale=np.exp(0.5)).pdf(rho) * multivariate_normal(cov=cov).pdf(ys)
+
+    grid = np.linspace(0.3, 5, 100)
+    truth = np.average(grid, weights=[density(rho) for rho in grid])
+    assert_means(quietly(body, "chains: 1, samples: 1000"), {"rho": truth}, sharpness=0.1)

@@ -11,7 +11,7 @@ import numpy as np
 from ppl.inference.gradients import starting, tuning
 from ppl.inference.gradients.centring import Hierarchy, choose_centring
 from ppl.inference.gradients.compiled import Differentiated, gradients_at
-from ppl.inference.gradients.nuts import DIVERGED, NOTES, Nuts
+from ppl.inference.gradients.nuts import DEPTH, DIVERGED, NOTES, Nuts
 from ppl.inference.gradients.trajectory import Flight, fly, log_density
 from ppl.inference.gradients.tuning import Schedule
 from ppl.inference.mcmc.moves import Moves
@@ -148,7 +148,9 @@ class NutsChain(NativeChain):
         drawn, totals = evaluate_rows(tape, posterior.redraw, slots[:0], none, slots)
         if starting.is_often_out_of_range(target, drawn, totals):
             raise fault()
-        small = np.where(posterior.free, starting.points_around_zero(tape.rng, len(slots)), drawn[0])
+        small = np.where(
+            posterior.free, starting.points_around_zero(tape.rng, len(slots)), drawn[0]
+        )
         few = starting.affordable(len(small), cost, 2)
         best_drawn = drawn[np.nan_to_num(totals, nan=-np.inf).argmax()]
         best = starting.best_point(target, np.vstack([*found, best_drawn, small[:few]]))
@@ -171,7 +173,10 @@ class NutsChain(NativeChain):
                 positions[:, posterior.formed] = held
         self._move_to(positions[-1])
         if not posterior.discrete_count:
-            tuning.fit_metric(self.nuts, positions, gradients_at(self.target, positions)[1])
+            is_slow = self._noted[: len(rows), DEPTH].mean() > tuning.SLOW_DEPTH
+            tuning.fit_metric(
+                self.nuts, positions, gradients_at(self.target, positions)[1], is_slow
+            )
         else:
             # Earlier gradients depended on discrete choices that have since moved.
             latest = positions[-max(10, len(positions) // 4) :]

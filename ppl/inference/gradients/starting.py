@@ -10,7 +10,15 @@ from ppl.inference.gradients.trajectory import Target
 # Points are tried at these distances from zero. Tiny ones suit the slope of a predictor in large
 # units, where exp overflows at any ordinary value. Large ones suit a bound on large data.
 REACHES = np.array(
-    [0.5, 1e-7, 2.0, 1e-3, *[2.0] * 11, *10.0 ** -np.arange(0.5, 14), *4.0 ** np.arange(1, 5).repeat(2)]
+    [
+        0.5,
+        1e-7,
+        2.0,
+        1e-3,
+        *[2.0] * 11,
+        *10.0 ** -np.arange(0.5, 14),
+        *4.0 ** np.arange(1, 5).repeat(2),
+    ]
 )
 # Shrinking a point by this much ends any overflow, and keeps the sign of each coordinate.
 SHRINKAGE = 1e-12

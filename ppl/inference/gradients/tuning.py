@@ -13,7 +13,7 @@ from ppl.inference.mcmc.chain import Settings
 # The windows of a warm-up of the usual length. The last tunes only the step size.
 WINDOWS = (10, 15, 25, 50, 100, 100, 200, 150)
 USUAL_LENGTH = sum(WINDOWS)
-FIRST_DEPTH = 6
+FIRST_DEPTH, SLOW_DEPTH = 6, 5.5
 # After a window this long, with trees this shallow, more windows would gain little.
 ENOUGH, EASY_DEPTH = 100, 4.4
 # Each time that the draws diverge, the step size is tuned again, towards the next of these.
@@ -94,12 +94,15 @@ def diagonal_scale(
     return np.where(moved & np.isfinite(scale) & (scale > 0), scale, otherwise)
 
 
-def fit_metric(nuts: Nuts, positions: np.ndarray, gradients: np.ndarray) -> None:
-    """The same criterion, for a diagonal and then for the few directions where that is far off."""
+def fit_metric(nuts: Nuts, positions: np.ndarray, gradients: np.ndarray, is_slow: bool) -> None:
+    """The same criterion, for a diagonal and then for the few directions where that is far off.
+
+    Few draws are trusted only if the chain `is_slow`, and so has little to lose.
+    """
     count, size = positions.shape
     nuts.scale, nuts.rank, nuts.stale = diagonal_scale(positions, gradients, nuts.scale), 0, 1
     plenty = len(np.unique(positions[:, 0])) > 2.5 * size + 10
-    if not (plenty or count >= 90) or not 1 < size <= MOST_DIMENSIONS:
+    if not (plenty or count >= 90 or is_slow) or not 1 < size <= MOST_DIMENSIONS:
         return
     x = (positions - positions.mean(axis=0)) / nuts.scale
     g = (gradients - gradients.mean(axis=0)) * nuts.scale
@@ -107,7 +110,7 @@ def fit_metric(nuts: Nuts, positions: np.ndarray, gradients: np.ndarray) -> None
         return
     basis = np.linalg.qr(np.vstack([x, g]).T)[0] if size > 2 * count else np.eye(size)
     x, g = x @ basis, g @ basis
-    ridge = np.eye(basis.shape[1]) * (1e-9 if plenty else 0.3 * size / count)
+    ridge = np.eye(basis.shape[1]) * (1e-9 if plenty else 0.01 if is_slow else 0.3 * size / count)
     root, inverse_root = _roots(g.T @ g / count + ridge)
     # The geometric mean of the draws' covariance and the inverse of the gradients'.
     covariance = inverse_root @ _roots(root @ (x.T @ x / count + ridge) @ root)[0] @ inverse_root

@@ -6,7 +6,7 @@ Arithmetic works on them entry by entry. These functions go between them and ord
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count, repeat
 from operator import attrgetter, itemgetter
 
@@ -98,8 +98,13 @@ def unpacked(wide: Node | Column) -> list[Real]:
 def _items(wide: Node) -> list[Node]:
     """A matrix may have millions, so they are made field by field, with no loop in Python."""
     items = list(map(object.__new__, repeat(Node, wide.width)))
-    fields = {"op": repeat(ITEM), "boolean": repeat(False), "width": repeat(0)}
-    for name, values in [*fields.items(), ("args", zip(repeat(wide), count()))]:
+    fields: dict[str, Iterable[object]] = {
+        "op": repeat(ITEM),
+        "args": zip(repeat(wide), count()),
+        "boolean": repeat(False),
+        "width": repeat(0),
+    }
+    for name, values in fields.items():
         deque(map(getattr(Node, name).__set__, items, values), maxlen=0)
     return items
 
