@@ -71,6 +71,8 @@ class Program:
             if sum(map(len, rows)) <= MOST_TOKENS:
                 break
         self.of, self.tables = cutter.of, cutter.table_entries
+        # The statements of wide nodes, each of which has a slot for every row.
+        self.of_wide = cutter.wides
         by_id = {id(shape): (rank, group) for rank, (shape, group) in enumerate(rows.items())}
         self.statements = cutter.statements
         self.statements.sort(key=lambda s: (s.section, s.level, by_id[id(s.shape)][0]))

@@ -120,7 +120,7 @@ class Cutter:
         self.shapes: dict[Shape, Shape] = {_GIVEN: _GIVEN}
         self._users: dict[Node, list[Node]] = {}
         self._homes: dict[Node, set[Node]] = {}
-        self._wides: dict[Node, WideStatement] = {}
+        self.wides: dict[Node, WideStatement] = {}
         self._shared = self._find_shared(root for roots in sections for root in roots)
         self._noisy = False
         for self._section, roots in enumerate([*sections, given]):
@@ -234,9 +234,9 @@ class Cutter:
         return self._tables[key]
 
     def _wide(self, node: Node) -> WideStatement:
-        if node in self._wides:
-            return self._wides[node]
-        made = self._wides[node] = WideStatement()
+        if node in self.wides:
+            return self.wides[node]
+        made = self.wides[node] = WideStatement()
         made.node, made.readings, made.columns = node, [], []
         made.size = made.width = 1 if node.op in TERMS else node.width
         if isinstance(node.op, WholeOp):

@@ -83,6 +83,11 @@ class RowTracer(Tracer):
     def observed(self, entries: list[Observation]) -> None:
         self._observed: list[Observation | list[_Part]] = list(entries)
 
+    @property
+    def observed_by_rows(self) -> list[Observation | list[_Part]]:
+        """As they were traced: a loop's parts each have one observation for many rows."""
+        return self._observed
+
     @cached_property
     def _each_observed(self) -> list[Observation]:
         with self.active():
