@@ -97,7 +97,8 @@ def _rows(frame: Any, name: str, depth: int) -> Value:
     names = _keys(list(frame.columns), name)
     columns = {n: frame.iloc[:, i] for i, n in enumerate(names)}
     cells = [_cells(column, f"{name}.{n}", depth) for n, column in columns.items()]
-    rows = list(map(Row, map(zip, repeat(names), zip(*cells, strict=True))))
+    by_row = zip(*cells, strict=True) if cells else [()] * len(frame)
+    rows = list(map(Row, map(zip, repeat(names), by_row)))
     factors = {
         n: (_levels(column, f"{name}.{n}", depth), bool(column.cat.ordered))
         for n, column in columns.items()

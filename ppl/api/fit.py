@@ -59,7 +59,9 @@ class Predictions(list[Distribution]):
         return np.stack([each.draws for each in self])
 
     def mean(self) -> np.ndarray:
-        return np.array([each.mean() for each in self])
+        """For each row, a number, or a row of each level's probability."""
+        means = [each.mean() for each in self]
+        return np.array([[*mean.values()] if isinstance(mean, dict) else mean for mean in means])
 
     def to_pandas(self) -> Any:
         """For each row: `mean`, `sd`, `q025`, `q50` and `q975`, or each level's probability."""

@@ -14,6 +14,7 @@ from ppl.analysis.regression.identification import require_identified
 from ppl.analysis.regression.model import Regression, Specification
 from ppl.analysis.regression.priors import read_priors
 from ppl.analysis.regression.table import SMOOTH_SIZE, Declared
+from ppl.analysis.regression.variables import COLUMN, Variable
 from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error, suggestion
@@ -37,8 +38,16 @@ from ppl.source import Address
 PROVIDES = "regress predict polyBasis smoothBasis"
 
 OWN_OPTIONS = ("family", "link", "priors", "center", "levels")
+# What users of brms and bambi may write, and what to do here.
+_OTHERS_OPTIONS = {
+    **dict.fromkeys(("iter", "draws"), "samples is the number of draws to keep from each chain"),
+    **dict.fromkeys(("warmup", "tune"), "burn is the length of warm-up"),
+    **dict.fromkeys(("control", "target_accept"), "write kernel: {NUTS: {targetAccept: 0.95}}"),
+    **dict.fromkeys(("cores", "threads", "backend"), "leave it out"),
+}
 # A family as R would call it: `Gamma()`, `bernoulli("probit")` or `binomial(link = probit)`.
 _CALL = re.compile(r"""(\w+)(?:\(\s*(?:link\s*=\s*)?["']?(\w*)["']?\s*\))?""")
+_NUMBER_OR_DATE = re.compile(r"\s*[-+$]?[0-9][-+0-9.,:/eET% ]*")
 
 
 @control("regress", pure=True)
@@ -58,6 +67,8 @@ def regress(
     current().effect("fits a regression")
     if type(formula) is not str:
         raise mismatch("regress", "a formula in quotes first", formula)
+    for name in _OTHERS_OPTIONS.keys() & (options if isinstance(options, dict) else ()):
+        raise Error(f"regress has no option {name}", hint=_OTHERS_OPTIONS[name])
     given = Options("regress", options, (*OWN_OPTIONS, "method", *sorted(EVERY_OPTION)), at)
     rows, own_levels = read_rows(rows, "regress"), _own_levels(given)
     declared = {name: Declared(*x) for name, x in getattr(rows[0], "factors", {}).items()}
@@ -72,9 +83,30 @@ def regress(
     for name in own_levels.keys() - regression.columns:
         hint = suggestion(name, regression.columns)
         raise Error(f"levels names the column {name}, which the formula does not use", hint=hint)
+    _warn_of_numbers_as_text(regression, at)
     require_identified(regression)
     settings = {key: value for key, value in given.given.items() if key not in OWN_OPTIONS}
     return sample_regression(at, regression, regression.model(), settings)
+
+
+def _warn_of_numbers_as_text(regression: Regression, at: Address) -> None:
+    """Dates, or numbers with a stray word among them, would quietly get a coefficient each."""
+    for name in regression.predictor_columns():
+        column = Variable(COLUMN, (name,))
+        if regression.table.values(column).dtype != object or name in regression.table.declared:
+            continue
+        levels = regression.table.distinct(column)
+        count = sum(_NUMBER_OR_DATE.fullmatch(level) is not None for level in levels)
+        if (
+            count > 12
+            and count > 0.8 * len(levels)
+            and f"factor({name})" not in regression.specification.formula
+        ):
+            current().warn(
+                f"{name} is text, so each of its {len(levels)} values is a level of a factor. "
+                f"Make it a number for one slope, or write factor({name}) if this is meant",
+                at,
+            )
 
 
 def compile_expression(code: str) -> Value:

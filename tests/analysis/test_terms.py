@@ -118,6 +118,7 @@ def test_a_smooth_recovers_a_curve():
         ("y ~ relevel(g, 2)", "{}", "b_Intercept b_g0 b_g1 b_g3 sigma"),
         ("y ~ f", "{levels: {f: ['c', 'unused', 'b', 'a']}}", "b_Intercept b_fb b_fa sigma"),
         ("y ~ scale(x) + poly(z, 2)", "{}", "b_Intercept b_scalex b_polyz21 b_polyz22 sigma"),
+        ("y ~ I(x**2)", "{}", "b_Intercept b_IxE2 sigma"),
         ("bf(y ~ 1, sigma ~ 0 + said)", "{}", "b_Intercept b_sigma_saidno b_sigma_saidyes"),
         ("relevel(f, 'b') ~ 1", "{family: 'categorical'}", "b_mua_Intercept b_muc_Intercept"),
         ("f ~ 1, muc ~ z", "{family: 'categorical'}", "b_mub_Intercept b_muc_Intercept b_muc_z"),
@@ -261,6 +262,16 @@ def test_missing_values_are_counted():
     assert "rows.filter(row => row.y != null && row.x != null)" in error.hint
 
 
+@pytest.mark.parametrize(("term", "warns"), [("day", True), ("factor(day)", False), ("f", False)])
+def test_numbers_or_dates_that_are_text_are_pointed_out(term, warns):
+    console, rows = (
+        Recorder(),
+        [row | {"day": f"2020-01-{i // 1.5:.0f}"} for i, row in enumerate(ROWS)],
+    )
+    regress(f"y ~ {term}", rows=rows, console=console)
+    assert any("is text" in warning for warning in console.warnings) == warns
+
+
 def test_a_new_group_that_is_nearly_a_known_one_is_pointed_out():
     console = Recorder()
     regress(
@@ -276,6 +287,8 @@ def test_a_new_group_that_is_nearly_a_known_one_is_pointed_out():
         ("y ~ x, sigma ~ x, sigma ~ z", "{}", "two formulas for sigma"),
         ("y ~ x, sigma ~ x", "{priors: {sigma: 'normal(0, 1)'}}", "Intercept_sigma"),
         ("y ~ (1 | p | g)", "{}", "across formulas"),
+        ("Surv(k, x) ~ z", "{}", "cens(1 - event)"),
+        ("y ~ x", "{iter: 2000}", "samples is the number"),
         ("y ~ s(x):f", "{}", "s(x, by = f)"),
         ("y ~ s(x, z)", "{}", "too many arguments"),
         ("y ~ s(g)", "{}", "from 3 to 4"),

@@ -22,6 +22,11 @@ from ppl.errors import Error, suggestion
 
 MAX_TERMS = 500
 _ANYWHERE = (*FUNCTIONS, *FACTORS, "I", "scale", "mean", "sd")
+_INSTEAD = {
+    "cbind": "for successes out of trials, write y | trials(n) ~ ...",
+    "Surv": "for survival times, write time | cens(1 - event) ~ ...",
+    **dict.fromkeys(("ns", "bs", "t2", "te", "gp"), "for a smooth curve, write s(x)"),
+}
 
 # The variables that a term multiplies together. The intercept has none.
 Term = tuple[Variable, ...]
@@ -145,7 +150,9 @@ def _checked(variable: Variable, is_term: bool = False) -> Variable:
         raise Error(f"{variable} can only be added {place}", hint=hint)
     elif kind not in OPERATIONS:
         known = (*_ANYWHERE, "poly", "s", "offset")
-        hint = suggestion(kind, known) or f"the functions are {', '.join(known)}"
+        hint = (
+            _INSTEAD.get(kind) or suggestion(kind, known) or f"the functions are {', '.join(known)}"
+        )
         raise Error(f"a formula cannot use the function {kind}", hint=hint)
     for part in parts:
         _checked(part)

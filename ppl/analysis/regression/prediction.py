@@ -172,6 +172,9 @@ def _levels(effects: Effects, table: Table) -> list[Level]:
     for variable, fitted in zip(effects.by, effects.levels[0], strict=True):
         column = variable.subject if variable.kind in FACTORS else variable
         if column.kind == COLUMN and table.fitted is not table:
+            if not any(column.parts[0] in row for row in table.rows):
+                hint = "name a known group or a new one, or leave groups out with groups: false"
+                raise Error(f"the rows to predict have no column {column}", hint=hint)
             columns.append([_as_level(variable, x, fitted) for x in table.cells(column.parts[0])])
         else:
             columns.append(table.values(variable).tolist())

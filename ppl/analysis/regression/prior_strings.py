@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from inspect import signature
-from math import inf
 
 from ppl.analysis.regression.syntax import parse, variable_of
 from ppl.analysis.regression.table import Table
@@ -98,14 +97,15 @@ def _statements(call: Variable) -> list[tuple[str, Prior]]:
     if "prior" not in given:
         raise Error(f"{call} needs a distribution first")
     prior = _distribution(given.pop("prior"))
-    bounds = [_number(given.pop(k), call) if k in given else end for k, end in _BOUNDS.items()]
-    if bounds != [-inf, inf]:
-        prior = Truncated(prior, *[None if abs(bound) == inf else bound for bound in bounds])
+    bounds = [_bound(given.pop(name, None), call) for name in ("lb", "ub")]
+    if bounds != [None, None]:
+        prior = Truncated(prior, *bounds)
     words = {key: _word(value) for key, value in given.items()}
     return [(_name(words.pop("class", "b"), **words), prior)]
 
 
-_BOUNDS = {"lb": -inf, "ub": inf}
+def _bound(part: Variable | None, call: Variable) -> float | None:
+    return None if part is None or str(part) in ("Inf", "-Inf", "NA") else _number(part, call)
 
 
 def _word(variable: Variable) -> str:

@@ -28,7 +28,7 @@ _GRAMMAR = r"""
     ?product: colon | product "*" colon -> multiply | product "/" colon -> divide
     ?colon: signed | colon ":" signed -> interact
     ?signed: raised | "-" signed -> negate
-    ?raised: atom | atom "^" signed -> power
+    ?raised: atom | atom ("^" | "**") signed -> power
     ?atom: NAME -> column | NUMBER -> number | TEXT -> text | "(" bar ")" -> parens
          | NAME "(" (argument ("," argument)*)? ")" -> call
     ?argument: test | NAME "=" test -> setting

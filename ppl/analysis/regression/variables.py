@@ -55,7 +55,7 @@ SIGNATURES = {
     **dict.fromkeys((*FUNCTIONS, "I", "factor", "as.factor", "C", "mean", "sd", "offset"), "x"),
     "relevel": "x ref",
     "scale": "x center scale",
-    "poly": "x degree raw",
+    "poly": "x degree * raw",
     "s": "x * k by bs",
     "se": "x sigma",
     "trials": "x",
