@@ -65,8 +65,8 @@ def _off_graph(
 ) -> Outcome:
     from ppl.inference.tempering.general import STATEMENTS_PER_STEP, TraceTempering, TraceTerrain
 
-    # An iteration here moves only one choice.
-    settings = settings._replace(lag=4 * bool(settings.wanted))
+    # Few scouts can be afforded here, so there are more chains. An iteration moves one choice.
+    settings = settings._replace(chains=4, lag=4 * bool(settings.wanted))
     terrain = TraceTerrain(engine, run, at, model)
     sampler = terrain.sampler(settings)
     draws, findings = settle(run, sampler, settings, hasty=True)

@@ -43,10 +43,13 @@ def examine(sampler: Sampler, draws: Draws) -> list[Finding]:
     names, findings = list(tables), []
     if len(names) > MOST_NUMBERS:
         names = sorted(names, key=lambda name: -_unevenness(tables[name]))[:MOST_NUMBERS]
+    families = sampler.families() if hasattr(sampler, "families") else None
     for name in names:
-        table = tables[name]
+        rhat, ess = worst_rhat_and_ess([table := tables[name]])
+        if families is not None and ess > 0:
+            ess = min(ess, _ess_by_family(table, _thinned(families.reshape(draws.chains, -1))))
         label = "the result" if name == "value" else name
-        findings.append(Finding(label, *worst_rhat_and_ess([table]), table.size, True))
+        findings.append(Finding(label, rhat, ess, table.size, True))
     for at, table in sampler.watched():
         # Chain by chain, because chains may rightly settle on different labels for a mixture.
         ess = sum(worst_rhat_and_ess([row[None]])[1] for row in _thinned(table))
@@ -56,10 +59,21 @@ def examine(sampler: Sampler, draws: Draws) -> list[Finding]:
     return findings
 
 
+def _above_median(table: np.ndarray) -> np.ndarray:
+    median = np.partition(table, table.size // 2, axis=None)[table.size // 2]
+    return table > median if median < table.max() else table >= median
+
+
+def _ess_by_family(table: np.ndarray, families: np.ndarray) -> float:
+    """Under tempering a few stuck replicas can take turns, which autocorrelation hardly shows."""
+    above = _above_median(table).ravel()
+    spread = np.square(np.bincount(families.ravel(), above - above.mean())).sum()
+    return float(above.var() * above.size**2 / spread) if spread else np.inf
+
+
 def _unevenness(table: np.ndarray) -> float:
     """Quicker than R-hat: how far stretches differ in their share of draws above the median."""
-    median = np.partition(table, table.size // 2, axis=None)[table.size // 2]
-    above = table > median if median < table.max() else table >= median
+    above = _above_median(table)
     shares = [part.mean(axis=1) for part in np.array_split(above, STRETCHES, axis=1) if part.size]
     return float(np.var(shares) / (above.var() or 1.0))
 

@@ -10,7 +10,7 @@ from ppl.distributions.draws import Draws
 from ppl.inference.collect import gather
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.general import GeneralSampler, TraceChain, warm_up_length
-from ppl.inference.tempering.ladder import BUDGET, JUMPS, Ladder, Scans, scan
+from ppl.inference.tempering.ladder import BUDGET, JUMPS, Ladder, Scans, scan, tours_of
 from ppl.inference.tempering.modes import Mode, shares_of
 from ppl.inference.tempering.scouts import MOST_BRANCHES
 from ppl.inference.tempering.trace_chains import Outline, Party, TraceReplicas
@@ -162,6 +162,9 @@ class TraceTempering:
     def draws(self) -> Draws:
         terrain, collectors = self.terrain, [chain.replicas.collector for chain in self.chains]
         return gather(terrain.run, terrain.at, terrain.model, self.start, collectors)
+
+    def families(self) -> np.ndarray | None:
+        return tours_of([chain.ladder for chain in self.chains])
 
     def watched(self) -> list[tuple[Address, np.ndarray]]:
         return []

@@ -6,7 +6,7 @@ last. Neighbours swap, even and odd pairs by turns, which carries states from th
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -34,10 +34,13 @@ class Scans(Struct):
     order: Ints
     rising: Ints
     round_trips: int
-    parity: int
+    # For each replica, the scan in which it left the prior, which names its tour.
+    tours: Ints
+    done: int
     count: int
-    # For each scan, the log likelihood on each rung.
+    # For each scan, the log likelihood on each rung, and the tour that is on the top rung.
     scores: Floats
+    tops: Ints
 
 
 @kernel
@@ -48,14 +51,16 @@ def scan(job: Scans) -> None:
         scores = job.scores[row * job.rungs :]
         for k in range(job.rungs):
             scores[k] = job.explore(job.replicas, order[k], k, powers[k])
+        job.tops[row] = job.tours[order[top]]
         for k in range(top):
             log_ratio = (powers[k + 1] - powers[k]) * (scores[k] - scores[k + 1])
-            if k % 2 == job.parity and -job.rng.standard_exponential() < log_ratio:
+            if k % 2 == job.done % 2 and -job.rng.standard_exponential() < log_ratio:
                 order[k], order[k + 1] = order[k + 1], order[k]
-        job.parity = 1 - job.parity
+        job.done += 1
         job.round_trips += job.rising[order[top]]
         job.rising[order[top]] = 0
-        job.rising[order[0]] = top > 0
+        if top > 0:
+            job.rising[order[0]], job.tours[order[0]] = 1, job.done + MOST_RUNGS
 
 
 ENTRIES = [scan]
@@ -93,6 +98,7 @@ class Ladder:
         self.job = Scans(powers=np.ones(1), order=np.zeros(1, dtype=np.int64), rungs=1)
         self._arrange(np.append(0, np.geomspace(1e-6, 1, FIRST_RUNGS - 1)) if heats else np.ones(1))
         self._pieces: list[np.ndarray] = []
+        self.tours: list[np.ndarray] = []
 
     def cost(self) -> float:
         return self.job.rungs * self.replicas.sweep_cost()
@@ -108,15 +114,16 @@ class Ladder:
             yield from self.advance(length)
             if self.job.rungs > 1:
                 self._arrange(spaced(self.job.powers, self.scores()[length // 2 :]))
-        self._pieces, self.job.round_trips = [], 0
+        self._pieces, self.tours, self.job.round_trips = [], [], 0
 
     def advance(self, scans: int) -> Iterator[int]:
         job = self.job
         while scans:
             job.count = min(scans, 1 + int(STATEMENTS_PER_CALL / self.cost()))
-            job.scores = np.empty(job.count * job.rungs)
+            job.scores, job.tops = np.empty(job.count * job.rungs), np.empty(job.count, np.int64)
             self.replicas.run(job)
             self._pieces.append(job.scores.reshape(job.count, -1))
+            self.tours.append(job.tops)
             scans -= job.count
             yield job.count
 
@@ -132,6 +139,13 @@ class Ladder:
         self.replicas.rearrange((order[:1] * count + order)[-count:], nearest.tolist())
         job.powers, job.rungs = powers, count
         job.order, job.rising = np.arange(count), np.zeros(count, dtype=np.int64)
+        job.tours = np.arange(count)
+
+
+def tours_of(ladders: Sequence[Ladder]) -> np.ndarray:
+    """For each draw, a number that it shares with those that came from the same prior draw."""
+    count = len(ladders)
+    return np.concatenate([np.concatenate(x.tours) * count + i for i, x in enumerate(ladders)])
 
 
 def spaced(powers: np.ndarray, scores: np.ndarray) -> np.ndarray:

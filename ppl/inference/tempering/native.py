@@ -23,7 +23,7 @@ from ppl.inference.mcmc.sweep import (
 from ppl.inference.mcmc.walk import Recorder, record
 from ppl.inference.tempering.graph_moves import Mixture, jump, mixture_of, slide
 from ppl.inference.tempering.graph_terrain import GraphTerrain
-from ppl.inference.tempering.ladder import BUDGET, JUMPS, Ladder, Scans, scan
+from ppl.inference.tempering.ladder import BUDGET, JUMPS, Ladder, Scans, scan, tours_of
 from ppl.inference.tempering.modes import Mode
 from ppl.native.code.kernel import Floats, Struct, kernel
 from ppl.native.code.launch import call
@@ -166,6 +166,9 @@ class GraphTempering(NativeSampler):
     ) -> None:
         kind = partial(GraphLadder, terrain, modes, heats)
         super().__init__(graph, list(terrain.moves.sites), terrain.moves, kind, settings)
+
+    def families(self) -> np.ndarray | None:
+        return tours_of([chain.ladder for chain in self.chains])
 
     def watched(self) -> list[tuple[Address, np.ndarray]]:
         return []

@@ -19,7 +19,7 @@ MOST_CONTINUOUS = 200
 NEGLIGIBLE = 7.0
 # The statements that each stage of a thorough search may run.
 STAGE = 40_000_000
-MOST_MODES, MOST_BRANCHES, FEW_BRANCHES = 48, 32, 4
+MOST_MODES, MOST_BRANCHES, FEW_BRANCHES, FEW_SCOUTS = 48, 32, 4, 6
 
 
 class Terrain(Protocol):
@@ -69,7 +69,7 @@ class Scouts:
     def find_rival(self, visited: Mode, statements: float) -> bool:
         """Whether there is a mode that matters, and that some chains came to too seldom."""
         self._branch_from(visited, 5 * statements)
-        self._scatter(24, self.spent + statements)
+        self._scatter(0, 21, self.spent + statements)
         shares = {mode: visited.share_in(mode) for mode in self.modes}
         if all(share > 0.02 for share in shares.values()):
             return False
@@ -85,7 +85,7 @@ class Scouts:
         """More scouts, then the branches of each good mode, then a closer look at each."""
         if self.size > MOST_CONTINUOUS:
             return []
-        self._scatter(96, self.spent + STAGE)
+        self._scatter(FEW_SCOUTS, 96, self.spent + STAGE)
         limit, explored = self.spent + STAGE, set[Mode]()
         while new := [mode for mode in self._distinct(NEGLIGIBLE) if mode not in explored]:
             explored.add(new[0])
@@ -106,12 +106,12 @@ class Scouts:
         branches = {tuple(state[self._finite_switches(state)]) for state in states}
         return 0 < len(branches) == len(modes) < MOST_MODES
 
-    def _scatter(self, most: int, limit: float) -> None:
+    def _scatter(self, least: int, most: int, limit: float) -> None:
         """Send scouts by turns from the prior, down random branches, and from the prior's tails."""
         terrain = self.terrain
         tries = 1 + int((limit - self.spent) / most / terrain.sweep_cost)
         for number in range(most):
-            if self.spent + LOOK * terrain.sweep_cost > limit:
+            if number >= least and self.spent + LOOK * terrain.sweep_cost > limit:
                 return
             start, pins = terrain.draw(tries), []
             if number % 3 == 1:
@@ -146,7 +146,9 @@ class Scouts:
         for mode in sorted(self.modes, key=lambda mode: -mode.log_mass):
             if found and (mode.log_mass < found[0].log_mass - slack or len(found) == MOST_MODES):
                 break
-            if not any(other.share_in(mode) > 0.1 for other in found):
+            # A sketch that spans several branches cannot stand in for a sketch of one.
+            sharp = [other for other in found if len(other.pins) >= len(mode.pins)]
+            if not any(other.share_in(mode) > 0.1 for other in sharp):
                 found.append(mode)
         return found
 
