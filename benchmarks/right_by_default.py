@@ -60,11 +60,10 @@ def main() -> int:
     parser.add_argument("--verbose", action="store_true", help="report the right answers too")
     args = parser.parse_args()
     counts = {kind: Counter[str]() for kind in KINDS}
-    for trial in TRIALS:
-        if args.names and not any(name in trial.name for name in args.names):
-            continue
-        counts[trial.kind]["models"] += 1
-        for seed in range(1, args.seeds + 1):
+    chosen = [x for x in TRIALS if not args.names or any(name in x.name for name in args.names)]
+    for seed in range(1, args.seeds + 1):
+        for trial in chosen:
+            counts[trial.kind]["models"] += seed == 1
             started = process_time()
             verdict, story = judge(trial, seed, args.engine == "auto")
             counts[trial.kind][verdict] += 1

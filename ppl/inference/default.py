@@ -30,8 +30,13 @@ def wanted_draws(run: Run, count: int | None) -> int:
 def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
     count = options.count("samples", 1) if "samples" in options else None
     try:
+        started = perf_counter()
         marginal = exact.exactly(run, at, model, FEASIBLE, wanted_draws(run, count))
-        announce(run, "Infer enumerated the model exactly")
+        if isinstance(marginal, SampledMarginal):
+            _add_figures(marginal, started)
+            announce(run, "Infer drew exactly, because there are too many results to list")
+        else:
+            announce(run, "Infer enumerated the model exactly")
         return marginal
     except Intractable as obstacle:
         announce(run, f"Infer samples, because {obstacle.message}")
@@ -44,8 +49,11 @@ def by_sampling(run: Run, at: Address, model: Function, count: int | None) -> Sa
     from ppl.inference.fitting import fitting_draws
 
     started = perf_counter()
-    draws = fitting_draws(run, at, model, count)
-    # A caller cannot know which sampler will run, so independent draws report these too.
+    return _add_figures(SampledMarginal(fitting_draws(run, at, model, count)), started)
+
+
+def _add_figures(marginal: SampledMarginal, started: float) -> SampledMarginal:
+    """A caller cannot know which sampler will run, so independent draws report these too."""
     figures = {"divergences": 0.0, "gradients": 0.0, "seconds": perf_counter() - started}
-    draws.statistics = figures | draws.statistics
-    return SampledMarginal(draws)
+    marginal.draws.statistics = figures | marginal.draws.statistics
+    return marginal

@@ -15,7 +15,7 @@ from ppl.inference.mcmc.health import Finding, complaints, least_ess, mixed_slow
 from ppl.inference.mcmc.thinning import thinned
 from ppl.inference.tempering import Tempering, temper, tempering_settings
 from ppl.inference.tempering.modes import Mode
-from ppl.inference.tempering.scouts import MOST_CONTINUOUS, Scouts, Terrain
+from ppl.inference.tempering.scouts import MOST_CONTINUOUS, MOST_WITH_BRANCHES, Scouts, Terrain
 from ppl.inference.tiers import Engine, announce, natively, run_job
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
@@ -26,8 +26,9 @@ if TYPE_CHECKING:
 
 # Scouts may run this many statements, or this share of what the chains ran.
 SCOUTING, SCOUTING_SHARE = 8_000_000, 0.2
-# The statements in a sweep, up to which a whole ladder is cheap, and up to which it is bearable.
-CHEAP_HEAT, BEARABLE_HEAT = 3_000, 100_000
+# The statements in a sweep, up to which a whole ladder is cheap, a whole ladder is bearable, and
+# scouts and jumps alone are bearable.
+CHEAP_HEAT, BEARABLE_HEAT, BEARABLE_SWEEP = 3_000, 100_000, 250_000
 # Draws, and the warnings that they call for.
 Outcome = tuple[Draws, list[str]]
 
@@ -48,7 +49,8 @@ def _on_graph(run: Run, graph: Graph, settings: Settings) -> Outcome:
 
     sampler = native_sampler(graph, settings)
     size = sum(choice.dist.continuous for choice in sampler.kept)
-    can_scout = bool(sampler.kept) and size <= MOST_CONTINUOUS
+    most = MOST_CONTINUOUS if settings.kernel == "NUTS" else MOST_WITH_BRANCHES
+    can_scout = bool(sampler.kept) and size <= most
     draws, findings = settle(run, sampler, settings, hasty=can_scout)
     if not can_scout:
         return draws, complaints(findings, draws, settings)
@@ -90,7 +92,7 @@ def _checked(
     """The chains' draws, unless they missed a mode, or mixed slowly and tempering does better."""
     scouts, warnings = Scouts(terrain), complaints(findings, draws, settings)
     missed = scouts.find_rival(visited, max(SCOUTING, SCOUTING_SHARE * work))
-    if not (missed or mixed_slowly(findings, settings)):
+    if not (missed or (mixed_slowly(findings, settings) and terrain.sweep_cost < BEARABLE_SWEEP)):
         return draws, warnings
     why = "scouts found a mode that the chains missed" if missed else "the chains mixed slowly"
     announce(run, f"Infer turns to tempering, because {why}")

@@ -34,11 +34,12 @@ PILOT_STEPS, GENERAL_STEPS, NATIVE_STATEMENTS = 2_000, 200_000, 200_000_000
 class _Pilot(Rejection):
     """Rejection that finds out whether it can work at all, in place of failing."""
 
-    bounded, soft = True, False
+    bounded, soft, discrete = True, False, False
     # The expected number of draws accepted so far, which is steadier than the actual one.
     expected = 0.0
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+        self.discrete |= not dist.continuous
         if not dist.proper:
             self.bounded = False
             raise Impossible(at)
@@ -59,12 +60,13 @@ class _Pilot(Rejection):
 
 def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> Draws:
     """Independent draws by rejection are best. Failing that, NUTS for a smooth model, or MH."""
-    if draws := _by_rejection(run, at, model, count):
+    pilot = _Pilot(run, at, model)
+    if draws := _by_rejection(pilot, count):
         return draws
     graph, kernel = None, "MH"
     try:
         if not native_obstacle(run):
-            graph, kernel = _chain_graph(run, at, model)
+            graph, kernel = _chain_graph(run, at, model, pilot.discrete)
     except GiveUp as reason:
         announce(run, f"Infer cannot use the graph, because {obstacle_of(reason)}")
     announce(run, f"Infer turns to {kernel}")
@@ -82,8 +84,8 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
     return draws
 
 
-def _by_rejection(run: Run, at: Address, model: Function, count: int | None) -> Draws | None:
-    pilot, wanted = _Pilot(run, at, model), wanted_draws(run, count)
+def _by_rejection(pilot: _Pilot, count: int | None) -> Draws | None:
+    run, at, model, wanted = pilot.run, pilot.at, pilot.model, wanted_draws(pilot.run, count)
     pilot.advance(wanted, PILOT_STEPS)
     if not pilot.bounded or (pilot.soft and pilot.expected < HOPELESS):
         return None
@@ -115,14 +117,22 @@ def _by_rejection(run: Run, at: Address, model: Function, count: int | None) -> 
     return None
 
 
-def _chain_graph(run: Run, at: Address, model: Function) -> tuple[Graph, str]:
+def _chain_graph(run: Run, at: Address, model: Function, discrete: bool) -> tuple[Graph, str]:
     """NUTS sums finite choices out. That would hide from scouts any that picks a branch for all."""
+    from ppl.inference.tempering.scouts import MOST_CONTINUOUS
     from ppl.native.tracing import trace
 
+    plain = trace(run, at, model, "tempering") if discrete else None
+    if plain:
+        size = sum(choice.dist.continuous for choice in plain.weighed_choices())
+        if plain.tracer.cutoffs and size > MOST_CONTINUOUS:
+            raise GiveUp("few of the choices that it could make are made in any one execution")
+        if plain.tracer.cutoffs or plain.tracer.has_walls or not size:
+            return plain, "MH"
     graph = trace(run, at, model, "NUTS")
     if graph.is_smooth() and _summed_choices_are_local(graph):
         return graph, "NUTS"
-    return trace(run, at, model, "tempering"), "MH"
+    return plain or trace(run, at, model, "tempering"), "MH"
 
 
 def _summed_choices_are_local(graph: Graph) -> bool:

@@ -73,7 +73,7 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
             result = on_large_stack(lambda: module.infer(run, at, model, options))
         if not ON_MACHINE and run.depth == 0:
             warn_if_always_nan(run, at, result)
-        if type(result) is Marginal and method in _MAY_BE_EXACT:
+        if method in _MAY_BE_EXACT and result.observations is None:
             result.observations = partial(_observe_by_sampling, run, at, model)
         if isinstance(result, Marginal) and run.depth == 0:
             result.origin = model, given

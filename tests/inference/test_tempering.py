@@ -51,7 +51,8 @@ def test_tempering_weighs_modes(body, chance, evidence, engine):
 
 @pytest.mark.parametrize("engine", TIERS)
 def test_the_ladder_alone_weighs_modes(engine, without_scouts):
-    fit, _ = quietly("Infer({method: 'tempering', samples: 2000}, %s)", ROOTS, engine)
+    body = ROOTS.replace("0.002", "0.02")
+    fit, _ = quietly("Infer({method: 'tempering', samples: 400}, %s)", body, engine)
     assert_means(fit, {"value": ROOTS_CHANCE})
     assert fit.diagnostics["roundTrips"] > 50
 

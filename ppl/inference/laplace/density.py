@@ -72,7 +72,9 @@ class Approximation:
         for choice, site in self.sites:
             if not site.dist.continuous:
                 message = f"laplace needs continuous choices, but {site.dist.name} is discrete"
-                raise Error(message, hint="sum it out, or use method: 'MCMC'", at=choice.at)
+                raise Error(
+                    message, hint="it cannot be summed out; use method: 'MCMC'", at=choice.at
+                )
         size = len(self.sites)
         if not 0 < size <= MOST_COORDINATES:
             limit = f"from 1 to {MOST_COORDINATES:,} random numbers"

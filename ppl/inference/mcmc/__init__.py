@@ -153,6 +153,8 @@ def settle(
         draws = sampler.draws()
         longest = settings.samples or min(LONGEST, sampler.affordable() / (settings.lag + 1))
         findings = examine(sampler, draws) if examined or not settings.samples else []
+        if settings.kernel == "tempering" and 0 < least_ess(findings) < ESS_GOAL / 4:
+            longest *= 2  # It is the last resort.
         hopeless = hasty and 0 < least_ess(findings) * longest / length < ESS_GOAL / 4
         if hopeless or 2 * length > longest or have_settled(findings, length, settings):
             break

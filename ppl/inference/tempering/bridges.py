@@ -55,7 +55,7 @@ def estimate(ladders: Sequence[Ladder]) -> Estimate:
 
     Between rungs, a slow change of mode could bias the estimate unseen.
     """
-    ratios = np.array([x for ladder in ladders if (x := ladder.replicas.ratios()) is not None])
+    ratios = np.array([ladder.replicas.ratios() for ladder in ladders if ladder.jumps])
     if len(ratios):
         ratio, influence = bridge(ratios[:, :, 0], ratios[:, :, 1])
         if (error := _error(influence)) < SHARP:

@@ -10,10 +10,10 @@ from ppl.distributions.draws import Draws
 from ppl.inference.collect import gather
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.general import GeneralSampler, TraceChain, warm_up_length
-from ppl.inference.tempering.ladder import BUDGET, JUMPS, Ladder, Scans, scan, tours_of
+from ppl.inference.tempering.ladder import BUDGET, Ladder, Scans, scan, tours_of
 from ppl.inference.tempering.modes import Mode, shares_of
 from ppl.inference.tempering.scouts import MOST_BRANCHES
-from ppl.inference.tempering.trace_chains import Outline, Party, TraceReplicas
+from ppl.inference.tempering.trace_chains import Outline, Party
 from ppl.inference.tempering.trace_moves import COLUMNS, CONTINUOUS_COLUMNS
 from ppl.inference.tiers import Engine
 from ppl.runtime.run import Run
@@ -105,8 +105,9 @@ def _outlines(modes: Sequence[Mode]) -> list[Outline]:
     ]
 
 
-def _explore(replicas: TraceReplicas, replica: int, rung: int, power: float) -> float:
-    return replicas.explore(int(replica), rung, float(power), JUMPS if power == 1.0 else 0)
+def _explore(chain: TraceLadder, replica: int, rung: int, power: float) -> float:
+    jumps = chain.ladder.jumps if power == 1.0 else 0
+    return chain.replicas.explore(int(replica), rung, float(power), jumps)
 
 
 class TraceLadder:
@@ -115,7 +116,7 @@ class TraceLadder:
     warm_up_length = 150
 
     def __init__(self, terrain: TraceTerrain, modes: Sequence[Mode], heats: bool, number: int):
-        self.terrain, self.jumps = terrain, bool(modes)
+        self.terrain = terrain
         start = modes[number % len(modes)].states[-1] if modes else terrain.draw(1)
         self.replicas = terrain.party.replicas(_outlines(modes), _coordinates(start))
         self.ladder = Ladder(self, heats)
@@ -134,14 +135,14 @@ class TraceLadder:
         self.replicas.rearrange(order, rungs)
 
     def run(self, job: Scans) -> None:
-        job.explore, job.replicas, job.rng = _explore, self.replicas, self.terrain.rng
+        job.explore, job.replicas, job.rng = _explore, self, self.terrain.rng
         scan(job)
 
     def sweep_cost(self) -> float:
         return self.terrain.sweep_cost
 
-    def ratios(self) -> np.ndarray | None:
-        return np.reshape(self.replicas.ratios, (-1, 2)) if self.jumps else None
+    def ratios(self) -> np.ndarray:
+        return np.reshape(self.replicas.ratios, (-1, 2))
 
     def possible_share(self) -> tuple[int, int]:
         return self.replicas.redrawn, self.replicas.redraws

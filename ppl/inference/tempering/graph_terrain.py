@@ -67,7 +67,7 @@ class GraphTerrain:
         self.slots = moves.program.slots(sites[i].held[0] for i in self.columns)
         # Sliding at most doubles the work of a sweep.
         self.slides = min(self.size, max(1, moves.cost // moves.full_cost)) * (self.size > 1)
-        self.sweep_cost = moves.cost + (self.slides + 1) * moves.full_cost
+        self.sweep_cost = moves.cost + (self.slides + 1) * moves.full_cost + self.size**2 / 8
         self._scout = self._journey()
 
     @cached_property

@@ -15,7 +15,7 @@ from ppl.native.code.kernel import Floats, Generator, Ints, Routine, Struct, ker
 
 # Statements of the graph: those that come to a few seconds, and to a moment.
 BUDGET, STATEMENTS_PER_CALL = 600_000_000, 3_000_000
-# The top rung tries this many jumps between modes in each scan.
+# The top rung tries this many jumps between modes in each scan, unless tuning shows that they fail.
 JUMPS = 3
 FIRST_RUNGS, FEWEST_RUNGS, MOST_RUNGS = 12, 4, 200
 # The scans in each round of tuning. The first few rounds are made whatever they cost.
@@ -78,11 +78,14 @@ class Replicas(Protocol):
     def run(self, job: Scans) -> None:
         """Set the job's `explore`, `replicas` and `rng`, and run `scan` on it."""
 
+    def counts(self) -> dict[str, float]:
+        """Those of a chain, and the `jumps` that were accepted."""
+
     def sweep_cost(self) -> float:
         """The work of moving one replica, in statements of the graph."""
 
-    def ratios(self) -> np.ndarray | None:
-        """For each draw, if it jumps: log(posterior / proposal) at a proposal, and at the draw."""
+    def ratios(self) -> np.ndarray:
+        """For each draw's last jump: log(posterior / proposal) at a proposal, and at the draw."""
 
     def possible_share(self) -> tuple[int, int]:
         """Since tuning: how many draws from the prior could be kept, and how many were made."""
@@ -94,14 +97,14 @@ class Ladder:
     """
 
     def __init__(self, replicas: Replicas, heats: bool = True) -> None:
-        self.replicas = replicas
+        self.replicas, self.jumps = replicas, JUMPS
         self.job = Scans(powers=np.ones(1), order=np.zeros(1, dtype=np.int64), rungs=1)
         self._arrange(np.append(0, np.geomspace(1e-6, 1, FIRST_RUNGS - 1)) if heats else np.ones(1))
         self._pieces: list[np.ndarray] = []
         self.tours: list[np.ndarray] = []
 
     def cost(self) -> float:
-        return self.job.rungs * self.replicas.sweep_cost()
+        return (self.job.rungs + self.jumps / 2) * self.replicas.sweep_cost()
 
     def tune(self) -> Iterator[int]:
         """After each round, space the rungs so that all neighbours swap equally often."""
@@ -115,6 +118,8 @@ class Ladder:
             if self.job.rungs > 1:
                 self._arrange(spaced(self.job.powers, self.scores()[length // 2 :]))
         self._pieces, self.tours, self.job.round_trips = [], [], 0
+        if self.replicas.counts()["jumps"] < 3:
+            self.jumps = 0
 
     def advance(self, scans: int) -> Iterator[int]:
         job = self.job

@@ -23,7 +23,7 @@ from ppl.inference.mcmc.sweep import (
 from ppl.inference.mcmc.walk import Recorder, record
 from ppl.inference.tempering.graph_moves import Mixture, jump, mixture_of, slide
 from ppl.inference.tempering.graph_terrain import GraphTerrain
-from ppl.inference.tempering.ladder import BUDGET, JUMPS, Ladder, Scans, scan, tours_of
+from ppl.inference.tempering.ladder import BUDGET, Ladder, Scans, scan, tours_of
 from ppl.inference.tempering.modes import Mode
 from ppl.native.code.kernel import Floats, Struct, kernel
 from ppl.native.code.launch import call
@@ -40,6 +40,7 @@ class Tapes(Struct):
     width: int
     tunings: Floats
     slides: int
+    jumps: int
     records: int
     # For each draw, the two ratios of its last jump. They give the evidence.
     ratios: Floats
@@ -62,7 +63,7 @@ def explore(tapes: Tapes, replica: int, rung: int, power: float) -> float:
     for _ in range(tapes.slides):
         slide(sweep, mixture)
     if power == 1.0:
-        for _ in range(JUMPS * (mixture.count > 0)):
+        for _ in range(tapes.jumps):
             tapes.jumped += int(jump(sweep, mixture))
         if tapes.records:
             ratios = tapes.ratios[2 * tapes.recorder.done :]
@@ -132,11 +133,12 @@ class GraphLadder(NativeChain):
 
     def run(self, job: Scans) -> None:
         job.explore, job.replicas, job.rng = explore, self.tapes, self.sweep.tape.rng
+        self.tapes.jumps = self.ladder.jumps if self.modes else 0
         call(scan, job)
         self.sampler.moves.check(self.sweep)
 
-    def ratios(self) -> np.ndarray | None:
-        return np.vstack(self._ratios) if self.modes else None
+    def ratios(self) -> np.ndarray:
+        return np.vstack(self._ratios)
 
     def sweep_cost(self) -> float:
         return self.terrain.sweep_cost

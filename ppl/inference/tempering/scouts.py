@@ -13,10 +13,12 @@ from ppl.inference.tempering.modes import Mode
 # A scout climbs in legs of this many sweeps, and then looks around for this many.
 LEG, MOST_LEGS = 36, 40
 LOOK, LONGEST_LOOK = 150, 4_000
-# Full covariances are kept, so there is no scouting in more dimensions than this.
-MOST_CONTINUOUS = 200
+# Full covariances are kept, so in more dimensions than the first, scouts are sent only for the
+# sake of branches, and in more than the second not at all.
+MOST_CONTINUOUS, MOST_WITH_BRANCHES = 200, 1_000
 # A mode is of no account if its log mass is this far below the greatest.
 NEGLIGIBLE = 7.0
+FEW_DISCRETE = 8
 # The statements that each stage of a thorough search may run.
 STAGE = 40_000_000
 MOST_MODES, MOST_BRANCHES, FEW_BRANCHES, FEW_SCOUTS = 48, 32, 4, 6
@@ -83,7 +85,7 @@ class Scouts:
 
     def explore(self) -> list[Mode]:
         """More scouts, then the branches of each good mode, then a closer look at each."""
-        if self.size > MOST_CONTINUOUS:
+        if self.size > MOST_WITH_BRANCHES:
             return []
         self._scatter(FEW_SCOUTS, 96, self.spent + STAGE)
         limit, explored = self.spent + STAGE, set[Mode]()
@@ -101,7 +103,11 @@ class Scouts:
         return self._distinct(2 * NEGLIGIBLE)
 
     def differ_by_branch(self, modes: Sequence[Mode]) -> bool:
-        """Whether no two are down one branch. If two are, there may be more that no scout found."""
+        """Whether jumps alone will do. If two modes share a branch, others may be unfound, and a
+        sketch of many discrete choices is too rough to jump to.
+        """
+        if any(len(mode.discrete) - len(mode.pins) > FEW_DISCRETE for mode in modes):
+            return False
         states = [mode.states[-1] for mode in modes]
         branches = {tuple(state[self._finite_switches(state)]) for state in states}
         return 0 < len(branches) == len(modes) < MOST_MODES
