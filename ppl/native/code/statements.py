@@ -21,8 +21,6 @@ from ppl.native.graph.rewrites import EXPONENTIALS, LOGISTICS, is_truth
 # These are repeated in every statement that uses them, so that a log there can cancel them.
 _LINKS = frozenset([*EXPONENTIALS, *LOGISTICS])
 _GIVEN: Shape = INPUT, 0
-# A wide statement's tree may be this many times as deep, since storing its parts costs more.
-WIDE_DEPTH = 3
 
 
 class Statement:
@@ -246,7 +244,7 @@ class Cutter:
         else:
             # A gather is read as a leaf, so one that must be stored is copied.
             root = Node(ADD, (node, 0.0)) if node.op is GATHER else node
-            self._walk_wide(root, made, tokens := [], {}, WIDE_DEPTH * self.depth)
+            self._walk_wide(root, made, tokens := [], {}, self.depth)
         made.shape = self.shapes.setdefault(shape := tuple(tokens), shape)
         read = {x: None for reading in made.readings for x in reading.sources}
         made.operands = [x for x in read if isinstance(x, Statement)]

@@ -32,10 +32,6 @@ class VectorLoop:
         listed = [
             np.asarray(x) for x, kind in zip(leaves, self.kinds, strict=True) if kind == LISTED
         ]
-        if form.is_term and CONSECUTIVE not in self.kinds and _has_streaks(leaves[: len(operands)]):
-            # Additions to one adjoint wait for each other, and a total is the same in any order.
-            order = np.random.default_rng(0).permutation(count)
-            listed = [line[order] for line in listed]
         # The machine code reads this by its address.
         self._table = _in_blocks(listed, count)
         firsts = [x[0] if isinstance(x, np.ndarray) else x for x in leaves]
@@ -54,10 +50,6 @@ def _kind(leaf: np.ndarray | Real, is_operand: bool) -> int:
     if not isinstance(leaf, np.ndarray):
         return STEADY
     return CONSECUTIVE if is_operand and (np.diff(leaf) == 1).all() else LISTED
-
-
-def _has_streaks(operands: Sequence[np.ndarray | int]) -> bool:
-    return any(isinstance(x, np.ndarray) and (x[1:] == x[:-1]).mean() > 0.25 for x in operands)
 
 
 def _in_blocks(lines: list[np.ndarray], count: int) -> np.ndarray:
