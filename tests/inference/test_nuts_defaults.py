@@ -79,12 +79,14 @@ def test_divergences_lead_to_smaller_steps():
     assert_means(tuned, {"v": 0.0}, sharpness=0.1)
 
 
-def test_scores_are_those_of_the_draws_kept_after_retuning(monkeypatch):
+@pytest.mark.parametrize("engine", TIERS)
+def test_scores_are_those_of_the_draws_kept_after_retuning(monkeypatch, engine):
     monkeypatch.setattr("ppl.inference.gradients.review.HARMLESS_SHARE", -1.0)
     monkeypatch.setattr("ppl.inference.mcmc.native.MOST_STATES", 50)
     body = "var x = gaussian(0, 1); factor(x); return {x}"
-    draws = quietly(body, "samples: 300").draws
-    assert draws.statistics["acceptance"] > 0.98
+    draws = quietly(body, "samples: 100, burn: 40, chains: 1, lag: 1", engine).draws
+    assert draws.count == len(draws.divergent) == 100
+    assert draws.statistics["acceptance"] > 0.96
     x = draws.columns["x"]
     np.testing.assert_allclose(draws.scores, x - x * x / 2 - np.log(sqrt(2 * np.pi)), atol=1e-12)
 

@@ -13,9 +13,12 @@ import numpy as np
 
 from ppl.errors import Error
 from ppl.inference.callbacks import Hooks
+from ppl.inference.collect import Collector
 from ppl.inference.gradients import tuning
 from ppl.inference.gradients.nuts import DIVERGED, NOTES, Nuts, note, transition
+from ppl.inference.gradients.review import Retuning
 from ppl.inference.gradients.tape import Taped, slopes
+from ppl.inference.gradients.tuning import Schedule
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.general import GeneralSampler, TraceChain, Walker
 from ppl.inference.trace import ScalarTraces, Site, Trace
@@ -107,16 +110,25 @@ class GradientWalker(Walker):
 class GradientChain(TraceChain):
     walker: GradientWalker
 
-    def __init__(self, walker: GradientWalker, settings: Settings) -> None:
+    def __init__(
+        self, walker: GradientWalker, settings: Settings, retunings: list[Retuning]
+    ) -> None:
         super().__init__(
             walker, 1, settings, USUAL_LENGTH if settings.burn is None else settings.burn
         )
         self.notes: list[np.ndarray] = []
+        self.target_accept, self.retunings = 0.0, retunings
 
     def warm_up(self) -> Iterator[int]:
-        walker = self.walker
-        walker.begin()
-        schedule = tuning.Schedule.of_length(walker.nuts, self.settings, self.warm_up_length)
+        walker, nuts, settings = self.walker, self.walker.nuts, self.settings
+        if self.retunings:
+            walker.collector, self.notes = Collector(), []
+            schedule = Schedule.again(nuts, settings, self.retunings[-1].target_accept)
+        else:
+            walker.begin()
+            schedule = Schedule.of_length(nuts, settings, self.warm_up_length)
+        # Callbacks have already been given the draws, so those cannot be thrown away.
+        self.target_accept = 0.0 if walker.hooks else schedule.target_accept
         for length, remaining in schedule:
             walker.seen = seen = dict[Hashable, list[tuple[float, float]]]()
             for _ in range(length):
@@ -160,4 +172,8 @@ class GradientSampler(GeneralSampler):
         self, run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks
     ) -> None:
         walkers = [GradientWalker(run, at, model, settings, hooks) for _ in range(settings.chains)]
-        super().__init__(run, at, model, [GradientChain(w, settings) for w in walkers], False)
+        retunings: list[Retuning] = []
+        chains: list[TraceChain] = [
+            GradientChain(walker, settings, retunings) for walker in walkers
+        ]
+        super().__init__(run, at, model, chains, False)

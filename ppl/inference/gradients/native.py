@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from ppl.inference.gradients import starting, tuning
 from ppl.inference.gradients.centring import Hierarchy, choose_centring
 from ppl.inference.gradients.compiled import Differentiated, gradients_at
 from ppl.inference.gradients.nuts import DEPTH, DIVERGED, NOTES, Nuts
+from ppl.inference.gradients.review import Retuning
 from ppl.inference.gradients.trajectory import Flight, fly, log_density
 from ppl.inference.gradients.tuning import Schedule
 from ppl.inference.mcmc.moves import Moves
@@ -24,14 +24,6 @@ from ppl.native.graph.tracer import Graph
 from ppl.native.readout import fault
 from ppl.runtime.run import GiveUp
 from ppl.source import calls_at
-
-
-class Retuning(NamedTuple):
-    """Too many of some iterations diverged, so the chains threw them away and tuned again."""
-
-    discarded: int
-    divergent_share: float
-    target_accept: float
 
 
 class Posterior:
@@ -74,7 +66,7 @@ class Posterior:
 class NutsChain(NativeChain):
     def __init__(self, posterior: Posterior, sampler: NativeSampler, seed: int) -> None:
         super().__init__(sampler, seed)
-        self.posterior = posterior
+        self.posterior, self.retunings = posterior, posterior.retunings
         self.tape = self.sweep.tape
         self.target = posterior.density.target(self.tape)
         self.nuts = Nuts(density=log_density, target=self.target, rng=self.tape.rng)
@@ -99,15 +91,13 @@ class NutsChain(NativeChain):
             yield from self._find_start()
             self.sweep.site_count = self.sweep.moves_per_iteration = self.posterior.discrete_count
             yield from self._tune(Schedule.of_length(nuts, settings, self.warm_up_length))
-        for retuning in self.posterior.retunings[self._retuned :]:
+        for retuning in self.retunings[self._retuned :]:
             # A chain that is being replayed has yet to make the draws that were thrown away.
             nothing = self.recorder(0, self.target.slots)
             yield from self.advance(retuning.discarded - nuts.iterations, nothing, 0)
             self.rows, self.states, self.notes = [], [], []
             self._retuned += 1
-            yield from self._tune(
-                Schedule(nuts, settings, tuning.WINDOWS[-1:], retuning.target_accept)
-            )
+            yield from self._tune(Schedule.again(nuts, settings, retuning.target_accept))
 
     def _tune(self, schedule: Schedule) -> Iterator[int]:
         self.sweep.tunes = 1

@@ -53,6 +53,11 @@ class Schedule:
         edges[-2:] = max(edges[-2], length * 0.8 // 1), length
         return cls(nuts, settings, [int(n) for n in np.diff(edges) if n], TARGET_ACCEPTS[0])
 
+    @classmethod
+    def again(cls, nuts: Nuts, settings: Settings, target: float) -> Schedule:
+        """After draws that diverged. Only the step size is tuned."""
+        return cls(nuts, settings, WINDOWS[-1:], target)
+
     def __iter__(self) -> Iterator[tuple[int, int]]:
         nuts, deepest = self.nuts, self.settings.max_depth
         # Long trajectories are wasted while the metric is still rough.
