@@ -185,6 +185,17 @@ def test_a_model_that_is_too_wide_is_refused_or_sampled():
     assert isinstance(evaluate(f"Infer({{samples: 20}}, {TANGLE})"), SampledMarginal)
 
 
+def test_a_grid_that_would_take_too_long_to_weigh_is_sampled():
+    found = evaluate(
+        """var grid = _.range(1, 3, .02), ys = mapN(i => 2 + 2 * Math.sin(i), 400);
+        Infer({samples: 20}, () => {
+          var a = uniformDraw(grid), b = uniformDraw(grid), sigma = uniformDraw(grid);
+          mapIndexed((i, y) => observe(Gaussian({mu: a + b * Math.cos(i), sigma}), y), ys);
+          return a })"""
+    )
+    assert isinstance(found, SampledMarginal)
+
+
 def test_a_result_that_is_too_large_to_list_is_refused(monkeypatch):
     monkeypatch.setattr("ppl.inference.exact.elimination.MOST_OUTCOMES", 1_000)
     assert "too many outcomes to list" in failure("Enumerate(() => repeat(50, flip))").message

@@ -20,6 +20,8 @@ from ppl.runtime.values import Function
 from ppl.source import Address
 
 OPTIONS = ("maxExecutions", "strategy")
+# A model too large for both elimination and search may still have this few states to merge.
+FEW_STATES = 20_000
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
@@ -47,16 +49,19 @@ def exactly(
         except TooCostly as cost:
             hint = "Infer(model), with no method, samples; or give maxExecutions"
             refusal = Intractable(f"the model is too large to enumerate: {cost}", hint=hint)
-            if not cost.has_conditions:
-                # A search may yet find few states, but it need not look for long.
-                budget = budget._replace(check_after=2 * BRIEF)
+            if cost.executions > budget.executions:
+                if draws is not None:
+                    raise refusal from None
+                budget = budget._replace(executions=FEW_STATES, check_after=2 * BRIEF)
             raise
 
     try:
         return _search(run, at, model, enumerate_all, lambda: budget, eliminate)
     except Intractable as obstacle:
         # A search takes a very long chain for an endless one.
-        found = None if refusal else natively(run, "enumeration", eliminate, model=model)
+        found = (
+            None if refusal else natively(run, "enumeration", eliminate, trial=True, model=model)
+        )
         if found is None:
             raise refusal or obstacle from None
         return found

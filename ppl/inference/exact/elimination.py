@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from math import fsum, inf, prod
+from time import perf_counter
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class TooManyOutcomes(TooCostly):
 
 def by_elimination(run: Run, at: Address, model: Function, draws: int | None = None) -> Marginal:
     """Given a number of `draws`, it makes those of a result that has too many outcomes to list."""
-    graph = FiniteTracer(run).trace_once(at, model)
+    graph = (tracer := FiniteTracer(run)).trace_once(at, model)
     try:
         with np.errstate(all="ignore"):
             if draws is None:
@@ -56,14 +57,14 @@ def by_elimination(run: Run, at: Address, model: Function, draws: int | None = N
                 return elimination.listed(FEASIBLE_OUTCOMES)
             return elimination.drawn(draws, np.random.default_rng(run.rng.spawn()))
     except TooCostly as cost:
-        cost.has_conditions = graph.tracer.has_walls
+        cost.executions = tracer.least_executions()
         raise
 
 
 class _Elimination:
     def __init__(self, graph: Graph, limits: Limits) -> None:
         assert isinstance(graph.tracer, FiniteTracer)
-        self.layout, self.limits = graph.result, limits
+        self.run, self.layout, self.limits = graph.tracer.run, graph.result, limits
         self.network = Network(graph.tracer, self.layout.nodes, limits)
         self.variables = self.network.variables
 
@@ -84,7 +85,7 @@ class _Elimination:
         return marginal
 
     def drawn(self, count: int, rng: np.random.Generator) -> SampledMarginal:
-        order = plan(self.variables, self.network.tables, self.limits)
+        started, order = perf_counter(), plan(self.variables, self.network.tables, self.limits)
         evidence, buckets = self._eliminate(order, set(order))
         draws = Assignments()
         for bucket in reversed(buckets):
@@ -99,10 +100,13 @@ class _Elimination:
 
         made = NativeDraws(self.layout, self._results(draws, count), scores)
         made.statistics = {"acceptance": 1.0, "divergences": 0.0, "gradients": 0.0}
+        made.statistics["seconds"] = perf_counter() - started
         return SampledMarginal(made, evidence)
 
     def _eliminate(self, order: list[int], keep: set[int]) -> tuple[float, list[Bucket]]:
-        totals, buckets = eliminate(self.variables, self.network.tables, order, LOG_WEIGHTS, keep)
+        with self.run.console.progress("enumerate", len(order)) as report:
+            tables = self.network.tables
+            totals, buckets = eliminate(self.variables, tables, order, LOG_WEIGHTS, keep, report)
         if (evidence := fsum(totals)) == -inf:
             failures, obstacle = Failures(), self.network.last_obstacle()
             failures.add(Impossible(obstacle and obstacle.at), 0)

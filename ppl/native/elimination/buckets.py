@@ -114,6 +114,7 @@ def eliminate(
     order: Sequence[int],
     semiring: Semiring,
     keep: Container[int] = (),
+    report: Callable[[int], None] = lambda done: None,
 ) -> tuple[list[np.ndarray], list[Bucket]]:
     """Weights whose product is the total over all values, and the buckets of those to `keep`."""
     turn = {variable: place for place, variable in enumerate(order)}
@@ -137,6 +138,7 @@ def eliminate(
         file(_summed(variables, bucket, semiring))
         if variable in keep:
             kept.append(bucket)
+        report(place)
     return totals, kept
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from math import inf, log
+from math import inf, log, prod
 from typing import Any, NamedTuple
 
 from ppl.distributions.base import Distribution, Scalar
@@ -58,6 +58,7 @@ class FiniteTracer(Tracer):
         self.finite: list[FiniteChoice] = []
         # The choices, factors and checks, in the order that they happen.
         self.history: list[Event] = []
+        self._certain_sizes: list[int] = []
 
     def trace_once(self, at: Address, model: Function) -> Graph:
         self._allowed, self._started = self.run.work_allowed, self.run.work
@@ -65,6 +66,10 @@ class FiniteTracer(Tracer):
             return super().trace_once(at, model)
         finally:
             self.run.work_allowed = self._allowed
+
+    def least_executions(self) -> int:
+        """The combinations of the choices that are always made, unless conditions prune them."""
+        return 1 if self.has_walls else prod(self._certain_sizes)
 
     def note_inference(self) -> None:
         """If nested inference is most of the work, eliminating the outer choices saves little."""
@@ -125,6 +130,7 @@ class FiniteTracer(Tracer):
             )
         else:
             self.note_choice()
+            self._certain_sizes += [size] * (self.guard is None)
             self.finite.append(FiniteChoice(dist, size, density, ways))
         return self.finite[-1].value
 

@@ -37,8 +37,10 @@ class Network:
         priors = list(islice(made, len(densities)))
         may_fail = sum(_is_faulty(table) for table in islice(made, len(checks))) > 0
         product = Product(LOG_WEIGHTS)
-        for table in islice(made, len(terms)):
-            product.include(table)
+        with tracer.run.console.progress("tabulate", len(terms)) as report:
+            for done, table in enumerate(islice(made, len(terms))):
+                product.include(table)
+                report(done)
         weights = product.tables()
         self.results = self._fewest_outcomes(list(made), tabulator)
         if may_fail or any(map(_is_faulty, weights)):
@@ -51,7 +53,7 @@ class Network:
 
     def _tabulator(self) -> Tabulator:
         sizes = {choice.node: choice.size for choice in self._tracer.finite}
-        return Tabulator(sizes, on_arrays, self._limits.widest)
+        return Tabulator(sizes, on_arrays, self._limits)
 
     def _fewest_outcomes(self, results: list[Table], tabulator: Tabulator) -> list[Table]:
         """The same, each over a variable of its own if that leaves fewer combinations to list."""

@@ -6,6 +6,7 @@ whatever reads it, such as the model's result, needs no change.
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 
@@ -29,7 +30,7 @@ from ppl.runtime.run import GiveUp
 # Summing pays if it makes the part of the graph that it touches at most this many times larger.
 MOST_GROWTH = 64
 MOST_NODES = 1_000_000
-LIMITS = Limits(widest=100_000, work=5_000_000)
+LIMITS = Limits(widest=100_000, work=20_000_000)
 
 
 def summed_out(graph: Graph, most_growth: float = MOST_GROWTH) -> Graph:
@@ -112,7 +113,7 @@ class _Part:
         """Terms to take the place of its own, and of its choices' priors."""
         held = [choice.held[0] for choice in self.choices]
         sizes = {node: len(possible_values(node) or ()) for node in held}
-        tabulator = Tabulator(sizes, formulas.apply, LIMITS.widest, self.nodes | {*held})
+        tabulator = Tabulator(sizes, formulas.apply, LIMITS, self.nodes | {*held})
         variables, roots = tabulator.variables, [*(c.density for c in self.choices), *self.terms]
         with np.errstate(all="ignore"):
             # A uniform prior may be a constant, yet its variable must be in some table.
@@ -122,7 +123,7 @@ class _Part:
             totals, buckets = eliminate(variables, tables, order, formulas.log_weights, set(order))
         drawn: dict[int, Real] = {}
         for bucket in reversed(buckets):
-            drawn[bucket.variable] = Node(CHOICE, (_draw(bucket, drawn, variables),))
+            drawn[bucket.variable] = _draw(bucket, drawn, variables)
         for choice, node in zip(self.choices, held, strict=True):
             node.args, choice.init = (drawn.get(tabulator.variable_of.get(node, -1), 0.0),), None
         return [total.item() for total in totals]
@@ -132,23 +133,29 @@ def _draw(bucket: Bucket, drawn: Mapping[int, Real], variables: Variables) -> Re
     """The variable's value, given the later ones: the greatest log weight plus Gumbel noise."""
     if bucket.variable in bucket.definitions:
         return _entry(bucket.definitions[bucket.variable], drawn)
-    best: Real = -inf
-    choice: Real = 0.0
-    for value in range(variables.sizes[bucket.variable]):
-        known = {bucket.variable: value}
-        entries = [_entry(table.given(known), drawn) for table in bucket.tables]
+    candidates: dict[float, list[Real]] = {}
+    for value in map(float, range(variables.sizes[bucket.variable])):
+        known = ChainMap({bucket.variable: value}, drawn)  # type: ignore[arg-type]
+        entries = [_entry(table, known) for table in bucket.tables]
         for variable, definition in bucket.definitions.items():
-            agrees = equal(_entry(definition.given(known), drawn), drawn[variable])
-            entries.append(where(agrees, 0.0, -inf))
+            entries.append(where(equal(_entry(definition, known), drawn[variable]), 0.0, -inf))
         if -inf not in entries:
-            weight = sum(entries, -log(RNG.exponential()))
-            wins = weight > best
-            best, choice = where(wins, weight, best), where(wins, float(value), choice)
-    return choice
+            candidates[value] = entries
+    choice: Real = next(iter(candidates), 0.0)
+    best: Real = None
+    for value, entries in candidates.items():
+        weight = sum([x for x in entries if x != 0.0], -log(RNG.exponential()))
+        wins = best is None or weight > best
+        best, choice = where(wins, weight, best), where(wins, value, choice)
+    return Node(CHOICE, (choice,)) if type(choice) is Node else choice
 
 
 def _entry(table: Table, drawn: Mapping[int, Real]) -> Real:
-    position: Real = 0.0
-    for variable, size in zip(table.scope, table.entries.shape, strict=True):
-        position = position * float(size) + drawn[variable]
-    return lookup([x if type(x) is Node else float(x) for x in table.entries.flat], position)
+    def within(entries: Real, positions: list[Real]) -> Real:
+        if not positions:
+            return entries if type(entries) is Node else float(entries)
+        if type(positions[0]) is float:
+            return within(entries[int(positions[0])], positions[1:])
+        return lookup([within(part, positions[1:]) for part in entries], positions[0])
+
+    return within(table.entries[()], [drawn[variable] for variable in table.scope])

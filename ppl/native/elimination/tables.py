@@ -72,8 +72,8 @@ class Limits(NamedTuple):
 class TooCostly(GiveUp):
     """Elimination would need a table with too many entries, or too many tables that are large."""
 
-    # Whether the model has conditions, which may cut a search short.
-    has_conditions = True
+    # About how many executions a search of the model would have to go through, at the least.
+    executions = 1
 
     def __init__(self, widest: int, work: int | None = None) -> None:
         total = "" if work is None else f", and {_rounded(work)} entries in all"

@@ -12,13 +12,15 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 import numpy as np
 
 from ppl.maths.symbolic import ADD, SELECT, SUBTRACT, Op, Real
-from ppl.native.elimination.tables import Scope, Table, TooCostly, Variables, joint_scope
+from ppl.native.elimination.tables import Limits, Scope, Table, TooCostly, Variables, joint_scope
 from ppl.native.graph.nodes import CHOICE, INPUT, Node
 from ppl.native.graph.walking import in_order
 from ppl.runtime.run import GiveUp
 
 # A table that would grow past this is made over derived variables wherever that shrinks it.
 CROWDED = 65_536
+# A compound operation, such as a density, takes about this many passes over its table.
+COMPOUND_COST = 4
 Apply = Callable[[Op, Sequence[Real]], np.ndarray]
 
 
@@ -44,26 +46,33 @@ class Tabulator:
         self,
         sizes: Mapping[Node, int],
         apply: Apply,
-        widest: int,
+        limits: Limits,
         within: Container[Node] | None = None,
     ) -> None:
         self.variables = Variables()
         self.variable_of: dict[Node, int] = {}
-        self._sizes, self._apply, self._widest, self._within = sizes, apply, widest, within
+        self._sizes, self._apply, self._limits, self._within = sizes, apply, limits, within
         # For each variable, how many steps have a table that depends on it.
         self._holders: dict[int, int] = defaultdict(int)
 
     def tables(self, roots: Sequence[Real]) -> Iterator[Table]:
         """One for each root, made only when it is asked for."""
         steps, wanted = self._steps(roots)
-        waiting = iter(steps)
+        waiting, work, widest = enumerate(steps, 1), 0, 1
         for root in wanted:
             if type(root) is not _Step:
                 yield Table((), np.asarray(root))
                 continue
             while not hasattr(root, "table"):
-                step = next(waiting)
+                done, step = next(waiting)
                 self._hold(step, self._table(step))
+                size = step.table.entries.size
+                work += size * (COMPOUND_COST if step.node.op.compound else 1)
+                widest = max(widest, size)
+                # Sizes show only as tables are made, so a start on the work must tell for the rest.
+                foreseen = work * len(steps) // done
+                if 20 * work > self._limits.work and foreseen > self._limits.work:
+                    raise TooCostly(widest, foreseen)
             yield root.table
             self._release(root)
 
@@ -130,7 +139,7 @@ class Tabulator:
                 table, part.is_reduced = self._let_go(part), True
                 self._hold(part, self.derived(table, 2))
                 scope = joint_scope([x.table for x in parts])
-        if (size := self.variables.combinations(scope)) > self._widest:
+        if (size := self.variables.combinations(scope)) > self._limits.widest:
             raise TooCostly(size)
         return scope
 
