@@ -1,8 +1,9 @@
 """`ppl.regress` beside bambi on real data: from the call to the result, compiling included.
 
-Each fit runs in a fresh process, with 4 chains of 1,000 draws and the library's own default priors.
-The clock starts after the library's import and the reading of the data. Each is run twice and the
-quicker counts, so both sides have whatever they cache on disk. bambi uses every core; ppl uses one.
+Each fit runs in a fresh process, with 4 chains of 1,000 draws and normal(0, 20) priors on the
+slopes; other priors are each library's own. The clock starts after the library's import and the
+reading of the data. Each is run twice and the quicker counts, so both sides have whatever they
+cache on disk. bambi uses every core; ppl uses one.
 
     python benchmarks/beside_bambi.py --bambi /path/to/python-that-has-bambi
 """
@@ -51,12 +52,14 @@ print(json.dumps([seconds, *map(float, figures)]))
 """
 OURS = TIMED.format(
     library="ppl",
-    call="ppl.regress(formula, data, family=family, seed=1)",
+    call="ppl.regress(formula, data, family=family, seed=1, "
+    "priors={} if 'Intercept' in coefficient else {'b': 'normal(0, 20)'})",
     figures="row = fit.summary()[coefficient]; figures = row['mean'], row['sd'], row['ess']",
 )
 THEIRS = TIMED.format(
     library="arviz, bambi",
-    call="bambi.Model(formula, data, family=family).fit("
+    call="bambi.Model(formula, data, family=family, "
+    "priors={'common': bambi.Prior('Normal', mu=0, sigma=20)}).fit("
     "chains=4, random_seed=1, progressbar=False, inference_method=method)",
     figures="x = fit.posterior[coefficient]; figures = x.mean(), x.std(), arviz.ess(x.values)",
 )
@@ -104,7 +107,7 @@ def main() -> None:
             given.sampler,
         )
         ratios.append(theirs[0] / ours[0])
-        # The default priors differ, so the means need only be close beside the posterior's sd.
+        # Some priors differ, so the means need only be close beside the posterior's sd.
         agree = abs(ours[1] - theirs[1]) < 0.25 * hypot(ours[2], theirs[2])
         return [
             name,

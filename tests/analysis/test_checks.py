@@ -32,7 +32,9 @@ def predictive(ys):
 def test_prior_replicas_share_each_draw_of_the_parameters():
     check = evaluate(NORMAL + "priorPredictive(model, {samples: 4000})", ys=YS)
     assert check.observed == YS
-    assert stats.kstest(check.replicas.mean(axis=1), "norm", (0, sqrt(4 + 1 / 6))).pvalue > 1e-3
+    assert (
+        stats.kstest(check.replicas.mean(axis=1), stats.norm(0, sqrt(4 + 1 / 6)).cdf).pvalue > 1e-3
+    )
     p = stats.norm.sf(np.mean(YS), 0, sqrt(4 + 1 / 6))
     assert check.statistics["mean"].p == pytest.approx(p, abs=4 * sqrt(p * (1 - p) / 4000))
 
@@ -53,7 +55,7 @@ def test_conditions_and_factors_are_part_of_the_prior():
     }, {samples: 2000})
     """
     draws = evaluate(text).replicas[:, 0]
-    assert stats.kstest(draws, "halfnorm", (0, sqrt(0.5))).pvalue > 1e-3
+    assert stats.kstest(draws, stats.halfnorm(0, sqrt(0.5)).cdf).pvalue > 1e-3
 
 
 def test_replicas_keep_the_type_of_the_data():
