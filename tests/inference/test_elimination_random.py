@@ -13,6 +13,9 @@ from random_programs import Writer
 
 from ppl.errors import Error
 from ppl.inference.exact.elimination import by_elimination
+from ppl.native.graph.nodes import CHOICE
+from ppl.native.graph.walking import in_order
+from ppl.native.tracing import trace
 from ppl.runtime.printing import to_json_text
 from ppl.runtime.run import GiveUp, current
 
@@ -94,3 +97,35 @@ def test_elimination_matches_search(crowded, monkeypatch):
         if not re.search(r"trait\(|pair\(|multivariate", model.replace(PREAMBLE, "")):
             assert list(scores(found)) == list(scores(truth)), model
     assert answered > len(SEEDS) / 4
+
+
+def summed_density(model):
+    """The log density that NUTS would see, or None if some finite choice stays."""
+
+    def evaluate_factors(at, function):
+        graph, known = trace(current(), at, function, "NUTS"), {}
+        if not all(choice.dist.continuous for choice in graph.weighed_choices()):
+            return None
+        for node in in_order(graph.factors):
+            args = [known.get(x, x) for x in node.args]
+            known[node] = 0.3 if node.op is CHOICE else node.op.evaluate(*args)
+        return sum([known[factor] for factor in graph.factors], 0.0)
+
+    return evaluate(model + "density(model)", density=evaluate_factors)
+
+
+def test_summing_out_gives_the_evidence():
+    compared = 0
+    for seed in SEEDS[::2]:
+        model = random_model(seed)
+        try:
+            truth = searched(model).log_evidence
+        except Error:
+            continue
+        # Its probabilities and weights become formulas, with the values that they had.
+        symbolic = re.sub(r"(flip\(|binomial\(|factor\(|p: )(?=[-.\d])", r"\1nothing + ", model)
+        symbolic = symbolic.replace("() => {", "() => { var nothing = 0 * gaussian(0, 1);", 1)
+        if (found := summed_density(symbolic)) is not None:
+            compared += 1
+            assert found == pytest.approx(truth, abs=1e-9), symbolic
+    assert compared > len(SEEDS) / 4
