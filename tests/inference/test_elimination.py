@@ -185,6 +185,19 @@ def test_a_model_that_is_too_wide_is_refused_or_sampled():
     assert isinstance(evaluate(f"Infer({{samples: 20}}, {TANGLE})"), SampledMarginal)
 
 
+def test_a_model_that_was_once_too_wide_is_tried_again():
+    found = evaluate(
+        """var linked = reach => Infer({samples: 20}, () => {
+          var xs = repeat(40, flip);
+          mapN(i => mapN(j => factor(xs[i] === xs[i - j - 1] ? 1 : 0), Math.min(i, reach)), 40);
+          factor(xs[1] ? 0 : -1000);
+          return xs[0] });
+        linked(40);
+        linked(1)"""
+    )
+    assert exp(found.score(True)) == pytest.approx(exp(1) / (1 + exp(1)))
+
+
 def test_a_grid_that_would_take_too_long_to_weigh_is_sampled():
     found = evaluate(
         """var grid = _.range(1, 3, .02), ys = mapN(i => 2 + 2 * Math.sin(i), 400);

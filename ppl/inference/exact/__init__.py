@@ -65,6 +65,10 @@ def exactly(
         if found is None:
             raise refusal or obstacle from None
         return found
+    finally:
+        if refusal and not run.depth:
+            # The same function may be small enough with other data, or under other limits.
+            run.extras["untraceable"].pop(("enumeration", model.__name__), None)
 
 
 def _search(

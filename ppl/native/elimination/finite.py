@@ -15,7 +15,7 @@ from ppl.native.elimination.filtered import Filtered
 from ppl.native.elimination.indexed import item_at, numbered, valid_rows
 from ppl.native.graph.branching import Guard
 from ppl.native.graph.nodes import CHOICE, MAX_CASES, Node, possible_values
-from ppl.native.graph.sharing import Ways, are_exclusive, ways_to
+from ppl.native.graph.sharing import are_exclusive, ways_to
 from ppl.native.graph.tracer import Graph, Tracer
 from ppl.runtime.calls import positions
 from ppl.runtime.run import GiveUp, Run
@@ -31,7 +31,7 @@ class FiniteChoice:
     """The ways of a branch may share one, as the rows of a table of probabilities do."""
 
     def __init__(
-        self, dist: Scalar, size: int, density: Callable[[Node], Real], ways: Ways
+        self, dist: Scalar, size: int, density: Callable[[Node], Real], guard: Guard | None
     ) -> None:
         self.dist, self.size = dist, size
         self.node = Node(CHOICE, ())
@@ -39,7 +39,21 @@ class FiniteChoice:
         # It sums to one even where the choice is not made, so then it changes nothing.
         self.density = density(self.node)
         self.value = dist.value_at(self.node)
-        self.first_ways = self.last_ways = ways
+        # Where it is first made, and the latest way to share it.
+        self.guard = self._latest = guard
+
+    def can_serve(self, dist: Scalar, size: int, guard: Guard | None) -> bool:
+        """Ways are traced depth first, so one that excludes the latest excludes them all."""
+        # Most often the one is just inside the other, as in a recursion, and that is quick to see.
+        if guard is None or self._latest in (guard, guard.callers[0]) or size != self.size:
+            return False
+        return _alike(self.dist, dist) and are_exclusive(ways_to(guard), ways_to(self._latest))
+
+    def share(self, density: Callable[[Node], Real], guard: Guard | None) -> None:
+        """Tests that all its ways have in common would only widen its table."""
+        first = ways_to(self.guard)
+        tests = [way.test for split, way in ways_to(guard).items() if first.get(split) is not way]
+        self.density, self._latest = where(all_of(tests), density(self.node), self.density), guard
 
 
 class Event(NamedTuple):
@@ -58,7 +72,6 @@ class FiniteTracer(Tracer):
         self.finite: list[FiniteChoice] = []
         # The choices, factors and checks, in the order that they happen.
         self.history: list[Event] = []
-        self._certain_sizes: list[int] = []
 
     def trace_once(self, at: Address, model: Function) -> Graph:
         self._allowed, self._started = self.run.work_allowed, self.run.work
@@ -69,7 +82,7 @@ class FiniteTracer(Tracer):
 
     def least_executions(self) -> int:
         """The combinations of the choices that are always made, unless conditions prune them."""
-        return 1 if self.has_walls else prod(self._certain_sizes)
+        return 1 if self.has_walls else prod([c.size for c in self.finite if c.guard is None])
 
     def note_inference(self) -> None:
         """If nested inference is most of the work, eliminating the outer choices saves little."""
@@ -101,8 +114,7 @@ class FiniteTracer(Tracer):
             super()._require_valid(dist, always)
 
     def _scalar(self, at: Address, dist: Scalar, init: Value) -> Value:
-        size, ways = _size(dist), ways_to(self.guard)
-        rows = valid_rows(getattr(dist, "ps", None))
+        size, rows = _size(dist), valid_rows(getattr(dist, "ps", None))
         valid = dist.valid() if rows is None else True
         self.fail_if(negation(valid))
         # A nested inference may have no possible execution, and then has a check of its own.
@@ -115,23 +127,11 @@ class FiniteTracer(Tracer):
             return where(usable, own, -log(size))
 
         last = self.finite[-1] if self.finite else None
-        if (
-            last
-            and last.size == size
-            and _alike(last.dist, dist)
-            and are_exclusive(ways, last.last_ways)
-        ):
-            tests = [
-                way.test for split, way in ways.items() if last.first_ways.get(split) is not way
-            ]
-            last.density, last.last_ways = (
-                where(all_of(tests), density(last.node), last.density),
-                ways,
-            )
+        if last and last.can_serve(dist, size, self.guard):
+            last.share(density, self.guard)
         else:
             self.note_choice()
-            self._certain_sizes += [size] * (self.guard is None)
-            self.finite.append(FiniteChoice(dist, size, density, ways))
+            self.finite.append(FiniteChoice(dist, size, density, self.guard))
         return self.finite[-1].value
 
 
