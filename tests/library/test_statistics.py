@@ -18,15 +18,16 @@ def test_a_summary_of_draws_agrees_with_arviz():
     expected = dict(
         zip(["q025", "q50", "q975"], np.quantile(CHAINS, [0.025, 0.5, 0.975]), strict=True)
     )
-    names = {"mcse": "mcse_mean", "ess": "ess_bulk", "essTail": "ess_tail", "rhat": "r_hat"}
+    names = {"mcse": "mcse_mean", "ess": "ess_bulk", "rhat": "r_hat"}
     expected |= {
         ours: row[theirs] for ours, theirs in {"mean": "mean", "sd": "sd", **names}.items()
     }
+    expected["essTail"] = float(arviz.ess(CHAINS, method="tail", prob=(0.05, 0.95)))
     assert of_chains("summary(d).value") == pytest.approx(expected, rel=1e-5)
 
 
 def test_the_other_statistics_of_draws():
-    assert of_chains("hdi(d, 0.8)") == pytest.approx(arviz.hdi(CHAINS.ravel(), hdi_prob=0.8))
+    assert of_chains("hdi(d, 0.8)") == pytest.approx(arviz.hdi(CHAINS.ravel(), 0.8))
     assert of_chains("quantile(d, [0, 0.3, 1])") == pytest.approx(np.quantile(CHAINS, [0, 0.3, 1]))
     assert of_chains("variance(d)") == pytest.approx(CHAINS.var())
     assert of_chains("variance(d, x => 2 * x)") == pytest.approx(4 * CHAINS.var())
