@@ -44,6 +44,7 @@ import json, sys, time, pandas
 import {library}
 path, formula, family, coefficient, method = sys.argv[1:]
 data = pandas.read_csv(path)
+slopes = [term.strip() for term in formula.split("~")[1].split("+") if "(" not in term]
 started = time.perf_counter()
 fit = {call}
 seconds = time.perf_counter() - started
@@ -53,13 +54,13 @@ print(json.dumps([seconds, *map(float, figures)]))
 OURS = TIMED.format(
     library="ppl",
     call="ppl.regress(formula, data, family=family, seed=1, "
-    "priors={} if 'Intercept' in coefficient else {'b': 'normal(0, 20)'})",
+    "priors={f'b_{x}': 'normal(0, 20)' for x in slopes})",
     figures="row = fit.summary()[coefficient]; figures = row['mean'], row['sd'], row['ess']",
 )
 THEIRS = TIMED.format(
     library="arviz, bambi",
     call="bambi.Model(formula, data, family=family, "
-    "priors={'common': bambi.Prior('Normal', mu=0, sigma=20)}).fit("
+    "priors={x: bambi.Prior('Normal', mu=0, sigma=20) for x in slopes}).fit("
     "chains=4, random_seed=1, progressbar=False, inference_method=method)",
     figures="x = fit.posterior[coefficient]; figures = x.mean(), x.std(), arviz.ess(x.values)",
 )

@@ -92,18 +92,15 @@ def as_rows(data: Any, wanted: Collection[str]) -> object:
             raise Error("a dict of data needs a list for each column", hint="one row is [{...}]")
         if len(set(map(len, data.values()))) > 1:
             raise Error("the columns of the data have different lengths")
-        return [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)]
+        if "pandas" not in sys.modules:
+            return [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)]
+        # A column may be a Categorical. Its `array` keeps that, and drops its index.
+        data = sys.modules["pandas"].DataFrame({k: getattr(x, "array", x) for k, x in data.items()})
     if not is_frame(data):
         return data
     frame = with_index(data)
     used = np.array([str(name) in wanted for name in frame.columns], bool)
-    if used.any() and set(wanted) <= {*map(str, frame.columns), "Intercept", "Inf"}:
+    if set(wanted) <= {*map(str, frame.columns), "Intercept", "Inf"}:
         return frame.loc[:, used]
-    # A column is missing, or none is needed. The others' names stay, for an error to suggest.
-    return frame.assign(
-        **{
-            n: None
-            for n, needed in zip(frame.columns, used, strict=True)
-            if not needed and type(n) is str
-        }
-    )
+    # A column is missing, so the others keep their names, for an error to suggest.
+    return frame.assign(**{name: None for name in frame.columns[~used] if type(name) is str})

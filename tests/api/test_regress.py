@@ -40,6 +40,7 @@ def test_a_fit_is_a_distribution_that_predicts(fit):
 def test_a_categorical_is_a_factor_in_its_declared_order():
     names = ["b_Intercept", "b_dose10", "b_dose5", "sigma"]
     assert list(ppl.regress("y ~ dose", FRAME, **BRIEFLY).mean()) == names
+    assert list(ppl.regress("y ~ dose", dict(FRAME), **BRIEFLY).mean()) == names
     program = "regress('y ~ dose', rows.filter(r => r.x < 9), {kernel: 'MH', samples: 1, burn: 0})"
     assert (
         list(ppl.run(program, {"rows": FRAME[["x", "y", "dose"]]}, engine="general").mean())
