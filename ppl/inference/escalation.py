@@ -10,8 +10,8 @@ import numpy as np
 
 from ppl.distributions.draws import Draws
 from ppl.inference.mcmc import native_sampler, settle
-from ppl.inference.mcmc.chain import Settings
-from ppl.inference.mcmc.health import Finding, complaints, least_ess, mixed_slowly
+from ppl.inference.mcmc.chain import Sampler, Settings
+from ppl.inference.mcmc.health import complaints, least_ess, mixed_slowly
 from ppl.inference.mcmc.thinning import thinned
 from ppl.inference.tempering import Tempering, temper, tempering_settings
 from ppl.inference.tempering.modes import Mode
@@ -44,22 +44,35 @@ def checked_draws(
     return thinned(draws, settings.wanted)
 
 
+class _Chains:
+    """The plain chains. They stop early if they have no hope, since tempering may take over."""
+
+    def __init__(self, run: Run, sampler: Sampler, settings: Settings) -> None:
+        self.run, self.sampler, self.settings = run, sampler, settings
+        self.draws, self.findings = settle(run, sampler, settings, hasty=True)
+        self.are_slow = mixed_slowly(self.findings, settings)
+
+    def finish(self) -> Outcome:
+        if self.are_slow:
+            self.draws, self.findings = settle(
+                self.run, self.sampler, self.settings, earlier=self.draws
+            )
+        return self.draws, complaints(self.findings, self.draws, self.settings)
+
+
 def _on_graph(run: Run, graph: Graph, settings: Settings) -> Outcome:
     from ppl.inference.tempering.native import GraphTempering, terrain_of
 
     sampler = native_sampler(graph, settings)
-    size = sum(choice.dist.continuous for choice in sampler.kept)
+    chains, size = _Chains(run, sampler, settings), sum(x.dist.continuous for x in sampler.kept)
     most = MOST_CONTINUOUS if settings.kernel == "NUTS" else MOST_WITH_BRANCHES
-    can_scout = bool(sampler.kept) and size <= most
-    draws, findings = settle(run, sampler, settings, hasty=can_scout)
-    if not can_scout:
-        return draws, complaints(findings, draws, settings)
-    terrain = terrain_of(graph, sampler.moves)
+    if not sampler.kept or size > most:
+        return chains.finish()
+    terrain, length = terrain_of(graph, sampler.moves), chains.draws.count / settings.chains
     visited = terrain.sketch([np.vstack(chain.states) for chain in sampler.chains])
-    work = sum(c.cost() * (c.warm_up_length + draws.count / draws.chains) for c in sampler.chains)
+    work = sum(chain.cost() * (chain.warm_up_length + length) for chain in sampler.chains)
     proper = all(choice.redrawable for choice in sampler.kept)
-    tempering = partial(GraphTempering, graph, terrain)
-    return _checked(run, settings, draws, findings, terrain, visited, work, proper, tempering)
+    return _checked(chains, terrain, visited, work, proper, partial(GraphTempering, graph, terrain))
 
 
 def _off_graph(
@@ -71,18 +84,15 @@ def _off_graph(
     settings = settings._replace(chains=4, lag=4 * bool(settings.wanted))
     terrain = TraceTerrain(engine, run, at, model)
     sampler = terrain.sampler(settings)
-    draws, findings = settle(run, sampler, settings, hasty=True)
+    chains = _Chains(run, sampler, settings)
     visited = terrain.visited()
-    work = draws.statistics["proposals"] * sampler.chains[0].cost() * STATEMENTS_PER_STEP
-    proper, tempering = terrain.flat_prior() is None, partial(TraceTempering, terrain)
-    return _checked(run, settings, draws, findings, terrain, visited, work, proper, tempering)
+    work = chains.draws.statistics["proposals"] * sampler.chains[0].cost() * STATEMENTS_PER_STEP
+    proper = terrain.flat_prior() is None
+    return _checked(chains, terrain, visited, work, proper, partial(TraceTempering, terrain))
 
 
 def _checked(
-    run: Run,
-    settings: Settings,
-    draws: Draws,
-    findings: list[Finding],
+    chains: _Chains,
     terrain: Terrain,
     visited: Mode,
     work: float,
@@ -90,22 +100,21 @@ def _checked(
     tempering: Callable[[Sequence[Mode], Settings, bool], Tempering],
 ) -> Outcome:
     """The chains' draws, unless they missed a mode, or mixed slowly and tempering does better."""
-    scouts, warnings = Scouts(terrain), complaints(findings, draws, settings)
+    run, scouts = chains.run, Scouts(terrain)
     missed = scouts.find_rival(visited, max(SCOUTING, SCOUTING_SHARE * work))
-    if not (missed or (mixed_slowly(findings, settings) and terrain.sweep_cost < BEARABLE_SWEEP)):
-        return draws, warnings
+    if not (missed or (chains.are_slow and terrain.sweep_cost < BEARABLE_SWEEP)):
+        return chains.finish()
     why = "scouts found a mode that the chains missed" if missed else "the chains mixed slowly"
     announce(run, f"Infer turns to tempering, because {why}")
     modes = scouts.explore()
-    jumps_suffice = scouts.differ_by_branch(modes)
+    major = [mode for mode in modes if not mode.minor]
+    jumps_suffice = scouts.differ_by_branch(major)
     heats = proper and terrain.sweep_cost < (CHEAP_HEAT if jumps_suffice else BEARABLE_HEAT)
-    tempered, its_findings, its_warnings = temper(
-        run, tempering(modes, tempering_settings(settings.wanted), heats)
-    )
-    if len(modes) > 1 and not (heats or jumps_suffice or its_warnings):
-        its_warnings = ["the posterior has several modes, and more may have been missed"]
-    # A result that never changed has no effective sample size.
-    slower = 0 < least_ess(its_findings) < least_ess(findings)
-    if missed or not (slower or (its_warnings and not warnings)):
-        return tempered, its_warnings
-    return draws, warnings
+    settings = tempering_settings(chains.settings.wanted)
+    tempered, findings, warnings = temper(run, tempering(modes, settings, heats))
+    if len(major) > max(1, scouts.sent / 10) and not (heats or jumps_suffice or warnings):
+        warnings = ["the posterior has several modes, and more may have been missed"]
+    if missed or not (warnings or mixed_slowly(findings, settings)):
+        return tempered, warnings
+    plain = chains.finish()
+    return plain if least_ess(chains.findings) > least_ess(findings) > 0 else (tempered, warnings)

@@ -76,6 +76,15 @@ def test_a_nested_default_finds_every_mode():
     assert fit.draws.values == pytest.approx([SHIFT_CHANCE] * 2, abs=0.1)
 
 
+def test_heat_does_not_strand_a_chain_in_a_minor_mode():
+    """The log Bayes factor for the slope is 34."""
+    body = """var sloped = uniform(0, 1) < 0.5, a = gaussian(0, 100), sigma = uniform(0, 10);
+        var b = sloped ? gaussian(0, 100) : 0, y = x => 9.8 + 0.01 * x + 0.05 * Math.sin(7 * x);
+        _.range(1, 41).forEach(x => observe(Gaussian({mu: a + b * x, sigma}), y(x)));
+        return sloped;"""
+    assert [quietly("Infer(%s)", body, seed=seed)[0].mean() for seed in (1, 2, 3)] == [1, 1, 1]
+
+
 def test_the_default_finds_a_branch_that_a_number_picks():
     fit, _ = quietly("Infer(%s)", SHIFT.replace("flip()", "uniform(0, 1) < 0.5"))
     assert_means(fit, {"value": SHIFT_CHANCE})
@@ -144,6 +153,11 @@ def test_the_error_of_the_evidence_is_honest(without_scouts):
     found = [quietly("evidence(%s, {se: 0.2})", ROOTS, seed=seed)[0] for seed in range(30)]
     scores = [(x["logEvidence"] - ROOTS_EVIDENCE) / x["se"] for x in found]
     assert 0.5 < sqrt(np.mean(np.square(scores))) < 1.5
+
+
+def test_evidence_of_a_model_whose_data_bear_on_no_choice():
+    found, _ = quietly("evidence(%s)", "factor(-2); return gaussian(0, 1);")
+    assert found["logEvidence"] == pytest.approx(-2)
 
 
 def test_evidence_is_exact_where_it_can_be():

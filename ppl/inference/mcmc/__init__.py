@@ -129,11 +129,17 @@ def run_chains(run: Run, at: Address, sampler: Sampler, settings: Settings) -> D
 
 
 def settle(
-    run: Run, sampler: Sampler, settings: Settings, examined: bool = True, hasty: bool = False
+    run: Run,
+    sampler: Sampler,
+    settings: Settings,
+    examined: bool = True,
+    hasty: bool = False,
+    earlier: Draws | None = None,
 ) -> tuple[Draws, list[Finding]]:
     """Where the length is left to us, it doubles until the chains settle or it is the longest.
 
-    If `hasty`, it also stops once it is plain that the longest run would not do.
+    If `hasty`, it also stops once it is plain that the longest run would not do. A later call
+    can go on from those `earlier` draws.
     """
     from ppl.inference.mcmc.health import ESS_GOAL, examine, have_settled, least_ess
 
@@ -144,8 +150,10 @@ def settle(
     if settings.wanted or settings.kernel == "tempering":
         first = max(FIRST_LENGTH // 4, -(-(settings.wanted or 0) // settings.chains))
     length, more, seconds = 0, first, 0.0
+    if earlier:
+        length, more, seconds = earlier.count // earlier.chains, 0, earlier.statistics["seconds"]
     while True:
-        seconds += extend(run, sampler, settings, more, warm_up=length == 0)
+        seconds += extend(run, sampler, settings, more, warm_up=length == 0) if more else 0.0
         if settings.kernel == "NUTS" and review.must_retune(sampler.chains):
             length, more = 0, first
             continue

@@ -125,7 +125,10 @@ class Moves:
         for stage in self.stages:
             lists.append(self._written(stage, redrawn.intersection(stage)))
         self._runs, self._starts = self.program.tabulate(lists)
-        self._rows, self._tuning = np.array(rows, dtype=np.int64), np.array(tuning, dtype=float)
+        self._rows, self._tuning = (
+            np.array(rows, dtype=np.int64),
+            np.reshape(tuning, (-1, sweep.TUNING)),
+        )
         self._redraws_several = len(redrawn) > 1
 
     def _below(

@@ -26,7 +26,11 @@ def bridge(below: np.ndarray, above: np.ndarray) -> tuple[float, np.ndarray]:
     It is the r at which sigmoid(below - r) and sigmoid(r - above) have equal means. The second
     result is each draw's influence on it, whose mean has the same error as r.
     """
-    ratio = float(np.median(above))
+    # A draw that p0 could never have made has an infinite ratio.
+    finite = above[np.isfinite(above)]
+    if not finite.size:
+        return inf, np.full(below.shape, inf)
+    ratio = float(finite.mean())
     for _ in range(100):
         up, down = -np.logaddexp(0, ratio - below), -np.logaddexp(0, above - ratio)
         if (log_up := _log_mean_exp(up)) == -inf:

@@ -11,7 +11,7 @@ from ppl.inference.collect import gather
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.general import GeneralSampler, TraceChain, warm_up_length
 from ppl.inference.tempering.ladder import BUDGET, Ladder, Scans, scan, tours_of
-from ppl.inference.tempering.modes import Mode, shares_of
+from ppl.inference.tempering.modes import Mode, shares_of, start_of
 from ppl.inference.tempering.scouts import MOST_BRANCHES
 from ppl.inference.tempering.trace_chains import Outline, Party
 from ppl.inference.tempering.trace_moves import COLUMNS, CONTINUOUS_COLUMNS
@@ -117,7 +117,7 @@ class TraceLadder:
 
     def __init__(self, terrain: TraceTerrain, modes: Sequence[Mode], heats: bool, number: int):
         self.terrain = terrain
-        start = modes[number % len(modes)].states[-1] if modes else terrain.draw(1)
+        start = start_of(number, modes) if modes else terrain.draw(1)
         self.replicas = terrain.party.replicas(_outlines(modes), _coordinates(start))
         self.ladder = Ladder(self, heats)
 

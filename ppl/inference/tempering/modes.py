@@ -13,6 +13,7 @@ from math import log, pi
 import numpy as np
 
 EXAMPLES = 32
+MINOR_SHARE = 1e-4
 
 
 class Mode:
@@ -22,6 +23,8 @@ class Mode:
     pins: Sequence[int] = ()
     # False if a scout on its way to a mode has yet to meet every condition.
     possible = True
+    # A minor mode has next to no mass. Its sketch lets a chain that heat brought there jump away.
+    minor = False
 
     def __init__(self, states: np.ndarray, heights: np.ndarray, size: int) -> None:
         self.states, self.heights, self.size = states, heights, size
@@ -78,4 +81,11 @@ def shares_of(modes: Sequence[Mode]) -> np.ndarray:
         return np.ones(len(modes))
     masses = np.array([mode.log_mass for mode in modes])
     masses = np.exp(masses - masses.max())
-    return (masses / masses.sum() + 1 / len(modes)) / 2
+    evenly = np.array([MINOR_SHARE if mode.minor else 1.0 for mode in modes])
+    return (masses / masses.sum() + evenly / evenly.sum()) / 2
+
+
+def start_of(ladder: int, modes: Sequence[Mode]) -> np.ndarray:
+    """Ladders start in different modes, so that they disagree if they cannot leave them."""
+    major = [mode for mode in modes if not mode.minor]
+    return major[ladder % len(major)].states[-1]

@@ -24,7 +24,7 @@ from ppl.inference.mcmc.walk import Recorder, record
 from ppl.inference.tempering.graph_moves import Mixture, jump, mixture_of, slide
 from ppl.inference.tempering.graph_terrain import GraphTerrain
 from ppl.inference.tempering.ladder import BUDGET, Ladder, Scans, scan, tours_of
-from ppl.inference.tempering.modes import Mode
+from ppl.inference.tempering.modes import Mode, start_of
 from ppl.native.code.kernel import Floats, Struct, kernel
 from ppl.native.code.launch import call
 from ppl.native.graph.tracer import Graph
@@ -106,9 +106,7 @@ class GraphLadder(NativeChain):
     def warm_up(self) -> Iterator[int]:
         sweep, tapes = self.sweep, self.tapes
         if self.modes:
-            # Ladders start in different modes, so that they disagree if they cannot leave them.
-            start = self.modes[self.number % len(self.modes)].states[-1]
-            sweep.tape.values[:] = self.terrain.tape_at(start)
+            sweep.tape.values[:] = self.terrain.tape_at(start_of(self.number, self.modes))
         else:
             yield from self.start()
         tapes.values = sweep.tape.values[None].copy()

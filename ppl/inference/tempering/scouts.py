@@ -18,7 +18,7 @@ LOOK, LONGEST_LOOK = 150, 4_000
 MOST_CONTINUOUS, MOST_WITH_BRANCHES = 200, 1_000
 # A mode is of no account if its log mass is this far below the greatest.
 NEGLIGIBLE = 7.0
-FEW_DISCRETE = 8
+FEW_DISCRETE, MOST_MINOR = 8, 12
 # The statements that each stage of a thorough search may run.
 STAGE = 40_000_000
 MOST_MODES, MOST_BRANCHES, FEW_BRANCHES, FEW_SCOUTS = 48, 32, 4, 6
@@ -64,8 +64,8 @@ class Scouts:
     def __init__(self, terrain: Terrain) -> None:
         self.terrain, self.size = terrain, terrain.size
         self.modes: list[Mode] = []
-        # The statements that scouts have run.
-        self.spent = 0.0
+        # How many scouts have gone, and the statements that they have run.
+        self.sent, self.spent = 0, 0.0
         self._tried: set[frozenset[tuple[int, float]]] = set()
 
     def find_rival(self, visited: Mode, statements: float) -> bool:
@@ -94,13 +94,17 @@ class Scouts:
             self._branch_from(new[0], limit)
             if self.spent > limit or len(explored) == MOST_MODES:
                 break
-        modes, self.modes = self._distinct(2 * NEGLIGIBLE), []
+        found = self._distinct(inf)
+        modes = [mode for mode in found if mode.log_mass > found[0].log_mass - 2 * NEGLIGIBLE]
+        minor, self.modes = found[len(modes) :][:MOST_MINOR], []
+        for mode in minor:
+            mode.minor = True
         look = int(min(LONGEST_LOOK, STAGE / self.terrain.sweep_cost / (1 + len(modes))))
         for mode in modes:
             closer = look > 2 * LOOK and self._send(mode.states[-1], mode.pins, True, look)
             if not (closer and closer.share_in(mode)):
                 self.modes.append(mode)
-        return self._distinct(2 * NEGLIGIBLE)
+        return self._distinct(inf) + minor
 
     def differ_by_branch(self, modes: Sequence[Mode]) -> bool:
         """Whether jumps alone will do. If two modes share a branch, others may be unfound, and a
@@ -162,6 +166,7 @@ class Scouts:
         self, start: np.ndarray, pins: Sequence[int] = (), local: bool = False, look: int = LOOK
     ) -> Mode | None:
         """A scout climbs with some columns pinned, and then looks around. It may find nothing."""
+        self.sent += 1
         mode = self._climb(pins, local) if self.terrain.begin(start) else None
         if mode and any(column < self.size for column in pins):
             mode = self._climb([column for column in pins if column >= self.size], local=True)
