@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from ppl.compiler.core import Block, global_name
 from ppl.compiler.emit import compile_program
 from ppl.compiler.faults import explain
+from ppl.compiler.heat import ticker
 from ppl.compiler.lower import lower
 from ppl.compiler.room import room_to_recurse, with_deep_stack
 from ppl.compiler.support import support
@@ -23,6 +26,9 @@ from ppl.source import Source
 from ppl.syntax import Tree, parse
 from ppl.syntax.literals import string_value
 
+if TYPE_CHECKING:
+    from ppl.machine.process import Machine
+
 
 class Interpreter:
     def __init__(
@@ -36,6 +42,8 @@ class Interpreter:
         self.namespace = support()
         self.run = Run(LIBRARY, console or Console(), 0)
         self.run.native, self.run.files = native, files
+        self.run.machine = self._machine
+        self._started: Machine | None = None
         self.reseed(seed)
         self._included: set[str] = set()
 
@@ -43,6 +51,7 @@ class Interpreter:
         self._seed_given = seed is not None
         self.seed = int.from_bytes(os.urandom(4)) if seed is None else seed
         self.run.reseed(self.seed)
+        self.namespace["tick"] = ticker()
         # A program may set a seed of its own, which would not repeat what came before.
         self._first_rng = self.run.rng
 
@@ -52,7 +61,11 @@ class Interpreter:
             self.run.forget_warnings()
             self.run.missed = None
             block, _ = self._lower(source)
-            return with_deep_stack(compile_program(block, self.namespace))
+            try:
+                return with_deep_stack(compile_program(block, self.namespace))
+            finally:
+                if self._started:
+                    self._started.forget()
 
     def check(self, source: Source) -> list[Error]:
         """The syntax error or the unknown names in a program, found without running it."""
@@ -87,6 +100,15 @@ class Interpreter:
             raise error from error.__cause__
         finally:
             ACTIVE.reset(token)
+
+    def _machine(self) -> Machine | None:
+        """None on a system that cannot reserve its memory or its stack."""
+        if self._started is None and os.name == "posix" and sys.maxsize > 2**32:
+            from ppl.machine.process import Machine
+
+            with suppress(OSError, RuntimeError):
+                self._started = Machine(self.run)
+        return self._started
 
     def _lower(self, source: Source) -> tuple[Block, list[Error]]:
         self._included = set()

@@ -1,10 +1,15 @@
 """Runs programs for the tests."""
 
+from contextlib import contextmanager, nullcontext
+from math import inf
+from unittest.mock import patch
+
 import pytest
 
 from ppl.errors import Error
 from ppl.interpreter import Interpreter
 from ppl.runtime.console import Console
+from ppl.runtime.run import GiveUp
 from ppl.source import Source
 
 TIERS = ["general", "auto"]
@@ -27,12 +32,24 @@ class Recorder(Console):
         self.charts.append(chart)
 
 
+@contextmanager
+def machine_at_once():
+    """Every job and every call of a program's function goes to the machine, however small."""
+    with (
+        patch.multiple("ppl.runtime.engine", FIRST_JOB=-1, LATER_JOB=-1),
+        patch.multiple("ppl.compiler.heat", CALLS_PER_REPORT=1, _cost_of_moving=lambda *_: -inf),
+        patch("ppl.native.graph.tracer.Tracer.trace_once", side_effect=GiveUp("a test says so")),
+    ):
+        yield
+
+
 def evaluate(text, seed=1, engine="auto", console=None, **data):
-    """The last value of a program, as the runtime holds it."""
-    interpreter = Interpreter(console or Recorder(), seed=seed, native=engine == "auto")
-    for name, value in data.items():
-        interpreter.define(name, value)
-    return interpreter.execute(Source(text, "test.ppl"))
+    """The last value of a program, as the runtime holds it. `engine` may also be "machine"."""
+    with machine_at_once() if engine == "machine" else nullcontext():
+        interpreter = Interpreter(console or Recorder(), seed=seed, native=engine != "general")
+        for name, value in data.items():
+            interpreter.define(name, value)
+        return interpreter.execute(Source(text, "test.ppl"))
 
 
 def output(text, **settings):

@@ -1,4 +1,4 @@
-"""Seeded random models with finitely many executions, for holding samplers to enumeration."""
+"""Seeded random models, for holding samplers to enumeration."""
 
 import random
 
@@ -10,10 +10,30 @@ PREAMBLE = """
   globalStore.rows = flip() ? [{n: 1, k: 'a'}] : [{n: randomInteger(2), k: 'b'}];
 """
 
+# These recurse without a bound and nest a sampler. Since only the start of what they make is used,
+# each has a twin with the same distribution that can be enumerated.
+UNBOUNDED, ITS_TWIN = (
+    "var DEPTH = Infinity, INNER = {method: 'rejection', samples: 3};",
+    "var DEPTH = 2, INNER = {method: 'enumerate'};",
+)
+UNIVERSAL_PREAMBLE = """
+  var word = n => n === 0 || flip(.4) ? '' : uniformDraw(['a', 'b']) + word(n - 1);
+  var path = n => n === 0 || flip(.5) ? [] : [{turn: flip(.3) ? 'left' : 'right'}, ...path(n - 1)];
+"""
+UNIVERSAL_COUNTS = (
+    "Math.min(streak(DEPTH), 2)",
+    "word(DEPTH).slice(0, 2).split(@K).length",
+    "((@K + word(DEPTH)).slice(0, 3).lastIndexOf('a') + 1)",
+    "trait(word(DEPTH).charAt(1))",
+    "_.uniq(_.map(_.take(path(DEPTH), 2), 'turn')).length",
+    "(m => sample(Infer(INNER, () => { var w = word(DEPTH).slice(0, 2);"
+    " condition(w.length <= m || flip(.3)); return w.length })))(@N)",
+)
+
 
 class Writer:
-    def __init__(self, seed):
-        self.random = random.Random(seed)
+    def __init__(self, seed, universal):
+        self.random, self.universal = random.Random(seed), universal
         self.names = []
 
     def pick(self, *templates, depth):
@@ -30,6 +50,8 @@ class Writer:
     def count(self, depth):
         if depth <= 0:
             return self.random.choice([*self.names, *self.names, "1", "2", "randomInteger(2)"])
+        if self.universal and self.random.random() < 0.4:
+            return self.pick(*UNIVERSAL_COUNTS, depth=depth)
         return self.pick(
             "(@B ? @N : @N)",
             "((@N + @N) % 4)",
@@ -96,8 +118,10 @@ class Writer:
         )
 
 
-def random_model(seed):
-    writer = Writer(seed)
+def random_model(seed, universal=False):
+    """A `universal` one needs UNBOUNDED or ITS_TWIN ahead of it."""
+    writer = Writer(seed, universal)
+    preamble = PREAMBLE + UNIVERSAL_PREAMBLE * universal
     body = "\n  ".join(writer.statement() for _ in range(5))
     result = writer.pick("@N", "[@N > 1, @B]", "@B ? {n: @N % 2} : 'none'", depth=1)
-    return f"var model = function() {{{PREAMBLE}  {body}\n  return {result};\n}};\n"
+    return f"var model = function() {{{preamble}  {body}\n  return {result};\n}};\n"

@@ -80,8 +80,6 @@ def is_valid(dist: Distribution) -> Truth:
 
 
 class _Primitives:
-    concrete = False
-
     def __init__(self, rng: np.random.Generator, shape: Shape) -> None:
         self.rng, self.shape = rng, shape
         self.uniform = lambda: Batch(rng.random(shape))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
@@ -29,12 +29,14 @@ def global_name(name: str) -> str:
 class Var:
     """One definition. Declaring a name twice makes two."""
 
-    __slots__ = ("boxed", "identifier", "is_global", "name")
+    __slots__ = ("boxed", "early", "identifier", "is_global", "name")
 
     def __init__(self, name: str = "", *, is_global: bool = False) -> None:
         self.name = name
         self.identifier = fresh("v")
         self.is_global = is_global
+        # Whether a function mentions it ahead of its definition.
+        self.early = False
         # Held in a `Late`, because a function mentions it before a call that precedes it.
         self.boxed = False
 
@@ -107,9 +109,29 @@ class Block:
             step_back(live, let)
         return frozenset(live)
 
+    @property
+    def ends_in_place(self) -> bool:
+        """Whether its value is simply that of its last let, which then leaves nothing to do."""
+        return bool(self.lets) and self.lets[-1].var is self.result and not self.result.name
+
+    @cached_property
+    def suspensions(self) -> dict[int, list[Var]]:
+        """For each let that may be suspended with more to do after it, the variables to save."""
+        needed, live = {}, set(uses(self.result))
+        for place in reversed(range(len(self.lets))):
+            let = self.lets[place]
+            if may_suspend(let.value) and not (self.ends_in_place and place == len(self.lets) - 1):
+                needed[place] = in_order(live - {let.var})
+            step_back(live, let)
+        return needed
+
     @cached_property
     def may_suspend(self) -> bool:
         return any(may_suspend(let.value) for let in self.lets)
+
+
+def in_order(variables: Iterable[Var]) -> list[Var]:
+    return sorted(variables, key=lambda var: var.identifier)
 
 
 def step_back(live: set[Var], let: Let) -> None:

@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 from math import isfinite
+from types import CellType, FunctionType
 from typing import Any
 
 from ppl.compiler.core import (
@@ -27,44 +28,32 @@ from ppl.compiler.core import (
     Primitive,
     Var,
     fresh,
+    in_order,
     may_suspend,
-    step_back,
     uses,
 )
+from ppl.compiler.heat import TOP_LEVEL
 from ppl.runtime.values import COMPILED_FILE, Function
-from ppl.source import Span
+from ppl.source import Source, Span
 
 # Python allows 20 nested `try` blocks, so deeper code moves into fragments.
-MAX_INDENT = 18
+MAX_INDENT = 17
+# A namespace has the core form of each function under this, followed by the function's name.
+LAMBDA = "lambda "
 
-# For each operator: what to do with two floats, if that needs no call, and the general function.
-_BINARY = {
-    "+": ("+", "add"),
-    "-": ("-", "subtract"),
-    "*": ("*", "multiply"),
-    "/": ("/", "divide"),
-    "%": ("%", "remainder"),
-    "<": ("<", "less"),
-    "<=": ("<=", "at_most"),
-    ">": (">", "greater"),
-    ">=": (">=", "at_least"),
-    "==": ("==", "loose_equal"),
-    "===": ("==", "strict_equal"),
+# The runtime's function for each operator. Any other primitive is named for its function.
+OPERATIONS = {
+    **{"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder"},
+    **{"<": "less", "<=": "at_most", ">": "greater", ">=": "at_least", "**": "power"},
+    **{"==": "loose_equal", "===": "strict_equal", "in": "contains", "!": "negation"},
+    **{"&": "bit_and", "|": "bit_or", "^": "bit_xor", "<<": "shift_left", ">>": "shift_right"},
+    **{">>>": "shift_unsigned", "negate": "negative", "number": "to_number"},
+    **{"typeof": "type_of", "rest": "rest_of"},
 }
+# The operators that need no call for two floats, as Python spells them.
+_INLINE = {**{sign: sign for sign in "+ - * / % < <= > >= ==".split()}, "===": "=="}  # noqa: SIM905
 _TEMPLATES = {
-    "**": "power({0}, {1})",
-    "&": "bit_and({0}, {1})",
-    "|": "bit_or({0}, {1})",
-    "^": "bit_xor({0}, {1})",
-    "<<": "shift_left({0}, {1})",
-    ">>": "shift_right({0}, {1})",
-    ">>>": "shift_unsigned({0}, {1})",
-    "in": "contains({0}, {1})",
     "!": "False if {0} is True else True if {0} is False else negation({0})",
-    "negate": "-{0} if type({0}) is float else -to_number({0})",
-    "number": "to_number({0})",
-    "typeof": "type_of({0})",
-    "rest": "rest_of({0}, {1})",
     "unknown": "unknown(namespace, {0}, {1})",
 }
 
@@ -102,12 +91,26 @@ def compile_program(block: Block, namespace: dict[str, Any]) -> Function:
     return Emitter(namespace, None, suspends=False).compile("at", block, 0)
 
 
+def lambda_named(namespace: dict[str, Any], name: str) -> Lambda:
+    """The core form of the function with this name."""
+    return namespace[LAMBDA + name]
+
+
+def function_code(namespace: dict[str, Any], name: str, node: Lambda) -> FunctionType:
+    """The interpreter's form of a function that the machine made. Its cells are empty."""
+    if (key := f"code of {name}") not in namespace:
+        var, free = Var(), in_order(set(uses(node)))
+        var.identifier, span = name.removeprefix("f"), next((x.span for x in node.body.lets), None)
+        block = Block([Let(var, node, span or Span(Source("", internal=True), 0, 0))], var)
+        make = Emitter(namespace, span).compile(", ".join(["at", *_identifiers(free)]), block, 0)
+        namespace[key] = make(None, *[None] * len(free))
+    model = namespace[key]
+    cells = tuple([CellType() for _ in model.__closure__ or ()])
+    return FunctionType(model.__code__, namespace, name, model.__defaults__, cells)
+
+
 def _identifiers(variables: Iterable[Var]) -> list[str]:
     return [var.identifier for var in variables]
-
-
-def _in_order(variables: Iterable[Var]) -> list[Var]:
-    return sorted(variables, key=lambda var: var.identifier)
 
 
 class Emitter:
@@ -120,7 +123,7 @@ class Emitter:
         self.spans: list[Span | None] = []
 
     def compile(self, parameters: str, block: Block, start: int) -> Function:
-        name, file = fresh("f"), fresh(COMPILED_FILE)
+        name, file = fresh("f" if self.suspends else TOP_LEVEL), fresh(COMPILED_FILE)
         self._line(0, f"def {name}({parameters}):")
         self._block(block, 1, None, start)
         self.namespace[file] = self.spans
@@ -148,17 +151,16 @@ class Emitter:
         """Emit a block that assigns its value to `target`, or returns it if there is none."""
         give = f"{target} = " if target else "return "
         if indent > MAX_INDENT and block.lets:
-            saved = _in_order(block.free)
+            saved = in_order(block.free)
             args = ", ".join(["at", "None", *_identifiers(saved)])
-            self._line(indent, f"{give}{self._fragment(block, saved)}.run({args})")
+            self._call(indent, give, f"{self._fragment(block, saved)}.run({args})")
             return
         lets = block.lets
-        ends_in_place = len(lets) > start and lets[-1].var is block.result and not lets[-1].var.name
-        needed = self._needed_after_calls(block, start) if self.suspends else {}
+        needed = block.suspensions if self.suspends else {}
         for place in range(start, len(lets)):
             let = lets[place]
             self.span = let.span
-            if ends_in_place and place == len(lets) - 1:
+            if block.ends_in_place and place == len(lets) - 1:
                 self._assign(let, indent, target)
                 return
             if place not in needed:
@@ -172,16 +174,6 @@ class Emitter:
             self._line(indent, "except Capture as c:")
             self._line(indent + 1, f"c.frames.append(({fragment}, at, ({values}))); raise")
         self._line(indent, give + self._value(block.result))
-
-    @staticmethod
-    def _needed_after_calls(block: Block, start: int) -> dict[int, list[Var]]:
-        needed, live = {}, set(uses(block.result))
-        for place in reversed(range(start, len(block.lets))):
-            let = block.lets[place]
-            if may_suspend(let.value):
-                needed[place] = _in_order(live - {let.var})
-            step_back(live, let)
-        return needed
 
     def _let(self, let: Let, indent: int) -> None:
         var, value = let.var, let.value
@@ -214,11 +206,30 @@ class Emitter:
                 if rest:
                     self._line(indent + 1, f"{rest.identifier} = list({rest.identifier})")
                 suspends, self.suspends = self.suspends, True
+                self.namespace[LAMBDA + name] = let.value
+                self._report_heat(body, indent + 1)
                 self._block(body, indent + 1, None)
                 self.suspends = suspends
                 self._line(indent, give + name)
+            case value if may_suspend(value):
+                self._call(indent, give, self._value(value))
             case value:
                 self._line(indent, give + self._value(value))
+
+    def _call(self, indent: int, give: str, call: str) -> None:
+        """A call at the top level that runs for long is suspended, and finished by the machine."""
+        if self.suspends:
+            self._line(indent, give + call)
+        else:
+            self._line(indent, f"try: begin_call(); {give}{call}")
+            self._line(indent, f"except Capture as c: {give}finish(c, namespace)")
+
+    def _report_heat(self, body: Block, indent: int) -> None:
+        # The prelude is shared by all sessions, and one's count must not depend on another's.
+        if self.span is None or not self.span.source.internal:
+            saved = in_order(body.free)
+            args = ", ".join([self._fragment(body, saved), "at", *_identifiers(saved)])
+            self._line(indent, f"if tick(): heat({args})")
 
     def _if(self, choice: If, indent: int, target: str | None) -> None:
         span, test = self.span, self._value(choice.test)
@@ -228,7 +239,7 @@ class Emitter:
         self._block(choice.yes, indent + 1, target)
         self._line(indent, "elif t is False:")
         self._block(choice.no, indent + 1, target)
-        self.span, saved = span, _in_order(choice.yes.free | choice.no.free)
+        self.span, saved = span, in_order(choice.yes.free | choice.no.free)
         ways = [self._fragment(block, saved) for block in (choice.yes, choice.no)]
         give = f"{target} = " if target else "return "
         self._line(
@@ -267,7 +278,7 @@ class Emitter:
         return ", ".join([f"(at, {self._constant(self.span)})", *map(self._value, args)])
 
     def _primitive(self, name: str, args: tuple[Expression, ...]) -> str:
-        if name in _BINARY:
+        if name in _INLINE:
             return self._binary(name, *args)
         if name == "index":
             return self._index(*args)
@@ -281,10 +292,10 @@ class Emitter:
                 key = values[place]
                 values[place] = key if isinstance(args[place], Const) else f"known_key({key})"
             return "{" + ", ".join(map("{}: {}".format, values[::2], values[1::2])) + "}"
-        return f"{name}({', '.join(values)})"
+        return f"{OPERATIONS.get(name, name)}({', '.join(values)})"
 
     def _binary(self, sign: str, left: Expression, right: Expression) -> str:
-        inline, function = _BINARY[sign]
+        inline, function = _INLINE[sign], OPERATIONS[sign]
         a, b = self._value(left), self._value(right)
         general = f"{function}({a}, {b})"
         known = {type(side.value) for side in (left, right) if isinstance(side, Const)}

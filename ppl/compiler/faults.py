@@ -31,6 +31,7 @@ _TYPE_NAMES = {
 
 def explain(exception: Exception) -> Error:
     at, namespace = _innermost(exception.__traceback__)
+    at = vars(exception).get("machine_address", at)
     error = exception if isinstance(exception, Error) else _translate(exception, namespace)
     if isinstance(exception, RecursionError):
         at = _recurring(at)
@@ -38,6 +39,12 @@ def explain(exception: Exception) -> Error:
         error.place(at)
     exception.__traceback__ = None  # It may hold millions of frames.
     return error
+
+
+def note_place(exception: BaseException, at: Address) -> None:
+    """Say where the machine was, unless the interpreter was running code further in."""
+    if _innermost(exception.__traceback__)[0] is None:
+        vars(exception).setdefault("machine_address", at)
 
 
 def _innermost(traceback: TracebackType | None) -> tuple[Address, dict[str, dict[str, str]]]:

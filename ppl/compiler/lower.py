@@ -130,6 +130,7 @@ class Lowering(Expressions):
             if var in self.declared or var in outer:
                 continue
             self.declared.add(var)
+            var.early = True
             self.scope, lets, self.lets = scope.parent or Scope(None), self.lets, []
             meanwhile = earlier or self.known(var.name, span)
             self.scope, self.lets, prologue = scope, lets, self.lets

@@ -6,11 +6,13 @@ from copy import copy
 from types import FunctionType
 from typing import Any
 
+from ppl.compiler.core import Var
+from ppl.compiler.heat import begin_call, finish, heat, ticker
 from ppl.errors import Error
 from ppl.maths.symbolic import Formula, Symbolic
 from ppl.runtime import members, operators
 from ppl.runtime.calls import Capture, Resumable
-from ppl.runtime.late import UNSET, Late
+from ppl.runtime.late import UNSET, Late, used_too_early
 from ppl.runtime.run import GiveUp, current
 from ppl.runtime.values import PRIMITIVES, Value, describe, to_number, to_string, truth
 from ppl.source import Address
@@ -77,15 +79,21 @@ def unknown(namespace: dict[str, Value], identifier: str, error: Error) -> Value
     raise copy(error)
 
 
+def read_global(namespace: dict[str, Value], var: Var) -> Value:
+    if var.identifier not in namespace:
+        raise used_too_early(var.name)
+    return namespace[var.identifier]
+
+
 def support() -> dict[str, Any]:
     """A new namespace for emitted code, with none of Python's own built-ins but these."""
     functions = [branch, read_store, write_store, known_key, unknown, truth, to_number]
-    functions += [tested, compared]
+    functions += [tested, compared, heat, begin_call, finish]
     namespace: dict[str, Any] = {function.__name__: function for function in functions}
     for module in (operators, members):
         namespace |= {k: v for k, v in vars(module).items() if isinstance(v, FunctionType)}
     namespace |= {kind.__name__: kind for kind in (type, float, str, dict, list, len)}
     namespace |= {"Capture": Capture, "Late": Late, "UNSET": UNSET, "__builtins__": {}}
-    namespace |= {"namespace": namespace, "METHODS": members.METHODS}
+    namespace |= {"namespace": namespace, "METHODS": members.METHODS, "tick": ticker()}
     namespace |= {"PRIMITIVES": PRIMITIVES, "KNOWN": PRIMITIVES | {list, dict, FunctionType}}
     return namespace

@@ -11,8 +11,8 @@ from functools import cache
 from math import inf, nan
 from typing import Any, ClassVar, Self
 
-from ppl.distributions import quick
 from ppl.distributions.constraints import REFUSED, Constraint, Omissible, Range
+from ppl.distributions.constructors import add_constructor
 from ppl.distributions.supports import REALS, Integers, Support
 from ppl.errors import Error, suggestion
 from ppl.maths.functions import all_of, equal, exp, square, times, where
@@ -43,9 +43,13 @@ class Distribution(Host):
     is_compound = False
     # False for a flat prior, whose `draw_coordinate` only offers a place for a chain to start.
     proper = True
+    has_mean_formula = False
+    # Its values and their probabilities, once `expectation` has asked.
+    table: Value = None
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
+        cls.has_mean_formula = cls.mean is not Distribution.mean
         declared = {
             name: annotation.__metadata__[0]
             for name, annotation in cls.__annotations__.items()
@@ -54,8 +58,7 @@ class Distribution(Host):
         if declared:
             cls.parameters = declared
             cls.has_optional = any(isinstance(rule, Omissible) for rule in declared.values())
-            related = cls.consistent is not Distribution.consistent
-            quick.on_first_use(cls, "__init__", lambda: quick.constructor(cls, related))
+            add_constructor(cls, cls.consistent is not Distribution.consistent)
 
     def __init__(self, *values: Any) -> None:
         """Takes the parameters in order, and checks them."""
@@ -63,12 +66,13 @@ class Distribution(Host):
     @classmethod
     def from_record(cls, record: dict[str, Value]) -> Distribution:
         """What `Name({...})` makes."""
+        unknown = [name for name in record if name not in cls.parameters]
         try:
-            if cls.has_optional and not record.keys() <= cls.parameters.keys():
+            if cls.has_optional and unknown:
                 cls._refuse_misspelt(record)
-            return cls(*map(record.get, cls.parameters))
+            return cls(*[record.get(name) for name in cls.parameters])
         except Error as error:
-            for name in record.keys() - cls.parameters.keys():
+            for name in unknown:
                 known = f"its parameters are {', '.join(cls.parameters)}"
                 error.hint = (
                     f"{cls.name} has no {name}: {suggestion(name, cls.parameters) or known}"
@@ -193,19 +197,6 @@ class Scalar(Distribution):
         super().__init_subclass__()
         rules = cls.parameters.values()
         cls.numeric = bool(rules) and all(isinstance(rule, Range) for rule in rules)
-        if not cls.numeric:
-            return
-        for name in (
-            "draw",
-            "draw_coordinate",
-            "coordinate_density",
-            *["value_at"] * cls.continuous,
-        ):
-            quick.quicken(cls, name, name)
-        # These are one formula for a float, unless a subclass has its own idea of its values.
-        for name in ("density_of_number", "score", "log_likelihood", "sample"):
-            if getattr(getattr(cls, name), "general", getattr(cls, name)) is getattr(Scalar, name):
-                quick.quicken(cls, name, "draw" if name == "sample" else "checked_density")
 
     @property
     def support(self) -> Support:

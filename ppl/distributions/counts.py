@@ -103,8 +103,8 @@ class Bernoulli(_Trials):
 
     def log_likelihood(self, datum: Value) -> Real:
         if type(datum) is bool:
-            density = self.coordinate_density if type(self.p) is float else self.density_of_number
-            return density(1.0 if datum else 0.0)
+            x = 1.0 if datum else 0.0
+            return self.log_density(x) if type(self.p) is float else self.density_of_number(x)
         if not isinstance(datum, float | Symbolic):
             raise Error(
                 f"an observation of a Bernoulli must be true or false, not {describe(datum)}"

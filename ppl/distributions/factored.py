@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import inf
 from typing import TypeVar
-from weakref import WeakKeyDictionary
 
 from ppl.maths import functions as maths
 from ppl.maths import linear, whole
@@ -51,8 +50,8 @@ class Factor:
         return all_of([self._has_its_shape(), absolute(self.log_scale) < inf])
 
     def _has_its_shape(self) -> Truth:
-        side = self.side
-        if side == 1 or getattr(self.lower.packed, "op", None) is whole.CHOLESKY:
+        side, packed = self.side, self.lower.packed
+        if side == 1 or (packed is not None and getattr(packed, "op", None) is whole.CHOLESKY):
             return True
         above = [place for i in range(side) for place in range(i * side + i + 1, (i + 1) * side)]
         sizes = algebra.elementwise(absolute, None, algebra.entries_at(self.lower, above))
@@ -88,7 +87,7 @@ class Definite(Factor):
 
     def __init__(self, matrix: Tensor) -> None:
         super().__init__(algebra.cholesky(matrix))
-        # Not the tensor itself, which as a key must be free to go.
+        # Not the tensor itself, which holds this: a cycle would keep a large matrix for longer.
         self._packed = matrix.packed if self.lower.packed is not None else None
         if self._packed is None:
             self._is_symmetric = _is_symmetric(matrix)
@@ -121,13 +120,14 @@ def _is_symmetric(matrix: Tensor) -> Truth:
 
 
 def _for_each_matrix(compute: Callable[[Tensor], T]) -> Callable[[Tensor], T]:
-    """Keeps a result for as long as its matrix lasts, so the result must not hold the matrix."""
-    kept: WeakKeyDictionary[Tensor, T] = WeakKeyDictionary()
+    """Keeps a result with its matrix."""
 
     def remembering(matrix: Tensor) -> T:
-        if matrix not in kept:
-            kept[matrix] = compute(matrix)
-        return kept[matrix]
+        if matrix.factors is None:
+            matrix.factors = {}
+        if compute not in matrix.factors:
+            matrix.factors[compute] = compute(matrix)
+        return matrix.factors[compute]
 
     return remembering
 

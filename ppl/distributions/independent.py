@@ -61,7 +61,7 @@ class _Independent(OverTensors):
     def margins(self) -> list[Any]:
         size = prod(self.shape)
         columns = [x.entries if isinstance(x, Tensor) else repeat(x, size) for x in self.operands()]
-        return list(map(self.family.unchecked, *columns))
+        return [self.family.unchecked(*row) for row in zip(*columns, strict=True)]
 
     def assemble(self, choose: Choose) -> Tensor:
         return self.pack([to_number(choose(margin)) for margin in self.margins()])

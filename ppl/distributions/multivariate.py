@@ -290,7 +290,7 @@ class Multinomial(OverTensors):
             raise Undecided(self.n)
         trials, size = int(self.n), self.shape[0]
         # Choosing more than 60 is past the limit already, and would be slow to work out.
-        check_length(min(size * comb(trials + size - 1, min(trials, size - 1, 60)), 2**63))
+        check_length(min(size * comb(trials + size - 1, min(trials, size - 1, 60)), 2**62))
         return [(counts, self.log_density(Tensor(counts))) for counts in _splits(trials, size)]
 
 

@@ -87,7 +87,7 @@ class Ordered(Distribution):
         """In a graph it is one operation, as a density is, so that many rows share its code."""
         if isinstance(self, Scalar) and self.numeric and current().symbolic:
             return self.fused(method, x)
-        return getattr(self, method)(x)
+        return self._lower_tail(x) if method == "_lower_tail" else self._upper_tail(x)
 
     def _lower_tail(self, x: Real) -> Real:
         return where(self.valid(), self.tails(x)[0], nan)

@@ -74,7 +74,7 @@ class _Ordinal(Tally):
         return sum((where(cut < latent, 1.0, 0.0) for cut in entries_of(self.cutpoints)), 0.0)
 
     def log_density(self, x: Real) -> Real:
-        start, end = self._cut_above(x - 1.0), self._cut_above(x)
+        cut, end = self._cut_above(x - 1.0), self._cut_above(x)
         is_lowest, is_highest = x < 0.5, x > self.support.high - 0.5
 
         def at_an_end() -> Real:
@@ -82,7 +82,7 @@ class _Ordinal(Tally):
             return where(is_lowest, below, above)
 
         # At the ends there is no band. One of any width keeps its unused derivative finite.
-        start = either(is_lowest | is_highest, lambda: end - 1.0, lambda: start)
+        start = either(is_lowest | is_highest, lambda: end - 1.0, lambda: cut)
         return either(is_lowest | is_highest, at_an_end, lambda: self.log_band(start, end))
 
     def inner_tails(self, x: Real) -> Tails:

@@ -50,10 +50,11 @@ class Truncated(Ordered, Scalar):
     requirement = "some of the distribution to lie between its lower and upper bounds"
 
     def __new__(cls, dist: Value = None, *bounds: Value) -> "Truncated":
-        if isinstance(dist, Distribution):
-            flat = isinstance(dist, ImproperUniform | _Flat)
-            cls = _Flat if flat else Truncated if dist.continuous else _TruncatedCount
-        return super().__new__(cls)
+        if isinstance(dist, ImproperUniform | _Flat):
+            return object.__new__(_Flat)
+        if isinstance(dist, Distribution) and not dist.continuous:
+            return object.__new__(_TruncatedCount)
+        return object.__new__(Truncated)
 
     @cached_property
     def range(self) -> tuple[Real, Real]:

@@ -14,7 +14,7 @@ from ppl.inference.collect import sampled
 from ppl.inference.options import Options
 from ppl.inference.results import warn_if_always_nan
 from ppl.inference.reuse import Remembered
-from ppl.runtime.engine import ON_MACHINE
+from ppl.runtime.engine import ON_MACHINE, stays_in_python
 from ppl.runtime.run import Run, current
 from ppl.runtime.stack import SAFE_LEVELS, on_large_stack
 from ppl.runtime.values import Function, Value
@@ -49,36 +49,23 @@ def _module(method: str) -> ModuleType:
 def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
     """The distribution of a model's results. `given` holds `method` and that method's options."""
     run = current()
-    method = given.get("method")
-    if type(method) is not str or method not in METHODS:
-        method = Options("Infer", {"method": method}, ["method"]).choice(
-            "method", "defaultInfer", METHODS
-        )
+    method = _method_named(given.get("method"))
     if run.depth > MAX_NESTING:
         raise Error(f"recursion is too deep: inference can nest {MAX_NESTING:,} deep")
 
-    own = given.copy()
-    own.pop("method", None)
-    own.pop("model", None)
+    own = {name: given[name] for name in given if name != "method" and name != "model"}
 
     def compute() -> Value:
-        module = _module(method)
-        who = "Infer" if method == "defaultInfer" else f"the method {method}"
-        reports = "callbacks" in own and "callbacks" not in module.OPTIONS
-        hooks = read_hooks(own.pop("callbacks")) if reports else None
-        options = Options(who, own, module.OPTIONS, at)
-        if ON_MACHINE or run.depth != SAFE_LEVELS:
-            result = module.infer(run, at, model, options)
-        else:
-            result = on_large_stack(lambda: module.infer(run, at, model, options))
-        if not ON_MACHINE and run.depth == 0:
-            warn_if_always_nan(run, at, result)
+        result = None
+        if ON_MACHINE:
+            from ppl.inference.nested import infer_if_small
+
+            result = infer_if_small(run, at, model, method, own)
+        result = result or _by_method(run, at, model, method, own)
         if method in _MAY_BE_EXACT and result.observations is None:
-            result.observations = partial(_observe_by_sampling, run, at, model)
-        if isinstance(result, Marginal) and run.depth == 0:
+            result.observations = lambda limit: _observe_by_sampling(run, at, model, limit)
+        if run.depth == 0 and isinstance(result, Marginal):
             result.origin = model, given
-        if hooks:
-            report_draws(at, hooks, result)
         return result
 
     run.handler.note_inference()
@@ -97,6 +84,30 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
     return run.extras["remembered"].result(model, (method, *own.items()), compute)
 
 
+def _method_named(name: Value) -> str:
+    if name is None:
+        return "defaultInfer"
+    if type(name) is str and name in METHODS:
+        return name
+    return Options("Infer", {"method": name}, ["method"]).choice("method", "", METHODS)
+
+
+@stays_in_python
+def _by_method(run: Run, at: Address, model: Function, method: str, own: dict[str, Value]) -> Value:
+    module = _module(method)
+    who = "Infer" if method == "defaultInfer" else f"the method {method}"
+    reports = "callbacks" in own and "callbacks" not in module.OPTIONS
+    hooks = read_hooks(own.pop("callbacks")) if reports else None
+    infer = partial(module.infer, run, at, model, Options(who, own, module.OPTIONS, at))
+    result = on_large_stack(infer) if run.depth == SAFE_LEVELS else infer()
+    if run.depth == 0:
+        warn_if_always_nan(run, at, result)
+    if hooks:
+        report_draws(at, hooks, result)
+    return result
+
+
+@stays_in_python
 def _observe_by_sampling(run: Run, at: Address, model: Function, limit: int) -> Observations:
     """Enumeration keeps only results, so the executions behind them are drawn afresh."""
     return _module("defaultInfer").by_sampling(run, at, model, limit).draws.observations(limit)

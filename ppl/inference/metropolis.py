@@ -95,7 +95,7 @@ class Metropolis:
 
     def _accepts(self, log_ratio: float) -> bool:
         # The negative of an exponential draw is the log of a uniform one. NaN rejects.
-        return log_ratio >= 0.0 or -self.run.rng.exponential() < log_ratio
+        return -self.run.rng.exponential() < log_ratio
 
     def _count(self, old: Trace, new: Trace | None) -> Trace:
         self.proposed += 1

@@ -75,8 +75,9 @@ def run_job(
             return result
     if on_graph and (found := natively(run, method, on_graph, model=model)) is not None:
         return found
-    announce(run, f"{method} ran on the interpreter")
-    return job(INTERPRETER)
+    engine: Engine = run.machine() or INTERPRETER
+    announce(run, f"{method} ran on the {engine.name}")
+    return job(engine)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from ppl.errors import Error
 from ppl.library.index import index
 from ppl.library.prelude import PreludeEntry, prelude
 from ppl.library.registry import ITEM_ONLY, REGISTRY, Builtin
+from ppl.runtime.run import ACTIVE
 from ppl.runtime.values import Value
 from ppl.source import Source
 from ppl.syntax import Tree, parse
@@ -47,6 +48,8 @@ class Library:
             return self._found[name]
         found = self._load(name)
         if found and callable(found.value) and _NOT_JAVASCRIPT.fullmatch(name):
+            if (run := ACTIVE.get(None)) is not None:
+                run.tell_watchers(ITEM_ONLY)
             ITEM_ONLY.add(found.value)
         if found is not None or len(self._found) < 10_000:
             self._found[name] = found

@@ -10,6 +10,7 @@ from ppl.distributions.listed import Categorical, Delta, Discrete
 from ppl.distributions.vectors import Dirichlet
 from ppl.library.registry import REGISTRY, Builtin, builtin, by_cases
 from ppl.maths.symbolic import Undecided
+from ppl.runtime.engine import ON_MACHINE
 from ppl.runtime.run import current
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Function, Value, mismatch, to_string
@@ -27,6 +28,8 @@ def _shared(cls: type[Distribution]) -> Function:
     has_values = len(cls.parameters) == 2
 
     def make(weights: Value = None, values: Value = None) -> Distribution:
+        if ON_MACHINE:
+            return cls(weights, values) if has_values else cls(weights)
         identity = (id(weights.entries), weights.shape) if type(weights) is Tensor else id(weights)
         run, key = current(), (cls, identity, id(values))
         if (known := run.derived.get(key)) is not None:
@@ -51,7 +54,7 @@ def expose(cls: type[Distribution], drawing_name: str | None = None, *, draws: b
     def from_record(record: dict[str, Value]) -> Distribution:
         if not names.issuperset(record):
             return cls.from_record(record)
-        return make(*map(record.get, order))
+        return make(*[record.get(key) for key in order])
 
     def construct(at: Address, record: Value = None, *_: Value) -> Value:
         try:

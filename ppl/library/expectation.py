@@ -10,16 +10,17 @@ from typing import Any
 
 from ppl.distributions.base import Distribution
 from ppl.distributions.draws import Draws
-from ppl.distributions.marginal import SampledMarginal
+from ppl.distributions.marginal import Marginal, SampledMarginal
 from ppl.distributions.ordered import Ordered
 from ppl.distributions.quadrature import points_and_weights
 from ppl.errors import Error
 from ppl.library.marginals import finite_outcomes, require_distribution
 from ppl.library.registry import builtin, control
-from ppl.maths.functions import exp, times
+from ppl.maths.functions import exp, square, times
 from ppl.maths.symbolic import Formula, Opaque, Real, Undecided
-from ppl.runtime.algebra import with_numpy
+from ppl.runtime import algebra
 from ppl.runtime.calls import each
+from ppl.runtime.engine import ON_MACHINE
 from ppl.runtime.keys import find_symbolic
 from ppl.runtime.run import Handler, current
 from ppl.runtime.tensor import Tensor
@@ -29,35 +30,49 @@ from ppl.source import Address
 PROVIDES = "kl $mean $variance $converges $table $weightedSum $project"
 
 
-def _numbers_drawn(dist: SampledMarginal) -> Any:
-    """The column of draws, if each is a number or a boolean."""
-    is_number = isinstance(dist.draws.at(0), float | bool)
-    return dist.draws.columns.get("value") if is_number else None
+def _numbers_drawn(dist: Distribution) -> Tensor | None:
+    """The draws of a sampler, if each is a number or a boolean."""
+    if not isinstance(dist, SampledMarginal) or not isinstance(dist.draws.at(0), float | bool):
+        return None
+    if ON_MACHINE and type(dist.draws) is Draws:
+        numbers = [float(x) for x in dist.draws.values if isinstance(x, float | bool)]
+        return Tensor(numbers) if len(numbers) == dist.draws.count else None
+    column = dist.draws.columns.get("value")
+    return None if column is None else Tensor.of(column.astype(float, copy=False))
+
+
+def _average(numbers: Any) -> Real:
+    return algebra.total(numbers) / numbers.size
 
 
 @builtin("$variance", symbolic=True)
 def variance(value: Value) -> Value:
     dist = require_distribution(value, "variance")
-    if isinstance(dist, SampledMarginal) and (column := _numbers_drawn(dist)) is not None:
-        return with_numpy(lambda np: column.var())
-    return dist.variance()
+    if (numbers := _numbers_drawn(dist)) is None:
+        return dist.variance()
+    squares = algebra.elementwise(
+        lambda x, mean: square(x - mean),
+        lambda np, x, mean: (x - mean) ** 2,
+        numbers,
+        _average(numbers),
+    )
+    return _average(squares)
 
 
 @builtin("$mean", symbolic=True)
 def quick_mean(value: Value) -> Value:
     """The mean, if it can be found without going through the support."""
     dist = require_distribution(value, "expectation")
-    if isinstance(dist, SampledMarginal):
-        column = _numbers_drawn(dist)
-        return None if column is None else with_numpy(lambda np: column.mean())
-    has_formula = type(dist).mean is not Distribution.mean
-    return dist.mean() if has_formula or dist.outcomes() is None else None
+    if isinstance(dist, Marginal):
+        numbers = _numbers_drawn(dist)
+        return None if numbers is None else _average(numbers)
+    return dist.mean() if dist.has_mean_formula or dist.outcomes() is None else None
 
 
 @builtin("$table", symbolic=True)
 def table(dist: Value, who: str) -> Value:
     """Kept with the distribution, since programs take many expectations under one."""
-    found = vars(require_distribution(dist, who)).get("table")
+    found = require_distribution(dist, who).table
     if found is None and isinstance(dist, Ordered) and dist.has_tails and dist.outcomes() is None:
         if (unknown := find_symbolic(dist.contents())) is not None:
             raise Undecided(unknown)
@@ -88,7 +103,7 @@ def weighted_sum(weights: list[Real], values: list[Value]) -> Value:
     if all(isinstance(v, Tensor) and v.shape == values[0].shape for v in values):
         columns = zip(*[value.entries for value in values], strict=True)
         return Tensor([weighted_sum(weights, list(column)) for column in columns], values[0].shape)
-    if {*map(type, weights), *map(type, values)} <= {float, bool}:
+    if not ON_MACHINE and {*map(type, weights), *map(type, values)} <= {float, bool}:
         # Python's own `sum` rounds differently from one version to the next.
         return reduce(add, map(mul, filter(None, weights), compress(values, weights)), 0.0)
     total: Real = 0.0

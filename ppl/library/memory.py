@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
 from collections.abc import Hashable
-from functools import partial
+from math import inf
 
 from ppl.library.registry import builtin, by_cases, computed, control
+from ppl.runtime.cache import Cache, Memo
 from ppl.runtime.calls import Capture, Step, apply
-from ppl.runtime.engine import ON_MACHINE
 from ppl.runtime.keys import find_symbolic, key_of
 from ppl.runtime.late import UNSET
 from ppl.runtime.run import WHOLE_STORE, current
@@ -40,7 +39,7 @@ def _key(args: tuple[Value, ...]) -> Hashable:
 @control("mem")
 def mem(origin: Address, fn: Value = None, *_: Value) -> Value:
     """A function that, within one execution, gives the same result for the same arguments."""
-    function, table, depth = require_function(fn, "mem"), object(), current().depth
+    function, table, depth = require_function(fn, "mem"), Memo(), current().depth
 
     def memoized(at: Address, *args: Value) -> Value:
         run = current()
@@ -80,21 +79,6 @@ def _remember(at: Address, value: Value, key: Hashable) -> Value:
 _REMEMBER = Step(_remember)
 
 
-class _Cache:
-    def __init__(self, limit: int | None) -> None:
-        self.limit = limit
-        self.entries: OrderedDict[Hashable, Value] = OrderedDict()
-
-    def store(self, key: Hashable, value: Value) -> Value:
-        run = current()
-        value = self.entries[key] = run.outliving(value)
-        if not ON_MACHINE and run.undo is not None:
-            run.undo.append(partial(self.entries.pop, key, None))
-        if self.limit and len(self.entries) > self.limit:
-            self.entries.popitem(last=False)
-        return value
-
-
 _STORE = Step(lambda at, value, table, key: table.store(key, value))
 
 
@@ -102,14 +86,11 @@ _STORE = Step(lambda at, value, table, key: table.store(key, value))
 def cache(at: Address, fn: Value = None, size: Value = None, *_: Value) -> Value:
     """Keeps a deterministic function's results across executions: the latest `size`, or all."""
     function = require_function(fn, "cache")
-    table = _Cache(None if size is None or size == float("inf") else require_count(size, "cache"))
+    table = Cache(None if size is None or size == inf else require_count(size, "cache"))
 
     def cached(at: Address, *args: Value) -> Value:
         key = _key(args)
-        value = table.entries.get(key, UNSET)
-        if value is not UNSET:
-            if table.limit:
-                table.entries.move_to_end(key)
+        if (value := table.find(key)) is not UNSET:
             return value
         run = current()
         if run.tracer is not None:

@@ -9,7 +9,9 @@ from ppl.library.arrays import array_from
 from ppl.library.registry import builtin, by_cases, computed, control
 from ppl.maths.symbolic import Undecided
 from ppl.runtime import calls
-from ppl.runtime.members import index, member, method, spread_object
+from ppl.runtime.keys import is_compiled
+from ppl.runtime.late import free_variables
+from ppl.runtime.members import Binding, index, member, method, spread_object
 from ppl.runtime.operators import has_position, strict_equal
 from ppl.runtime.values import (
     Function,
@@ -138,9 +140,10 @@ def prototype() -> Value:
 
 def _borrowed(function: Function, owner: Value) -> Function:
     """A built-in method on another owner. Any other function has no `this`, and stays as it is."""
-    if (name := vars(function).get("method_name")) is None:
+    held = [] if is_compiled(function) else free_variables(function)
+    if len(held) != 1 or type(held[0]) is not Binding:
         return function
-    found = method(owner, name)
+    found = method(owner, held[0].name)
     return lambda at, *args: calls.apply(at, found, (owner, *args))
 
 

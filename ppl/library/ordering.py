@@ -14,7 +14,7 @@ from ppl.maths.symbolic import Formula, Real, Symbolic, Truth
 from ppl.runtime.calls import Capture, Step, positions
 from ppl.runtime.members import index
 from ppl.runtime.operators import less
-from ppl.runtime.run import current
+from ppl.runtime.run import builtin_named, current
 from ppl.runtime.values import NULL, Function, Value, truth
 from ppl.source import Address
 
@@ -31,7 +31,7 @@ def sorted_by(items: Sequence[Value], keys: list[Value], descending: bool = Fals
     kinds = set(map(type, known(keys)))
     is_plain = kinds == {str} or (kinds <= {float, bool} and all(key == key for key in keys))
     ranks = keys if is_plain else [_RANK(key) for key in keys]
-    order = sorted(range(len(items)), key=ranks.__getitem__, reverse=descending)
+    order = sorted(range(len(items)), key=lambda i: ranks[i], reverse=descending)
     return [items[i] for i in order]
 
 
@@ -72,19 +72,20 @@ def tie_order(items: list[Value]) -> list[Value]:
 
 @lru_cache(16)
 def _tie_places(count: int) -> list[int]:
-    order = [0] if count else []
-    for bit in reversed(range(count.bit_length())):
-        step = 1 << bit
+    order, step = [0] if count else [], 1
+    while 2 * step <= count:
+        step *= 2
+    while step:
         order = [i + step for i in order if i + step < count] + order
+        step //= 2
     return order
 
 
 @builtin("$sortQuickly", symbolic=True)
 def sort_quickly(items: list[Value], keys: Value, before: Value) -> Value:
     """Sorts without calling `before` if that is `lt` or `gt`, and otherwise gives undefined."""
-    library = current().library
-    descending = settled(before) is library.value("gt")
-    if not (descending or before is None or before is library.value("lt")):
+    descending = settled(before) is builtin_named("gt")
+    if not (descending or before is None or before is builtin_named("lt")):
         return None
     if keys is None and type(items) is list and {str}.issuperset(map(type, items)):
         return sorted(items, reverse=descending)

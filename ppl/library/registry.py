@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from ppl.maths.symbolic import Symbolic, Undecided
+from ppl.runtime.generated import defined_by
 from ppl.runtime.keys import find_symbolic, substitute
 from ppl.runtime.run import current
 from ppl.runtime.values import Function, Value
@@ -124,8 +125,7 @@ def adapt(function):
         except Undecided as undecided:
             return _when_undecided(at, call, function, [{args}], undecided.value)
     return call"""
-    exec(text, globals(), made := dict[str, Any]())
-    return made["adapt"]
+    return defined_by(text, globals())
 
 
 def _require_known(args: list[Value]) -> None:

@@ -7,6 +7,7 @@ from time import time
 
 from ppl.library.arguments import settled
 from ppl.library.registry import builtin, computed
+from ppl.runtime.engine import stays_in_python
 from ppl.runtime.run import current
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, mismatch, require_object, to_string
@@ -28,6 +29,7 @@ def argv() -> Value:
 
 
 @builtin("util.seedRNG")
+@stays_in_python
 def seed(number: Value) -> None:
     """Restarts the random numbers from a seed, so that what follows can be repeated."""
     if type(number) is not float or not (0 <= number < 2**63 and number.is_integer()):

@@ -9,7 +9,6 @@ from functools import reduce
 from math import copysign, inf, nan
 from operator import or_
 
-from ppl.maths.straight import straightened
 from ppl.maths.symbolic import DIVIDE, EQUAL, NOT, SELECT, Formula, Op, Real, Truth
 
 # Every operation by name, so that tests reach each derivative and each native form.
@@ -69,23 +68,14 @@ def _unary(
 ) -> Callable[[Real], Real]:
     """Its derivative is `slope(result, x)`, and it gives `edge(x)` where Python raises."""
 
-    quick: Callable[[float], float] = evaluate
-
     def function(x: Real) -> Real:
         if type(x) is not float and isinstance(x, Formula):
             return x.apply(op, (x,))
         try:
-            return quick(x)
+            return evaluate(x)
         except (ValueError, OverflowError):
             return edge(x)
 
-    def write_out(x: float) -> float:
-        nonlocal quick
-        quick = straightened(lambda _, x: evaluate(x), "x", ["x"], evaluate)
-        return quick(x)
-
-    if compound:
-        quick = write_out
     partials = None if slope is None else lambda y, x: (slope(y, x),)
     op = define(name, evaluate if compound else function, partials, compound=compound)
     return function

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import add
 
 from ppl.maths.functions import absolute, divide, equal, sqrt, where
 from ppl.maths.symbolic import Real
@@ -10,12 +12,8 @@ from ppl.maths.symbolic import Real
 Rows = list[list[Real]]
 
 
-def total(terms: Iterable[Real]) -> Real:
-    remaining = iter(terms)
-    result = next(remaining, 0.0)
-    for term in remaining:
-        result = result + term
-    return result
+def total(terms: Sequence[Real]) -> Real:
+    return reduce(add, terms) if terms else 0.0
 
 
 def inner(xs: Iterable[Real], ys: Iterable[Real]) -> Real:

@@ -6,7 +6,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import chain, repeat
+from itertools import chain
+from math import prod
 from typing import Any
 
 from ppl.errors import Error
@@ -14,7 +15,8 @@ from ppl.maths import linear, whole
 from ppl.maths.functions import exp, log_sum_exp
 from ppl.maths.symbolic import Formula, Real
 from ppl.maths.whole import Sizes
-from ppl.runtime.tensor import SMALL, Tensor
+from ppl.runtime.engine import ON_MACHINE
+from ppl.runtime.tensor import SMALL, SMALL_SIDE_ON_MACHINE, Tensor
 from ppl.runtime.values import check_length
 
 # Takes the numpy module, so that nothing imports it sooner, and then arrays or floats.
@@ -40,6 +42,8 @@ def all_bulky(*operands: Tensor | Real) -> bool:
 
 def packed(*operands: Tensor | Real) -> list[Real] | None:
     """Each tensor as one symbolic value, or None if they are known or their symbols cannot be."""
+    if ON_MACHINE:
+        return None
     tensors = [x for x in operands if isinstance(x, Tensor)]
     numbers = [x for x in operands if not isinstance(x, Tensor)]
     symbols = chain(
@@ -80,8 +84,8 @@ def elementwise(
     # A long vector stays apart, so that a move of one entry need not rerun them all.
     if (is_large_square(shape) or _is_packed(*operands)) and (wholes := packed(*operands)):
         return Tensor.of_packed(scalar(*wholes), shape)
-    columns = [x.entries if isinstance(x, Tensor) else repeat(x) for x in operands]
-    return Tensor(list(map(scalar, *columns)), shape)
+    columns = [x.entries if isinstance(x, Tensor) else [x] * prod(shape) for x in operands]
+    return Tensor(list(map(scalar, columns[0], *columns[1:])), shape)
 
 
 def total(tensor: Tensor) -> Real:
@@ -138,7 +142,8 @@ def transpose(matrix: Tensor) -> Tensor:
 def dot(left: Tensor, right: Tensor) -> Tensor:
     shape = left.shape[0], right.shape[1]
     check_length(shape[0] * shape[1])
-    if not 0 < left.size * shape[1] <= SMALL and left.known and right.known:
+    most = SMALL_SIDE_ON_MACHINE**3 if ON_MACHINE else SMALL
+    if not 0 < left.size * shape[1] <= most and left.known and right.known:
         return with_numpy(lambda np, a, b: a @ b, left, right)
     large = left.size * shape[1] > FEW_PRODUCTS or _is_packed(left, right)
     if large and (wholes := packed(left, right)):

@@ -7,9 +7,10 @@ Only plain Python-to-Python calls can recurse a million deep. One made through C
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, final
 
 from ppl.errors import Error
+from ppl.runtime.engine import ON_MACHINE
 from ppl.runtime.run import current
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
@@ -29,6 +30,7 @@ class Resumable(Protocol):
         """Takes an address, the result of the call that was suspended, and the saved values."""
 
 
+@final
 class Step:
     """The rest of a built-in, after a call that it made."""
 
@@ -41,6 +43,7 @@ class Step:
 Stack = tuple[Resumable, Address, tuple[Value, ...], Any] | None
 
 
+@final
 class Capture(Exception):
     """Raised by a handler to suspend an execution. Each caller adds what it had left to do."""
 
@@ -68,11 +71,16 @@ def resume(stack: Stack, value: Value) -> Value | Capture:
             step, at, saved, stack = stack
             value = step.run(at, value, *saved)
     except Capture as capture:
-        for frame in reversed(capture.frames):
-            stack = frame + (stack,)
-        capture.stack = stack
+        capture.stack = stacked(capture.frames, stack)
         return capture.with_traceback(None)
     return value
+
+
+def stacked(frames: list[tuple[Resumable, Address, tuple[Value, ...]]], stack: Stack) -> Stack:
+    for i in range(len(frames) - 1, -1, -1):
+        step, at, saved = frames[i]
+        stack = step, at, saved, stack
+    return stack
 
 
 def apply(at: Address, function: Function, args: Sequence[Value]) -> Value:
@@ -91,7 +99,7 @@ def apply(at: Address, function: Function, args: Sequence[Value]) -> Value:
     if count == 5:
         return function(at, args[0], args[1], args[2], args[3], args[4])
     run = current()
-    if run.wide_calls >= MAX_WIDE_CALLS:
+    if not ON_MACHINE and run.wide_calls >= MAX_WIDE_CALLS:
         raise Error(
             f"recursion is too deep: calls with over five arguments that go through apply, mem or "
             f"cache can nest {MAX_WIDE_CALLS:,} deep",
@@ -104,6 +112,7 @@ def apply(at: Address, function: Function, args: Sequence[Value]) -> Value:
         run.wide_calls -= 1
 
 
+@final
 class Results:
     """What a suspended loop has collected, shared between the executions that fork from it."""
 
@@ -126,7 +135,7 @@ def each(
 
     This is the loop that higher-order built-ins share, because it can be suspended.
     """
-    if count >= MANY_ROWS and not start:
+    if not ON_MACHINE and count >= MANY_ROWS and not start:
         whole = current().handler.over_rows(at, function, count, columns)
         if whole is not None:
             return whole

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from ppl.runtime.run import Run
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 # The machine compiles its parts of ppl from this same source, and reads this as True.
 ON_MACHINE = False
@@ -18,6 +20,12 @@ FIRST_JOB, LATER_JOB = 250_000, 25_000
 
 # Takes how much of a job is done.
 Report = Callable[[int], None]
+
+
+def stays_in_python(function: F) -> F:
+    """The machine calls out for this function, although it compiles the rest of the module."""
+    vars(function)["stays_in_python"] = True
+    return function
 
 
 def work_worth_compiling(run: Run) -> int:

@@ -7,7 +7,7 @@ from operator import is_
 from types import FunctionType
 
 from ppl.maths.symbolic import Formula, Opaque, Symbolic, Truth
-from ppl.runtime.late import Late
+from ppl.runtime.late import Late, free_variables
 from ppl.runtime.operators import strict_equal
 from ppl.runtime.run import current
 from ppl.runtime.values import COMPILED_FILE, MAX_DATA_DEPTH, PRIMITIVES, Host, Value, check_depth
@@ -57,8 +57,7 @@ def is_compiled(function: FunctionType) -> bool:
 
 
 def captured_by(function: FunctionType) -> list[Value]:
-    values = [cell.cell_contents for cell in function.__closure__ or ()]
-    return [x.so_far() if type(x) is Late else x for x in values]
+    return [x.so_far() if type(x) is Late else x for x in free_variables(function)]
 
 
 def find_symbolic(values: Iterable[Value], depth: int = 0) -> Symbolic | None:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from types import CellType, FunctionType
+from typing import final
 
 from ppl.errors import Error
+from ppl.runtime.engine import stays_in_python
 from ppl.runtime.run import GiveUp, current
 from ppl.runtime.values import Value, check_depth
 
 UNSET = object()
 
 
+@final
 class Late:
     """If executions fork before the definition, each keeps its own value in its memory."""
 
@@ -25,6 +28,7 @@ class Late:
     def define(self, value: Value) -> None:
         run = current()
         if run.forks == self.born and self.value is UNSET:
+            run.tell_watchers(self)
             self.value = value
         elif run.handler is run.tracer:
             raise GiveUp(f"{self.name} is defined differently in different branches")
@@ -33,6 +37,7 @@ class Late:
             run.settle = settled
             # A function that outlives its execution has no memory to look in.
             if self.meanwhile is UNSET or type(self.meanwhile) is _Latest:
+                run.tell_watchers(self)
                 self.meanwhile = _Latest(value)
 
     def read(self) -> Value:
@@ -59,6 +64,11 @@ def settled(value: Value, copies: dict[int, Value] | None = None, depth: int = 0
     """A value whose functions hold their late variables themselves, so that it can leave."""
     if not isinstance(value, _HOLDERS) or not _reads_memory(value):
         return value
+    return _copied(value, copies, depth)
+
+
+@stays_in_python
+def _copied(value: Value, copies: dict[int, Value] | None, depth: int) -> Value:
     check_depth(depth := depth + 1)
     copies = {} if copies is None else copies
     if id(value) in copies:
@@ -84,9 +94,13 @@ def settled(value: Value, copies: dict[int, Value] | None = None, depth: int = 0
 _HOLDERS = list, dict, FunctionType, Late
 
 
+def free_variables(function: FunctionType) -> list[Value]:
+    return [cell.cell_contents for cell in function.__closure__ or ()]
+
+
 def _parts(value: Value) -> list[Value]:
     if type(value) is FunctionType:
-        return [cell.cell_contents for cell in value.__closure__ or ()]
+        return free_variables(value)
     if type(value) is Late:
         return [value.value]
     return list(value.values()) if isinstance(value, dict) else value

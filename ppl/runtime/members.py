@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from types import FunctionType
+from typing import NamedTuple
 
 from ppl.errors import Error, suggestion
 from ppl.maths.symbolic import Formula, Symbolic
 from ppl.runtime.calls import apply
-from ppl.runtime.run import current
+from ppl.runtime.engine import stays_in_python
+from ppl.runtime.run import builtin_named, current
 from ppl.runtime.values import (
     NULL,
     Function,
@@ -62,18 +64,21 @@ def member(owner: Value, name: str) -> Value:
     elif isinstance(owner, Symbolic):
         return None if isinstance(owner, Formula) else owner.project(lambda x: member(x, name))
     if name == "constructor" and kind in _KINDS:
-        return current().library.value(_KINDS[kind])
-    unbound = _find_method(owner, name)
-    return unbound and _bind(unbound, owner, name)
+        return builtin_named(_KINDS[kind])
+    unbound = find_method(owner, name)
+    return unbound and _bind(Binding(unbound, owner, name))
 
 
-def _bind(unbound: Function, owner: Value, name: str) -> Function:
-    def bound(at: Address, *args: Value) -> Value:
-        return apply(at, unbound, [owner, *args])
+class Binding(NamedTuple):
+    """A built-in method with its owner. `call` and `apply` look its name up on another owner."""
 
-    # `call` and `apply` look this name up on the owner that they are given.
-    vars(bound)["method_name"] = name
-    return bound
+    unbound: Function
+    owner: Value
+    name: str
+
+
+def _bind(binding: Binding) -> Function:
+    return lambda at, *args: apply(at, binding.unbound, [binding.owner, *args])
 
 
 def index(owner: Value, key: Value) -> Value:
@@ -91,6 +96,7 @@ def index(owner: Value, key: Value) -> Value:
     return member(owner, to_string(key))
 
 
+@stays_in_python
 def method(owner: Value, name: str) -> Function:
     """The function that `owner.name(...)` calls, with the owner as its first argument."""
     if isinstance(owner, Formula) and not owner.boolean:
@@ -99,7 +105,7 @@ def method(owner: Value, name: str) -> Function:
         return lambda at, _, *args: owner.split(
             lambda case: apply(at, method(case, name), [case, *args])
         )
-    found = None if isinstance(owner, dict) and name in owner else _find_method(owner, name)
+    found = None if isinstance(owner, dict) and name in owner else find_method(owner, name)
     if found is not None:
         if not isinstance(owner, dict):
             METHODS[name][type(owner)] = found
@@ -114,11 +120,25 @@ def kind_of(owner: Value) -> str:
     return _KINDS.get(type(owner)) or (owner.kind if isinstance(owner, Host) else "Object")
 
 
-def _find_method(owner: Value, name: str) -> Function | None:
-    if owner is None or owner is NULL:
+def find_method(owner: Value, name: str) -> Function | None:
+    return builtin_method(type(owner), name)
+
+
+@stays_in_python
+def method_names(cls: type) -> list[str]:
+    kinds = _kind_of_class(cls), "Object"
+    return [name.partition("#")[2] for k in kinds for name in current().library.members(f"{k}#")]
+
+
+@stays_in_python
+def builtin_method(cls: type, name: str) -> Function | None:
+    if cls is type(None) or cls is type(NULL):
         return None
-    library = current().library
-    return library.value(f"{kind_of(owner)}#{name}") or library.value(f"Object#{name}")
+    return builtin_named(f"{_kind_of_class(cls)}#{name}") or builtin_named(f"Object#{name}")
+
+
+def _kind_of_class(cls: type) -> str:
+    return _KINDS.get(cls) or (cls.kind if issubclass(cls, Host) else "Object")
 
 
 def _no_method(owner: Value, name: str, field: Value) -> Error:

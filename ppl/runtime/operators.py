@@ -152,6 +152,10 @@ def loose_equal(a: Value, b: Value) -> Truth:
     return _converting_equal(a, b)
 
 
+def negative(value: Value) -> Real:
+    return -to_number(value)
+
+
 def negation(value: Value) -> Truth:
     test = truth(value)
     return not test if type(test) is bool else maths.negation(test)
@@ -165,7 +169,7 @@ def is_missing(value: Value) -> Truth:
 
 
 def to_int32(value: Value) -> int:
-    number = float(to_number(value))
+    number = maths.remainder(float(to_number(value)), 2.0**32)
     return (int(number) + 2**31) % 2**32 - 2**31 if isfinite(number) else 0
 
 

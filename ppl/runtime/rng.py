@@ -33,8 +33,6 @@ class Primitives(Protocol):
 class Rng:
     """A seeded stream. Native code calls the same samplers of numpy's, so it draws alike."""
 
-    concrete = True
-
     def __init__(self, seed: int) -> None:
         self.seed = seed
 

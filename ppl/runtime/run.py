@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeVar, final
 from ppl.errors import Error, nearest
 from ppl.maths.symbolic import Real, Truth
 from ppl.runtime.console import Console
-from ppl.runtime.engine import ON_MACHINE
+from ppl.runtime.engine import ON_MACHINE, stays_in_python
 from ppl.runtime.rng import Rng
 from ppl.runtime.values import Function, Value, check_depth
 from ppl.source import Address, calls_at
@@ -31,6 +31,7 @@ class GiveUp(Exception):
     """The model does something that has no symbolic form, so the general tier must run it."""
 
 
+@final
 class Impossible(Exception):
     """Ends an execution whose probability has become zero, and says where, and with what datum."""
 
@@ -46,6 +47,7 @@ class Hot(Exception):
 class Library(Protocol):
     def value(self, name: str) -> Value: ...
     def members(self, prefix: str) -> Iterable[str]: ...
+    def names_by_identity(self) -> dict[int, str]: ...
 
 
 class Handler:
@@ -183,12 +185,16 @@ class Run:
         # What the interpreter has done, in function calls, and where its present trial ends.
         self.work = 0
         self.work_allowed = inf
+        # The work when the present call at the top level began, and how much it may do.
+        self.call_began, self.call_allowed = 0, inf
+        # Gives the session's machine, which is made when it is first wanted, or None.
+        self.machine: Callable[[], Any] = lambda: None
         # How to take back what a trial has put in caches.
         self.undo: list[Callable[[], object]] | None = None
         # Whether `Math.exp` has rounded to 0 or Infinity since this was last cleared.
         self.overflowed = False
         # Those who keep a copy of some arrays and objects, and so must hear of changes to them.
-        self.watchers: list[Callable[[Container], None]] = []
+        self.watchers: list[Callable[[Any], None]] = []
         # These tell whether the result of a computation can be reused.
         self.effects = 0
         self.reads: set[Hashable] | None = None
@@ -290,8 +296,11 @@ class Run:
 
     def note_change(self, container: Container) -> None:
         self.derived.clear()
+        self.tell_watchers(container)
+
+    def tell_watchers(self, changing: object) -> None:
         for watcher in self.watchers:
-            watcher(container)
+            watcher(changing)
 
     def derive(self, key: object, result: Any, size: int) -> None:
         """`result` must hold the arrays whose ids are in `key`, which have `size` items."""
@@ -335,6 +344,7 @@ class Run:
             raise GiveUp(f"it {action}")
         self.effects += 1
 
+    @stays_in_python
     def warn(self, message: str, at: Address = None) -> None:
         """Warn on standard error, once for each message and place."""
         place = next(calls_at(at), None)
@@ -358,3 +368,7 @@ class Run:
 
 def first_entries(table: dict[Hashable, Value], count: int) -> dict[Hashable, Value]:
     return dict(islice(table.items(), count))
+
+
+def builtin_named(name: str) -> Value:
+    return current().library.value(name)

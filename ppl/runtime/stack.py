@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Hashable
-from contextvars import copy_context
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -32,28 +30,6 @@ def token_for(key: Hashable) -> Hashable:
 
 
 def on_large_stack(job: Callable[[], T]) -> T:
-    """Do a job on a thread of its own, while this one waits."""
-    import ctypes
-    from concurrent.futures import Future
+    from ppl.runtime.worker import Worker, on_worker
 
-    outcome: Future[T] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(job())
-        except BaseException as problem:
-            outcome.set_exception(problem)
-
-    usual = threading.stack_size(LARGE_STACK)
-    try:
-        (thread := threading.Thread(target=copy_context().run, args=(work,), daemon=True)).start()
-    finally:
-        threading.stack_size(usual)
-    while not outcome.done():
-        try:
-            thread.join(0.1)
-        except BaseException as interruption:
-            # Ctrl-C reaches only the main thread, so it is passed on.
-            ident, kind = ctypes.c_ulong(thread.ident or 0), ctypes.py_object(type(interruption))
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, kind)
-    return outcome.result()
+    return job() if on_worker() else Worker(LARGE_STACK).run(job, lambda: True)

@@ -9,6 +9,7 @@ from math import prod
 from typing import TYPE_CHECKING
 
 from ppl.maths.symbolic import Real
+from ppl.runtime.engine import ON_MACHINE, stays_in_python
 from ppl.runtime.values import Host, Value, format_number
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 # Up to this many entries, lists are quicker than numpy's cost for each call.
 SMALL = 32
+# The machine's own loops are quicker than a call to numpy, except on matrices with longer sides.
+SMALL_SIDE_ON_MACHINE = 64
 
 
 class Tensor(Host):
@@ -27,6 +30,8 @@ class Tensor(Host):
 
     kind = "Tensor"
     packed: Real | None = None
+    # A matrix's factorisations, by the function that made each.
+    factors: dict[object, Value] | None = None
     _totals: list[Real] | None = None
 
     def __init__(self, entries: list[Real], shape: Sequence[int] | None = None) -> None:
@@ -34,6 +39,7 @@ class Tensor(Host):
         self.shape = (len(entries), 1) if shape is None else tuple(shape)
 
     @classmethod
+    @stays_in_python
     def of(cls, array: np.ndarray) -> Tensor:
         tensor = cls.__new__(cls)
         tensor.array, tensor.shape = array, array.shape
@@ -42,6 +48,7 @@ class Tensor(Host):
         return tensor
 
     @classmethod
+    @stays_in_python
     def of_packed(cls, packed: Real, shape: Sequence[int]) -> Tensor:
         """`packed` is one symbolic value that stands for all the entries."""
         tensor = cls.__new__(cls)
@@ -59,11 +66,13 @@ class Tensor(Host):
     @cached_property
     def known(self) -> bool:
         """Whether no entry is symbolic."""
-        return set(map(type, self.entries)) <= {float}
+        return ON_MACHINE or set(map(type, self.entries)) <= {float}
 
     @property
     def bulky(self) -> bool:
         """Whether numpy can work on it, and would be the quicker way."""
+        if ON_MACHINE:
+            return len(self.shape) > 1 and min(self.shape) > SMALL_SIDE_ON_MACHINE
         return prod(self.shape) > SMALL and self.known
 
     def rows(self) -> list[list[Real]]:
@@ -91,16 +100,13 @@ class Tensor(Host):
         return self._totals
 
     def field(self, name: str) -> Value:
-        match name:
-            case "dims":
-                return [float(size) for size in self.shape]
-            case "rank":
-                return float(len(self.shape))
-            case "length":
-                return float(self.size)
-            case "data":
-                return list(self.entries)
-        return None
+        if name == "dims":
+            return [float(size) for size in self.shape]
+        if name == "rank":
+            return float(len(self.shape))
+        if name == "length":
+            return float(self.size)
+        return list(self.entries) if name == "data" else None
 
     def key(self) -> Hashable:
         return Tensor, self.shape, tuple(self.entries)

@@ -1,4 +1,4 @@
-"""Every sampler, on both tiers, against exact enumeration of random programs.
+"""Every sampler, on all three engines, against exact enumeration of random programs.
 
 RANDOM_PROGRAMS=100:600 runs a long set, with the seeds in that range.
 """
@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from helpers import Recorder, evaluate
 from monte_carlo import GROUPS, LIMIT
-from random_programs import random_model
+from random_programs import ITS_TWIN, UNBOUNDED, random_model
 
 from ppl.inference.exact import GENEROUS
 from ppl.inference.exact.search import Intractable
@@ -39,6 +39,13 @@ SAMPLERS = {
     "native MH, fusing at once": ("auto", "[Infer({method: 'MCMC', samples: 100000}, model)]"),
     "PMCMC": ("general", "[Infer({method: 'PMCMC', particles: 8, sweeps: 1000}, model)]"),
 }
+ON_THE_MACHINE = {
+    "MH": "[Infer({method: 'MCMC', samples: 60000}, model)]",
+    "rejection": "[Infer({method: 'rejection', samples: 5000}, model)]",
+    "SMC": "repeat(20, () => Infer({method: 'SMC', particles: 1000}, model))",
+    "moves": "repeat(20, () => Infer({method: 'SMC', particles: 300, rejuvSteps: 2}, model))",
+    "PMCMC": "[Infer({method: 'PMCMC', particles: 8, sweeps: 3000}, model)]",
+}
 
 
 def table(marginal):
@@ -56,8 +63,38 @@ def test_sampler_matches_enumeration(seed, sampler, monkeypatch):
     if "fusing" in sampler:
         monkeypatch.setattr("ppl.native.graph.merging.CROWD", 1)
     model, (engine, call) = random_model(seed), SAMPLERS[sampler]
-    truth = exact(model)
-    runs = evaluate(model + call, seed=seed, engine=engine)
+    assert_follows(evaluate(model + call, seed=seed, engine=engine), exact(model), model)
+
+
+@pytest.mark.parametrize("sampler", ON_THE_MACHINE)
+@pytest.mark.parametrize("engine", ["machine", "auto"])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_unbounded_model_matches_its_twin(seed, engine, sampler):
+    model = random_model(seed, universal=True)
+    runs = evaluate(UNBOUNDED + model + ON_THE_MACHINE[sampler], seed=seed, engine=engine)
+    assert_follows(runs, exact(ITS_TWIN + model), model)
+
+
+@pytest.mark.parametrize("stressed", [False, True])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_machine_makes_the_same_draws_as_the_interpreter(seed, stressed, monkeypatch):
+    monkeypatch.setattr("ppl.machine.process.Machine.stressed", stressed)
+    program = f"""{UNBOUNDED} {random_model(seed, universal=True)}
+        map(options => Infer(options, model).samples.map(draw => draw.value), [
+            {{method: 'MCMC', samples: 60, burn: 20}}, {{method: 'rejection', samples: 5}},
+            {{method: 'SMC', particles: 20, rejuvSteps: 1}},
+            {{method: 'PMCMC', particles: 12, sweeps: 3}}])"""
+    assert evaluate(program, seed, "machine") == evaluate(program, seed, "general")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_machine_enumerates_as_the_interpreter_does(seed):
+    program = f"{ITS_TWIN} {random_model(seed, universal=True)} Enumerate(model)"
+    found, wanted = (table(evaluate(program, engine=engine)) for engine in ("machine", "general"))
+    assert found == pytest.approx(wanted, abs=1e-12)
+
+
+def assert_follows(runs, truth, model):
     keys = [to_json_text(value) for run in runs for value in run.draws.values]
     assert set(keys) <= set(truth)
     size = len(keys) // GROUPS

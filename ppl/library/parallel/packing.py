@@ -16,7 +16,7 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from ppl.compiler.core import Block, Var
-from ppl.compiler.emit import Fragment
+from ppl.compiler.emit import LAMBDA, Fragment
 from ppl.compiler.support import support
 from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import Marginal
@@ -133,7 +133,7 @@ class _Packer(pickle.Pickler):
 
 def _names_in(code: CodeType) -> Iterator[str]:
     """The globals that code may read, by name or through a string."""
-    yield from code.co_names
+    yield from (*code.co_names, LAMBDA + code.co_name)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names_in(constant)

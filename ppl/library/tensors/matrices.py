@@ -12,7 +12,7 @@ from ppl.library.tensors.arguments import require_matrix, require_tensor
 from ppl.maths.functions import equal, maximum, minimum, negation
 from ppl.maths.symbolic import Real, Truth
 from ppl.runtime import algebra
-from ppl.runtime.run import current
+from ppl.runtime.run import builtin_named
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, check_length, mismatch, require_count
 
@@ -145,4 +145,4 @@ def any_reduce(t: Value) -> Truth:
 @computed("ad.tensor")
 def by_other_name() -> Value:
     """The same as `T`."""
-    return current().library.value("T")(None)
+    return builtin_named("T")(None)

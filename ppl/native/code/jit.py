@@ -23,8 +23,6 @@ SAMPLERS = {
     "poisson": "random_poisson",
     "binomial": "random_binomial",
 }
-# Code lives as long as its engine, and callers keep only addresses.
-_engines: list[llvm.ExecutionEngine] = []
 
 
 @cache
@@ -40,10 +38,13 @@ def _machine(level: int) -> llvm.TargetMachine:
     return llvm.Target.from_default_triple().create_target_machine(cpu, features, level, jit=True)
 
 
-def assemble(text: str, *, optimise: bool) -> bytes:
-    """An object file. Tidy text skips the optimiser, which would take most of the time."""
+def assemble(text: str, *, optimise: bool, effort: int = 1) -> bytes:
+    """An object file. Tidy text skips the optimiser, which would take most of the time.
+
+    With an `effort` of 0, instructions and registers are also chosen in haste.
+    """
     with LOCK:
-        machine = _machine(2 if optimise else 1)
+        machine = _machine(2 if optimise else effort)
         module = llvm.parse_assembly(text)
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         if optimise:
@@ -56,15 +57,25 @@ def assemble(text: str, *, optimise: bool) -> bytes:
         return machine.emit_object(module)
 
 
+def define(name: str, value: int) -> None:
+    """Give a symbol its value, for code that is loaded later."""
+    llvm.add_symbol(name, value)
+
+
+@cache
+def _engine() -> llvm.ExecutionEngine:
+    """Code lives as long as this does, and callers keep only addresses."""
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(0))
+
+
 def load(code: bytes, names: list[str]) -> list[int]:
     """The addresses of an object file's functions."""
     with LOCK:
         for name in set(re.findall(rb"ppl_import_(\w+)", code)):
             llvm.add_symbol(f"ppl_import_{name.decode()}", _address_of(name.decode()))
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(0))
+        engine = _engine()
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
-        _engines.append(engine)
         return [engine.get_function_address(name) for name in names]
 
 

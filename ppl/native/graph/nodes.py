@@ -51,8 +51,6 @@ NOISE = {
 class SymbolicRng:
     """The random primitives, as operations that `make` records."""
 
-    concrete = False
-
     def __init__(self, make: Callable[[Op, tuple[Real, ...]], Real]) -> None:
         self.make = make
 
