@@ -13,6 +13,7 @@ from ppl.compiler.emit import compile_program
 from ppl.compiler.faults import explain
 from ppl.compiler.heat import ticker
 from ppl.compiler.lower import lower
+from ppl.compiler.misuse import misuses
 from ppl.compiler.room import room_to_recurse, with_deep_stack
 from ppl.compiler.support import support
 from ppl.errors import Error
@@ -60,7 +61,10 @@ class Interpreter:
         with self.active():
             self.run.forget_warnings()
             self.run.missed = None
-            block, _ = self._lower(source)
+            program = parse(source)
+            block, _ = self._lower(program)
+            for message, span in misuses(program, self.is_builtin):
+                self.run.warn(message, (None, span))
             try:
                 return with_deep_stack(compile_program(block, self.namespace))
             finally:
@@ -71,7 +75,7 @@ class Interpreter:
         """The syntax error or the unknown names in a program, found without running it."""
         try:
             with self.active():
-                return self._lower(source)[1]
+                return self._lower(parse(source))[1]
         except Error as error:
             return [error]
 
@@ -110,9 +114,9 @@ class Interpreter:
                 self._started = Machine(self.run)
         return self._started
 
-    def _lower(self, source: Source) -> tuple[Block, list[Error]]:
+    def _lower(self, program: Tree) -> tuple[Block, list[Error]]:
         self._included = set()
-        return lower(parse(source), self)
+        return lower(program, self)
 
     # The compiler's view of the session.
 

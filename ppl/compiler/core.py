@@ -134,6 +134,23 @@ def in_order(variables: Iterable[Var]) -> list[Var]:
     return sorted(variables, key=lambda var: var.identifier)
 
 
+def analyse(program: Block) -> None:
+    """Fill each block's cached properties, innermost first.
+
+    Left to ask one another, they would recurse in C, whose stack is too small for a long chain of
+    `else if` on Windows, and in Python from 3.12.
+    """
+    blocks = [program]
+    for block in blocks:
+        for let in block.lets:
+            if type(let.value) is If:
+                blocks += [let.value.yes, let.value.no]
+            elif type(let.value) is Lambda:
+                blocks.append(let.value.body)
+    for block in reversed(blocks[1:]):
+        _ = block.free, block.may_suspend
+
+
 def step_back(live: set[Var], let: Let) -> None:
     """Turn the variables needed after `let` into those needed before it."""
     if let.var.boxed and not isinstance(let.value, Declare):

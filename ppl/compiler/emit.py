@@ -27,6 +27,7 @@ from ppl.compiler.core import (
     MethodCall,
     Primitive,
     Var,
+    analyse,
     fresh,
     in_order,
     may_suspend,
@@ -88,6 +89,7 @@ class Fragment:
 
 def compile_program(block: Block, namespace: dict[str, Any]) -> Function:
     """A function of an address, which runs the program with its variables in `namespace`."""
+    analyse(block)
     return Emitter(namespace, None, suspends=False).compile("at", block, 0)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Sequence
-from functools import partial
 
 from ppl.compiler.core import (
     Atom,
@@ -83,7 +82,7 @@ class Lowering(Expressions):
             self.scope, scope.statement = scope, number
             first = len(self.lets)
             is_final = self.flow.has_return(tree) or (is_last and then is None)
-            following = then if is_last else partial(self._rest, number + 1, trees, scope, then)
+            following = then if is_last else self._rest(number + 1, trees, scope, then)
             # The rest is lowered inside a final statement, but declares for itself.
             outer_wanted, scope.wanted_early = scope.wanted_early, {}
             result = self._final(tree, following if is_final else None)
@@ -93,13 +92,17 @@ class Lowering(Expressions):
                 return result
         return then() if then else UNDEFINED
 
-    def _rest(self, start: int, trees: list[Tree], scope: Scope, then: Afterwards) -> Atom:
-        """Lower the statements that follow an `if`, inside a branch that did not return."""
-        inner, before = self.scope, (scope.statement, dict(scope.defined))
-        pending = {name: list(waiting) for name, waiting in scope.pending.items()}
-        result = self._from(start, trees, scope, then)
-        self.scope, scope.pending, (scope.statement, scope.defined) = inner, pending, before
-        return result
+    def _rest(self, start: int, trees: list[Tree], scope: Scope, then: Afterwards) -> Afterwards:
+        """Lowers the statements that follow an `if`, inside a branch that did not return."""
+
+        def lower_rest() -> Atom:
+            inner, before = self.scope, (scope.statement, dict(scope.defined))
+            pending = {name: list(waiting) for name, waiting in scope.pending.items()}
+            result = self._from(start, trees, scope, then)
+            self.scope, scope.pending, (scope.statement, scope.defined) = inner, pending, before
+            return result
+
+        return lower_rest
 
     def _final(self, tree: Tree, then: Afterwards) -> Atom:
         """Lower a statement together with whatever follows it."""

@@ -10,6 +10,7 @@ from ppl.maths.symbolic import Formula, Opaque, Symbolic, Truth
 from ppl.runtime.late import Late, free_variables
 from ppl.runtime.operators import strict_equal
 from ppl.runtime.run import current
+from ppl.runtime.stack import SAFE_LEVELS, token_for
 from ppl.runtime.values import COMPILED_FILE, MAX_DATA_DEPTH, PRIMITIVES, Host, Value, check_depth
 
 # In Python True == 1.0, and NaN differs from itself.
@@ -34,7 +35,7 @@ def key_of(value: Value, depth: int = 0, inside: tuple[FunctionType, ...] = ()) 
         for x in value:
             plain = type(x) is str or (type(x) is float and x == x)
             parts.append(x if plain else key_of(x, depth, inside))
-        return tuple(parts)
+        return tuple(parts) if depth % SAFE_LEVELS else token_for(tuple(parts))
     if isinstance(value, dict):
         parts = []
         for name, x in value.items():
@@ -42,7 +43,7 @@ def key_of(value: Value, depth: int = 0, inside: tuple[FunctionType, ...] = ()) 
                 parts.append((name, x))
             elif x is not None:
                 parts.append((name, key_of(x, depth, inside)))
-        return frozenset(parts)
+        return frozenset(parts) if depth % SAFE_LEVELS else token_for(frozenset(parts))
     if kind is FunctionType and is_compiled(value):
         if value in inside:
             return "recursion", inside.index(value)

@@ -105,3 +105,24 @@ def test_ctrl_c(work, tmp_path):
             assert process.wait(timeout=10) == 130
         finally:
             process.kill()
+
+
+DEEP = [
+    "var f = n => {" + "".join(f"if (n == {i}) return 1;" for i in range(4900)) + "}; f(4899)",
+    "var f = " + "x => " * 4900 + "1; 1",
+    "var nest = n => n ? {a: [nest(n - 1)]} : 0, m = mem(x => gaussian(0, 1));"
+    "+(m(nest(2450)) === m(nest(2450)) && m(nest(2450)) !== m(nest(2449)))",
+    "var f = n => n ? sample(Infer(() => f(n - 1))) : 1; f(9900)",
+]
+
+
+@linux_only
+@pytest.mark.parametrize("program", DEEP, ids=["returns", "functions", "keys", "inference"])
+def test_the_limits_hold_on_a_stack_as_small_as_that_of_windows(program):
+    def small_stack():
+        resource.setrlimit(resource.RLIMIT_STACK, (2**21, 2**21))
+
+    done = subprocess.run(
+        [*COMMAND, "-"], input=program, capture_output=True, text=True, preexec_fn=small_stack
+    )
+    assert (done.returncode, done.stdout) == (0, "1\n")
