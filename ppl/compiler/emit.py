@@ -34,11 +34,14 @@ from ppl.compiler.core import (
     uses,
 )
 from ppl.compiler.heat import TOP_LEVEL
+from ppl.runtime.run import current
 from ppl.runtime.values import COMPILED_FILE, Function
 from ppl.source import Source, Span
 
 # Python allows 20 nested `try` blocks, so deeper code moves into fragments.
 MAX_INDENT = 17
+# What it costs to compile a character of the program, in function calls.
+CALLS_PER_CHARACTER = 4
 # A namespace has the core form of each function under this, followed by the function's name.
 LAMBDA = "lambda "
 
@@ -82,6 +85,9 @@ class Fragment:
 
     @cached_property
     def run(self) -> Function:
+        # A long block is compiled again from each choice in it, which a trial must pay for.
+        if rest := self.block.lets[self.start :]:
+            current().spend(CALLS_PER_CHARACTER * max(0, rest[-1].span.end - rest[0].span.start))
         emitter = Emitter(self.namespace, self.block.lets[0].span if self.block.lets else None)
         names = [self.awaited.identifier if self.awaited else "_", *_identifiers(self.saved)]
         return emitter.compile(", ".join(["at", *names]), self.block, self.start)
@@ -286,6 +292,10 @@ class Emitter:
             return self._index(*args)
         if name in _TEMPLATES:
             return _TEMPLATES[name].format(*map(self._name, args))
+        constants = tuple([arg.value for arg in args if type(arg) is Const])
+        if name == "array" and len(args) == len(constants) > 2:
+            # Python would take longer to compile a table of data than to do anything else with it.
+            return f"[*{self._constant(constants)}]"
         values = [self._value(arg) for arg in args]
         if name == "array":
             return f"[{', '.join(values)}]"

@@ -330,6 +330,8 @@ class Expressions:
                 pieces.append(self.bind(Primitive(tree.kind, tuple(items)), tree.span))
                 items, first = [], len(self.lets)
             match part:
+                case Tree("NUMBERS"):
+                    items += [Const(float(number)) for number in part.text[1:-1].split(",")]
                 case Tree("spread", [value]):
                     pieces += [Primitive(tree.kind, tuple(items)), self.atom(value)]
                     items = []

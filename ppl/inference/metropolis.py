@@ -9,7 +9,7 @@ from math import inf
 from typing import final
 
 from ppl.errors import Error
-from ppl.inference.proposals import Proposal, Proposals
+from ppl.inference.proposals import Proposal, Proposals, first_width
 from ppl.inference.trace import Choice, Site, Trace, Traces
 from ppl.inference.weighing import MAX_FUTILE_STEPS, Failures
 from ppl.maths.functions import log
@@ -117,14 +117,15 @@ def first_possible(traces: Traces) -> Trace:
         traces.starting, run.overflowed = True, False
         try:
             if tries % 2 and best.movable:
-                return _redraw_the_end(traces, best)
+                return _redraw_the_end(traces, best, tries if tries % 4 == 3 else 0)
             return traces.extend(traces.empty)
         except Impossible as failure:
             failures.add(failure, traces.factors)
         except Error as error:
-            if not run.overflowed:
+            if run.overflowed:
+                overflow = error
+            elif tries % 4 != 3:  # A far jump may break a model that is sound.
                 raise
-            overflow = error
         finally:
             traces.starting = False
         if traces.factors >= best.factors:
@@ -136,8 +137,13 @@ def first_possible(traces: Traces) -> Trace:
     raise failures.error("the model has probability zero, or very nearly", hint)
 
 
-def _redraw_the_end(traces: Traces, failed: Trace) -> Trace:
-    choices = [choice for choice in failed.choices() if choice.sites]
-    choice = choices[-1 - int(len(choices) * traces.run.rng.uniform() ** 4.0)]
+def _redraw_the_end(traces: Traces, failed: Trace, reach: int) -> Trace:
+    """The data may lie beyond every draw from the prior, so a `reach` lets a number jump far."""
+    choices, rng = [choice for choice in failed.choices() if choice.sites], traces.run.rng
+    choice = choices[-1 - int(len(choices) * rng.uniform() ** 4.0)]
     site, traces.starting = choice.sites[0], False
-    return traces.regenerate(failed, choice, site, traces.draw(site.dist, site.kernel), True)[0]
+    coordinate = traces.draw(site.dist, site.kernel)
+    if reach and not site.kernel and site.dist.can_drift:
+        jump = first_width(site.dist) * reach ** rng.uniform() * rng.normal()
+        coordinate += jump if site.dist.continuous else float(int(jump))
+    return traces.regenerate(failed, choice, site, coordinate, True)[0]

@@ -12,6 +12,7 @@ from functools import partial
 from math import inf
 from typing import Any, Protocol, TypeVar
 
+from ppl.inference.obstacles import obstacle_of
 from ppl.runtime.console import Console
 from ppl.runtime.engine import ON_MACHINE, Report, native_obstacle, work_worth_compiling
 from ppl.runtime.run import GiveUp, Hot, Run
@@ -154,7 +155,7 @@ def natively(
         try:
             result = job()
         except GiveUp as reason:
-            obstacle = str(reason)
+            obstacle = obstacle_of(reason)
             if model is not None:
                 untraceable[key] = obstacle
         else:

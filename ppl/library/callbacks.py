@@ -8,6 +8,7 @@ from itertools import compress
 from ppl.library.registry import ITEM_ONLY, REGISTRY, Builtin, by_cases, put_off
 from ppl.maths.symbolic import Undecided
 from ppl.runtime.calls import Capture, Step, each
+from ppl.runtime.run import current
 from ppl.runtime.values import Function, Value, truth
 from ppl.source import Address
 
@@ -77,7 +78,9 @@ def as_callback(function: Function) -> Function:
 
 def passing(items: Sequence[Value], tests: Sequence[Value]) -> Value:
     if not _TRUTHS.issuperset(map(type, tests)):
-        tests = [truth(test) for test in tests]
+        tests, tracer = [truth(test) for test in tests], current().tracer
+        if tracer is not None and (unknown := tracer.filtered(items, tests)) is not None:
+            return unknown
     return list(compress(items, tests))
 
 

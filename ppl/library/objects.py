@@ -138,7 +138,7 @@ def prototype() -> Value:
     return {"hasOwnProperty": member([], "hasOwnProperty")}
 
 
-def _borrowed(function: Function, owner: Value) -> Function:
+def _borrowed(function: Value, owner: Value) -> Function:
     """A built-in method on another owner. Any other function has no `this`, and stays as it is."""
     held = [] if is_compiled(function) else free_variables(function)
     if len(held) != 1 or type(held[0]) is not Binding:

@@ -38,17 +38,20 @@ def native_obstacle(run: Run) -> str | None:
         return "native code is turned off"
     if run.symbolic:
         return "it is being differentiated"
-    return None if _may_generate_code() else "this system forbids generating machine code"
+    return _system_obstacle()
 
 
 @cache
-def _may_generate_code() -> bool:
+def _system_obstacle() -> str | None:
     import mmap
+    from importlib.util import find_spec
 
+    if find_spec("llvmlite") is None:
+        return "llvmlite is not installed"
     if not hasattr(mmap, "PROT_EXEC"):
-        return True
+        return None
     try:
         mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE, mmap.PROT_WRITE | mmap.PROT_EXEC).close()
     except OSError:
-        return False
-    return True
+        return "this system forbids generating machine code"
+    return None

@@ -6,7 +6,7 @@ from math import exp, log
 import pytest
 from helpers import Recorder
 
-from ppl.inference.metropolis import Metropolis
+from ppl.inference.metropolis import Metropolis, first_possible
 from ppl.inference.proposals import Proposal
 from ppl.inference.trace import Traces
 from ppl.interpreter import Interpreter
@@ -79,3 +79,15 @@ def test_a_kept_site_outside_its_new_support_is_impossible():
         old = trace_with(traces, [True, 3.0])
         with pytest.raises(Impossible):
             traces.regenerate(*first_site_to(False, old), redraw=False)
+
+
+@pytest.mark.parametrize(
+    ("body", "least"),
+    [
+        ("var mu = gaussian(0, 10); observe(Uniform({a: mu - 1, b: mu + 1}), 100); return mu", 99),
+        ("var n = poisson(5); observe(Binomial({n, p: .5}), 60); return n", 60),
+    ],
+)
+def test_a_chain_can_start_beyond_every_draw_from_the_prior(body, least):
+    with traces_of(body) as traces:
+        assert first_possible(traces).value >= least

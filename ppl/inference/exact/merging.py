@@ -22,6 +22,8 @@ from ppl.runtime.values import Value
 MAX_STATES = 1_000_000
 # Merging is judged once this many states are explored, and more strictly once this many are.
 TRIAL, LONG_TRIAL = 1_000, 10_000
+# What it costs to recognise a state, in function calls.
+CALLS_PER_STATE = 40
 
 
 @final
@@ -85,6 +87,7 @@ def _explore(search: Search) -> Totals | None:
                 deepest, deepenings = len(path), deepenings + 1
             continue
         state = run.fork()
+        run.spend(CALLS_PER_STATE)
         key = prints.of_stack(result.stack), prints.of(result.request), prints.of_state(state)
         if (there := known.get(key)) is None:
             there = known[key] = _Node(result.stack, state, result.request, search.factors)

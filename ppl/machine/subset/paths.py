@@ -33,6 +33,7 @@ COMPILED = frozenset(
             reuse trace weighing""",
         "inference.exact": "enumeration frontiers merging search",
         "inference.mcmc": "chain general nested",
+        "inference.tempering": "trace_chains trace_moves",
         "inference.smc": "conditional particles population",
         "library": """arguments arrays callbacks choices cumulative distributions expectation infer
             lists loops marginals memory numbers numerals objects ordering patterns registry serial

@@ -312,7 +312,7 @@ class Statements(Expressions):
             if clause.name and self.reachable:
                 caught = classes.value if isinstance(classes, Static) else object
                 exact = caught if getattr(caught, "__final__", 0) and has_layout(caught) else object
-                self.set_variable(clause.name, Register(exact, exception.text))
+                self.set_variable(clause.name, Register(known, exception.text))
             self.block(clause.body)
             self.jump(after)
             self.start(other)
