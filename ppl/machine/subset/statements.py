@@ -310,9 +310,9 @@ class Statements(Expressions):
             classes = self.value(clause.type)
             self._unless(self.is_instance(exception, classes), other := self.fresh())
             if clause.name and self.reachable:
-                caught = classes.value if isinstance(classes, Static) else object
-                exact = caught if getattr(caught, "__final__", 0) and has_layout(caught) else object
-                self.set_variable(clause.name, Register(known, exception.text))
+                cls = classes.value if isinstance(classes, Static) else object
+                exact = cls if getattr(cls, "__final__", 0) and has_layout(cls) else object
+                self.set_variable(clause.name, Register(exact, exception.text))
             self.block(clause.body)
             self.jump(after)
             self.start(other)
