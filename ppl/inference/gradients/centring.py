@@ -10,6 +10,8 @@ import numpy as np
 PRECISIONS = np.array([0.0, 0.02, 0.08, 0.25, 0.5, 1.0, 2.0, 12.0])
 # A choice is centred in its own way if it differs from its family by this many standard errors.
 STANDS_OUT = 3.0
+# Data are sharp if they have this many times the precision of the prior.
+SHARP = 4.0
 MOST_DRAWS = 100
 
 
@@ -35,7 +37,9 @@ class Hierarchy(NamedTuple):
         return offsets - moves * pulls, stretches, middles + moves
 
 
-def choose_centring(draws: Hierarchy, families: np.ndarray) -> tuple[np.ndarray, ...]:
+def choose_centring(
+    draws: Hierarchy, families: np.ndarray, least: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """For each choice: its precision and its anchor, and what the chain would have held.
 
     The best form is the one whose draws look most independent of the rest, which is the one with
@@ -49,8 +53,22 @@ def choose_centring(draws: Hierarchy, families: np.ndarray) -> tuple[np.ndarray,
         precisions = (
             PRECISIONS[_pooled(losses[:, 0], losses[:, 1], families).argmin(axis=0)] * units
         )
+        precisions = np.fmax(precisions, least)
         held, _, anchors = draws.standardised(precisions)
     return precisions, anchors, held
+
+
+def sharp_precisions(draws: Hierarchy, present: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    """The precision that the data give each choice when all else is fixed, where that is high.
+
+    The draws cannot show it if they move along a ridge, as effects do against an intercept. But
+    the variance of the gradient is the mean curvature, of which the prior's part is known.
+    """
+    with np.errstate(all="ignore"):
+        of_prior = 1 / (1 + present * draws.scales**2)
+        of_data = gradients.var(axis=0) - of_prior.mean(axis=0)
+        precisions = of_data / (of_prior * draws.scales**2).mean(axis=0)
+    return np.where(of_data > SHARP * of_prior.mean(axis=0), precisions, 0.0)
 
 
 def _losses(draws: Hierarchy, precisions: np.ndarray) -> list[np.ndarray]:

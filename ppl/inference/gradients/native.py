@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from ppl.inference.gradients import starting, tuning
-from ppl.inference.gradients.centring import Hierarchy, choose_centring
+from ppl.inference.gradients.centring import Hierarchy, choose_centring, sharp_precisions
 from ppl.inference.gradients.compiled import Differentiated, gradients_at
 from ppl.inference.gradients.nuts import DEPTH, DIVERGED, NOTES, Nuts
 from ppl.inference.gradients.review import Retuning
@@ -24,6 +24,9 @@ from ppl.native.graph.tracer import Graph
 from ppl.native.readout import fault
 from ppl.runtime.run import GiveUp
 from ppl.source import calls_at
+
+# How many of a window's last gradients show the curvature.
+SLOPES_SEEN = 40
 
 
 class Posterior:
@@ -157,7 +160,10 @@ class NutsChain(NativeChain):
         positions = rows[:, : self.nuts.size].copy()
         if reform and len(posterior.formed):
             draws = Hierarchy(*np.hsplit(rows[:, self.nuts.size :], 3))
-            precisions, anchors, held = choose_centring(draws, posterior.families)
+            slopes = gradients_at(self.target, positions[-SLOPES_SEEN:])[1][:, posterior.formed]
+            recent = Hierarchy(*[table[-SLOPES_SEEN:] for table in draws])
+            sharp = sharp_precisions(recent, values[posterior.precisions], slopes)
+            precisions, anchors, held = choose_centring(draws, posterior.families, sharp)
             if np.isfinite(held).all():
                 values[posterior.precisions], values[posterior.anchors] = precisions, anchors
                 positions[:, posterior.formed] = held

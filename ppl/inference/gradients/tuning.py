@@ -16,6 +16,8 @@ USUAL_LENGTH = sum(WINDOWS)
 FIRST_DEPTH, SLOW_DEPTH = 6, 5.5
 # After a window this long, with trees this shallow, more windows would gain little.
 ENOUGH, EASY_DEPTH = 100, 4.4
+# With trees this deep at the end, the chain may still be far from where it belongs.
+HARD_DEPTH, EXTENSION, MOST_EXTENSIONS = 7.5, (50, 50, 100), 3
 # Each time that the draws diverge, the step size is tuned again, towards the next of these.
 TARGET_ACCEPTS = (0.85, 0.95, 0.99, 0.998)
 # A direction gets its own scale if the diagonal is off there by this factor in variance.
@@ -42,7 +44,7 @@ class Schedule:
     def __init__(
         self, nuts: Nuts, settings: Settings, lengths: Sequence[int], target: float
     ) -> None:
-        self.nuts, self.settings = nuts, settings
+        self.nuts, self.settings, self.extensions = nuts, settings, 0
         self.waiting, self.target_accept = list(lengths), settings.target_accept or target
 
     @classmethod
@@ -73,17 +75,20 @@ class Schedule:
         nuts.target_accept, nuts.max_depth = 0.0, deepest
 
     def review(self, notes: np.ndarray) -> None:
-        """After a window: aim at smaller steps if it diverged, or end early if it went well."""
+        """After a window: aim at smaller steps if it diverged, and shorten or lengthen the rest."""
         # The step size is still rough in the first part.
-        late = notes[len(notes) // 4 :]
-        if late[:, DIVERGED].any():
-            if len(self.waiting) == 1 and self.settings.target_accept is None:
-                self.target_accept = max(self.target_accept, TARGET_ACCEPTS[1])
-        elif len(notes) >= ENOUGH and self.waiting and self.settings.burn is None:
+        late, is_last_but_one = notes[len(notes) // 4 :], len(self.waiting) == 1
+        diverged, depth = late[:, DIVERGED].any(), late[:, DEPTH].mean() if len(late) else 0
+        if len(notes) >= ENOUGH and self.waiting and self.settings.burn is None:
             before, after = np.array_split(late[:, ENERGY], 2)
             is_settled = abs(before.mean() - after.mean()) < late[:, ENERGY].std()
-            if is_settled and late[:, DEPTH].mean() < EASY_DEPTH:
+            if is_settled and depth < EASY_DEPTH and not diverged:
                 self.waiting = [ENOUGH]
+            elif is_last_but_one and depth > HARD_DEPTH and self.extensions < MOST_EXTENSIONS:
+                self.waiting[:0], self.extensions = EXTENSION, self.extensions + 1
+                return
+        if diverged and is_last_but_one and self.settings.target_accept is None:
+            self.target_accept = max(self.target_accept, TARGET_ACCEPTS[1])
 
 
 def diagonal_scale(
