@@ -9,7 +9,7 @@ import numpy as np
 
 from ppl.distributions.draws import Draws
 from ppl.inference.gradients.nuts import DEPTH, DIVERGED, ENERGY, STEP_SIZE
-from ppl.inference.gradients.tuning import TARGET_ACCEPTS
+from ppl.inference.gradients.tuning import CAUTIOUS_ACCEPTS
 from ppl.inference.mcmc.chain import Chain, Settings
 
 # A stray divergence in thousands of draws moves no estimate by as much as its own noise.
@@ -48,7 +48,7 @@ def must_retune(chains: Sequence[Chain]) -> bool:
     diverged = np.array([np.vstack(chain.notes)[:, DIVERGED] for chain in tuned])
     share, earlier = float(diverged.mean()), tuned[0].retunings
     reached = min(chain.target_accept for chain in tuned)
-    higher = [target for target in TARGET_ACCEPTS if target > reached]
+    higher = [target for target in CAUTIOUS_ACCEPTS if target > reached]
     # Smaller steps are no help at a jump in the density, or at the edge of a parameter's range.
     futile = len(earlier) > 1 and share > 0.5 * earlier[0].divergent_share
     if share <= HARMLESS_SHARE or not higher or futile:

@@ -13,13 +13,15 @@ from ppl.inference.mcmc.chain import Settings
 # The windows of a warm-up of the usual length. The last tunes only the step size.
 WINDOWS = (10, 15, 25, 50, 100, 100, 200, 150)
 USUAL_LENGTH = sum(WINDOWS)
+# In many dimensions, small errors add up to limit the step long before any one is unstable.
+TARGET_ACCEPT, BOLDER_ACCEPT, MANY_DIMENSIONS = 0.85, 0.8, 100
 FIRST_DEPTH, SLOW_DEPTH = 6, 5.5
 # After a window this long, with trees this shallow, more windows would gain little.
 ENOUGH, EASY_DEPTH = 100, 4.4
 # With trees this deep at the end, the chain may still be far from where it belongs.
 HARD_DEPTH, EXTENSION, MOST_EXTENSIONS = 7.5, (50, 50, 100), 3
 # Each time that the draws diverge, the step size is tuned again, towards the next of these.
-TARGET_ACCEPTS = (0.85, 0.95, 0.99, 0.998)
+CAUTIOUS_ACCEPTS = (0.95, 0.99, 0.998)
 # A direction gets its own scale if the diagonal is off there by this factor in variance.
 CUTOFF, MOST_DIRECTIONS, MOST_DIMENSIONS = 1.6, 48, 3_000
 
@@ -53,7 +55,8 @@ class Schedule:
             return cls(nuts, settings, [length], 0.0)
         edges = np.round(np.cumsum([0, *WINDOWS]) * min(1, length / USUAL_LENGTH))
         edges[-2:] = max(edges[-2], length * 0.8 // 1), length
-        return cls(nuts, settings, [int(n) for n in np.diff(edges) if n], TARGET_ACCEPTS[0])
+        target = BOLDER_ACCEPT if nuts.size > MANY_DIMENSIONS else TARGET_ACCEPT
+        return cls(nuts, settings, [int(n) for n in np.diff(edges) if n], target)
 
     @classmethod
     def again(cls, nuts: Nuts, settings: Settings, target: float) -> Schedule:
@@ -88,7 +91,7 @@ class Schedule:
                 self.waiting[:0], self.extensions = EXTENSION, self.extensions + 1
                 return
         if diverged and is_last_but_one and self.settings.target_accept is None:
-            self.target_accept = max(self.target_accept, TARGET_ACCEPTS[1])
+            self.target_accept = max(self.target_accept, CAUTIOUS_ACCEPTS[0])
 
 
 def diagonal_scale(
