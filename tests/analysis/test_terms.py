@@ -320,3 +320,10 @@ def test_a_new_group_that_is_nearly_a_known_one_is_pointed_out():
 )
 def test_mistakes(formula, options, complaint):
     assert complaint in str(regress(formula, options, run=failure))
+
+
+def test_a_long_table_names_each_group_once():
+    rows = [ROWS[i % 24] for i in range(1001)]
+    long, short = (regress("y ~ (1 | f:g)", rows=each) for each in (rows, ROWS))
+    assert "uniqBy" in long.source
+    assert list(long.draws.columns) == list(short.draws.columns)
