@@ -12,8 +12,10 @@ from ppl.machine.core.intrinsics import (
     ask_python,
     clear_bytes,
     inline,
+    llvm,
     load,
     load_byte,
+    prefetch,
     set_state,
     shift_right,
     spill_registers,
@@ -200,12 +202,16 @@ def collect() -> None:
     set_state(ALLOWANCE, max(LEAST_ALLOWANCE, min(allowance, spare, live // 2 + (1 << 28))))
 
 
+@llvm("%result = urem i64 %offset, %size")
+def _past_start(offset: int, size: int) -> int: ...
+
+
 @apart
 def _mark_from(start: int, size: int) -> None:
     """Mark every cell that can be reached from the words in some bytes."""
     heap, extent = state(HEAP), state(BLOCKS_USED) * BLOCK
     sizes, marks, live = state(BLOCK_SIZES), state(MARKS), state(BLOCK_LIVE)
-    waiting, count = state(MARK_STACK), 0
+    waiting, count, done = state(MARK_STACK), 0, 0
     while True:
         for i in range(size >> 3):
             word = load(start, i)
@@ -218,16 +224,18 @@ def _mark_from(start: int, size: int) -> None:
             cell_size = load(sizes, block)
             if cell_size == 0:
                 continue
-            offset -= (offset - block * BLOCK) % cell_size
+            offset -= _past_start(offset - block * BLOCK, cell_size)
             if load_byte(marks, offset >> 4) == 0:
                 store_byte(marks, offset >> 4, 1)
                 store(live, block, load(live, block) + cell_size)
                 store(waiting, count, offset)
                 count += 1
-        if count == 0:
+        if done == count:
             return
-        count -= 1
-        offset = load(waiting, count)
+        # First in, first out, so that each cell can be fetched from memory ahead of its turn.
+        prefetch(heap + load(waiting, min(done + 12, count - 1)))
+        offset = load(waiting, done)
+        done += 1
         start, size = heap + offset, load(sizes, shift_right(offset, 15))
 
 

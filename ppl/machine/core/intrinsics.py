@@ -103,6 +103,13 @@ def copy_bytes(target: int, source: int, size: int) -> None: ...
 def clear_bytes(target: int, size: int) -> None: ...
 
 
+@llvm(
+    "%p = inttoptr i64 %address to ptr",
+    "call void @llvm.prefetch.p0(ptr %p, i32 0, i32 3, i32 1)",
+)
+def prefetch(address: int) -> None: ...
+
+
 @llvm("%top = call ptr @llvm.stacksave.p0()", "%result = ptrtoint ptr %top to i64")
 def stack_pointer() -> int: ...
 
