@@ -32,7 +32,7 @@ UNIVERSAL_COUNTS = (
 
 
 class Writer:
-    def __init__(self, seed, universal):
+    def __init__(self, seed, universal=False):
         self.random, self.universal = random.Random(seed), universal
         self.names = []
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable
+from functools import reduce
 from itertools import cycle, islice
 from types import FrameType
 
@@ -19,6 +20,8 @@ from ppl.source import Address
 
 # A prime, so that the reports of a loop come from every function in it.
 CALLS_PER_REPORT = 251
+# What it costs to move one suspended call, and how much of its address goes with it.
+CALLS_PER_FRAME, CALLS_KEPT = 1_000, 30
 # How the name of a program's top level starts.
 TOP_LEVEL = "top"
 # The library's modules that call a program's functions in a way that can be suspended.
@@ -39,14 +42,18 @@ def heat(body: Resumable, at: Address, *variables: Value) -> None:
     run.spend(CALLS_PER_REPORT)
     if run.depth == 0 and run.work - run.call_began > run.call_allowed:
         run.call_allowed *= 2
-        if _can_suspend(sys._getframe(1)) and not native_obstacle(run):
+        most_frames = (run.work - run.call_began) // 4
+        if _can_suspend(sys._getframe(1), most_frames) and not native_obstacle(run):
             capture = Capture(None)
             capture.frames.append((body, at, variables))
             raise capture
 
 
-def _can_suspend(frame: FrameType | None) -> bool:
-    while frame is not None:
+def _can_suspend(frame: FrameType | None, most_frames: int) -> bool:
+    """Recursion that has done little but descend will soon end, or reach the limit."""
+    for _ in range(max(most_frames, CALLS_KEPT)):
+        if frame is None:
+            break
         if frame.f_code.co_filename.startswith(COMPILED_FILE):
             if frame.f_code.co_name.startswith(TOP_LEVEL):
                 return True
@@ -68,9 +75,22 @@ def finish(capture: Capture, namespace: dict[str, Value]) -> Value:
         pays = run.work - run.call_began > _cost_of_moving(result.stack, namespace)
         if pays and (machine := run.machine()):
             run.extras["compiled"] = True
-            return machine.finish(result.stack)
+            return machine.finish(_with_short_addresses(result.stack))
         result = resume(result.stack, None)
     return result
+
+
+def _with_short_addresses(stack: Stack) -> Stack:
+    """A loop of tail calls has a long address, whose far end no error would show."""
+    frames = []
+    while stack is not None:
+        step, at, saved, stack = stack
+        calls = []
+        while at is not None and len(calls) < CALLS_KEPT:
+            at, call = at
+            calls.append(call)
+        frames.append((step, reduce(lambda outer, call: (outer, call), calls[::-1], None), saved))
+    return stacked(frames, None)
 
 
 def _cost_of_moving(stack: Stack, namespace: dict[str, Value]) -> float:
@@ -79,7 +99,7 @@ def _cost_of_moving(stack: Stack, namespace: dict[str, Value]) -> float:
     seen = set[int]()
     while stack is not None:
         step, _, saved, stack = stack
-        cost += _total_size(value for value in saved if id(value) not in seen)
+        cost += CALLS_PER_FRAME + _total_size(value for value in saved if id(value) not in seen)
         seen.update(map(id, saved))
         if step is REST_OF_LOOP and isinstance(done := saved[-1], Results):
             cost += saved[1] * _size(done.items[0])

@@ -21,7 +21,7 @@ from ppl.machine.mirror import Mirror
 from ppl.machine.remote import Remote
 from ppl.runtime.calls import Stack, resume
 from ppl.runtime.rng import Rng
-from ppl.runtime.run import Run
+from ppl.runtime.run import ACTIVE, Run
 from ppl.runtime.values import Value
 from ppl.runtime.worker import Worker
 
@@ -161,6 +161,7 @@ class Machine:
 
     def _on_thread(self, job: Callable[[], T]) -> T:
         def locked() -> T:
+            ACTIVE.set(self.run)  # A chain's thread starts with none.
             with self.in_python:
                 return job()
 

@@ -95,7 +95,7 @@ def test_a_tail_too_far_for_native_draws_is_left_to_the_general_tier(dist, bound
     model = f"() => {{ var k = uniform(1 - 1e-9, 1); return sample({cut(dist, bounds)}) }}"
     console = Recorder()
     posterior = evaluate(f"Infer({{method: 'forward', samples: 300}}, {model})", console=console)
-    assert "general tier" in console.notes[-1]
+    assert "cannot use the graph" in " ".join(console.notes)
     assert_mean(posterior.draws.columns["value"], mean)
 
 

@@ -248,7 +248,7 @@ def _sweep() -> int:
         total += live
         if (load(sizes, block + size) if size < 0 else live) == 0:
             store(sizes, block, 0)
-        elif 0 < size <= GRAIN * LARGEST and 4 * live < 3 * BLOCK:
+        elif 0 < size <= GRAIN * LARGEST and 2 * live < BLOCK:
             free = FREE_LISTS + 4 * (size // GRAIN)
             store(state(BLOCK_LINKS), block, state(free + NEXT))
             set_state(free + NEXT, block + 1)
