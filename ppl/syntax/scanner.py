@@ -26,6 +26,9 @@ TOKEN = re.compile(
             |[-+*%&|^<>]=?|/(?!\*)=?|[][(){};,.?:=!~`])""",
     re.VERBOSE | re.DOTALL,
 )
+# A row of a table, such as [0.2, 0.8]. As one token it is read several times as fast.
+_DECIMAL = r"[ \t\r\n]*-?(?:[0-9]++\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?[ \t\r\n]*"
+NUMBERS = re.compile(rf"\[(?>{_DECIMAL})(?:,{_DECIMAL})++]")
 REGEX = re.compile(r"/(?:[^/\\[\n\r]|\\.|\[(?:[^]\\\n\r]|\\.)*+])++/[a-z]*")
 TEMPLATE_TEXT = re.compile(r"(?:[^`\\$]|\\.|\$(?!\{))*+(`|\$\{)", re.DOTALL)
 OBJECT_AHEAD = re.compile(r"""\s*(?:[\w$]+|"[^"\n]*"|'[^'\n]*')\s*:""")
@@ -117,6 +120,8 @@ class Scanner:
             return self._template(start)
         if word[0] == "/" and not self.accepts(f"'{word}'") and (regex := REGEX.match(text, start)):
             return self._token("REGEX", start, regex.end())
+        if word == "[" and (row := NUMBERS.match(text, start)) and self.accepts("NUMBERS"):
+            return self._token("NUMBERS", start, row.end())
         if word == "{" and self.accepts("_BLOCK"):
             is_object = self.accepts("'{'") and OBJECT_AHEAD.match(text, end)
             return self._token("'{'" if is_object else "_BLOCK", start, end)
