@@ -122,6 +122,13 @@ def test_a_long_count_keeps_its_far_tail():
     assert scores == pytest.approx(stats.binom.logpmf(range(401), 400, 0.01))
 
 
+def test_a_count_may_be_the_length_of_a_filtered_array():
+    found = evaluate(
+        "Enumerate(() => repeat(60, () => randomInteger(6)).filter(x => x > 3).length)"
+    )
+    assert found.weights() == pytest.approx(stats.binom.pmf(range(61), 60, 1 / 3))
+
+
 def test_a_sum_of_dice_that_are_also_weighed_later():
     found = evaluate(
         """Enumerate(() => {

@@ -47,7 +47,7 @@ STATEMENTS = (
 
 
 def random_model(seed):
-    writer, chooser = Writer(seed), random.Random(seed)
+    writer, chooser = Writer(seed, universal=False), random.Random(seed)
     lines = [writer.statement()]
     for _ in range(3):
         ours = chooser.random() < 0.6
