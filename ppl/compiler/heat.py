@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable
-from functools import reduce
 from itertools import cycle, islice
 from types import FrameType
 
@@ -20,8 +19,8 @@ from ppl.source import Address
 
 # A prime, so that the reports of a loop come from every function in it.
 CALLS_PER_REPORT = 251
-# What it costs to move one suspended call, and how much of its address goes with it.
-CALLS_PER_FRAME, CALLS_KEPT = 1_000, 30
+# How many suspended calls move at once, and how much of the innermost one's address.
+FRAMES_MOVED, CALLS_KEPT = 200, 20
 # How the name of a program's top level starts.
 TOP_LEVEL = "top"
 # The library's modules that call a program's functions in a way that can be suspended.
@@ -51,7 +50,7 @@ def heat(body: Resumable, at: Address, *variables: Value) -> None:
 
 def _can_suspend(frame: FrameType | None, most_frames: int) -> bool:
     """Recursion that has done little but descend will soon end, or reach the limit."""
-    for _ in range(max(most_frames, CALLS_KEPT)):
+    for _ in range(max(most_frames, FRAMES_MOVED)):
         if frame is None:
             break
         if frame.f_code.co_filename.startswith(COMPILED_FILE):
@@ -72,25 +71,39 @@ def finish(capture: Capture, namespace: dict[str, Value]) -> Value:
     result: Value = capture
     result.stack = stacked(capture.frames, None)
     while type(result) is Capture:
-        pays = run.work - run.call_began > _cost_of_moving(result.stack, namespace)
+        inner, outer = _split(result.stack)
+        pays = run.work - run.call_began > _cost_of_moving(inner, namespace)
         if pays and (machine := run.machine()):
             run.extras["compiled"] = True
-            return machine.finish(_with_short_addresses(result.stack))
-        result = resume(result.stack, None)
+            value = machine.finish(inner)
+            begin_call()
+            result = resume(outer, value)
+        else:
+            result = resume(result.stack, None)
     return result
 
 
-def _with_short_addresses(stack: Stack) -> Stack:
-    """A loop of tail calls has a long address, whose far end no error would show."""
-    frames = []
-    while stack is not None:
+def _split(stack: Stack) -> tuple[Stack, Stack]:
+    """The innermost frames, which are all that moves, and the stack beneath them."""
+    frames: list[tuple[Resumable, Address, tuple[Value, ...]]] = []
+    while stack is not None and len(frames) < FRAMES_MOVED:
         step, at, saved, stack = stack
-        calls = []
-        while at is not None and len(calls) < CALLS_KEPT:
-            at, call = at
-            calls.append(call)
-        frames.append((step, reduce(lambda outer, call: (outer, call), calls[::-1], None), saved))
-    return stacked(frames, None)
+        frames.append((step, _shortened(at, max(1, CALLS_KEPT - len(frames))), saved))
+    return stacked(frames, None), stack
+
+
+def _shortened(address: Address, kept: int) -> Address:
+    """A loop of tail calls has a long address, whose far end no error would show."""
+    at, calls = address, list[object]()
+    while at is not None and len(calls) < kept:
+        at, call = at
+        calls.append(call)
+    if at is None:
+        return address
+    short: Address = None
+    for call in reversed(calls):
+        short = short, call
+    return short
 
 
 def _cost_of_moving(stack: Stack, namespace: dict[str, Value]) -> float:
@@ -99,7 +112,7 @@ def _cost_of_moving(stack: Stack, namespace: dict[str, Value]) -> float:
     seen = set[int]()
     while stack is not None:
         step, _, saved, stack = stack
-        cost += CALLS_PER_FRAME + _total_size(value for value in saved if id(value) not in seen)
+        cost += _total_size(value for value in saved if id(value) not in seen)
         seen.update(map(id, saved))
         if step is REST_OF_LOOP and isinstance(done := saved[-1], Results):
             cost += saved[1] * _size(done.items[0])
