@@ -26,15 +26,20 @@ from harness import (
     remembered,
 )
 
-GROUPS = {"programs": "", "held_out": ", held out"}
-SUITES = {"written": "As written", "long": "Ten times the draws", "general": "General tier only"}
+GROUPS = {
+    "programs": "",
+    "held_out": ", held out",
+    "universal": ", unbounded structure",
+    "universal/held_out": ", unbounded structure, held out",
+}
+SUITES = {"written": "As written", "long": "Ten times the draws", "general": "Interpreter only"}
 EXERCISES = ("pseudocounts", "apples-forward", "apples-mcmc", "reading-times")
 DRAWS = re.compile(r"\b(?:samples|particles): \d+")
 # With Node's usual stack, WebPPL overflows when it gathers a few hundred thousand forward samples.
 NODE = ("node", "--stack-size=7000")
 COLUMNS = (
     *("Program", "WebPPL (s)", "ppl (s)", "Ratio", "WebPPL (MB)", "ppl (MB)"),
-    *("Tier", "WebPPL's error", "ppl's error"),
+    *("Engine", "WebPPL's error", "ppl's error"),
 )
 
 
@@ -64,9 +69,9 @@ def verdict(error: float) -> str:
     return f"{error:.2f}" + ("" if error <= 1 else " **wrong**")
 
 
-def tier_of(done: Process) -> str:
-    # Only a method that can run natively announces its tier.
-    return ", ".join(sorted(set(re.findall(r"on the (\w+) tier", done.errors)))) or "general"
+def engines_of(done: Process) -> str:
+    named = set(re.findall(r"ran on the (graph|machine|native)", done.errors))
+    return ", ".join(sorted(named)).replace("native", "graph") or "interpreter"
 
 
 @dataclass
@@ -90,7 +95,7 @@ class Comparison:
                 ratios[name] = ratio
             yield [
                 *(name, theirs.seconds, ours.seconds, ratio, theirs.megabytes, ours.megabytes),
-                *(tier_of(ours), verdict(their_error), verdict(error)),
+                *(engines_of(ours), verdict(their_error), verdict(error)),
             ]
         self.failures += len(sources) - len(ratios)
         if ratios:
@@ -140,7 +145,7 @@ def main() -> int:
             sources = {
                 name: source
                 for name in names
-                if paths[name].parent.name == group
+                if paths[name].parent == HERE / group
                 and (source := source_for(paths[name], options.suite))
             }
             if sources:

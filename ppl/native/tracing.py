@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from math import nan
-
 import numpy as np
 
 from ppl.maths.symbolic import Real
@@ -17,24 +15,22 @@ from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
-# Where a recursion is cut off. It goes past the first only if most executions are long, and only
-# for independent draws: a chain would spend its moves on unused choices.
-DEPTHS = (28, 84, 252)
-# None of this many draws from the prior may reach a cut. Fewer show how long executions are.
-PRIOR_DRAWS, FEWER_DRAWS = 20_000, 2_000
+# Where a chain's recursion is cut off. Independent draws are as quick on the machine.
+CUT_DEPTH = 28
+# None of this many draws from the prior may reach a cut.
+PRIOR_DRAWS = 20_000
 
 
 def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool = False) -> Graph:
     """An unbounded model is cut off where executions hardly ever go.
 
-    If one does go there, that is a fault, and the general tier runs the model.
+    If one does go there, that is a fault, and the machine runs the model.
     """
-    depths = [0, *DEPTHS[: None if mode == "draws" else 1]]
-    defers, fuses, wasted = True, None, 0
+    cut_depth, defers, fuses, wasted = 0, True, None, 0
     kind = RowTracer if mode == "NUTS" else Tracer
     while True:
         tracer = kind(run, mode, refuse_guides)
-        tracer.cut_depth, tracer.defers, tracer.merger.fuses = depths[0], defers, fuses
+        tracer.cut_depth, tracer.defers, tracer.merger.fuses = cut_depth, defers, fuses
         tracer.wasted = wasted
         try:
             graph = tracer.trace_once(at, model)
@@ -45,16 +41,14 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
         except Needed:
             defers = False
         except GiveUp as reason:
-            if isinstance(reason, Unbounded) and not depths[0]:
-                del depths[0]
+            if isinstance(reason, Unbounded) and not cut_depth and mode != "draws":
+                cut_depth = CUT_DEPTH
             elif fuses:
                 fuses, wasted = False, tracer.work
             else:
                 raise
         else:
-            if len(depths) == 1 or not _goes_deeper(tracer):
-                break
-            del depths[0]
+            break
     # Past a cut the factors are meaningless, so only the prior can tell what lies there.
     if graph.factors and _share_failing(tracer.cutoffs, PRIOR_DRAWS):
         raise GiveUp("its structure has no small bound")
@@ -63,11 +57,6 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
 
         return summed_out(graph)
     return graph
-
-
-def _goes_deeper(tracer: Tracer) -> bool:
-    share = _share_failing([(guard, nan) for guard in tracer.deep], FEWER_DRAWS)
-    return share > (0.5 if tracer.cut_depth == DEPTHS[0] else 0.0)
 
 
 def _share_failing(checks: list[tuple[Guard | None, Real]], draws: int) -> float:
