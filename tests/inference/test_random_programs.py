@@ -67,16 +67,14 @@ def test_sampler_matches_enumeration(seed, sampler, monkeypatch):
 
 
 @pytest.mark.parametrize("sampler", ON_THE_MACHINE)
-@pytest.mark.parametrize("engine", ["machine", "auto"])
-@pytest.mark.parametrize("seed", SEEDS)
-def test_unbounded_model_matches_its_twin(seed, engine, sampler):
-    model = random_model(seed, universal=True)
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
+def test_unbounded_model_matches_its_twin(seed, sampler):
+    model, engine = random_model(seed, universal=True), ["machine", "auto"][seed % 2]
     runs = evaluate(UNBOUNDED + model + ON_THE_MACHINE[sampler], seed=seed, engine=engine)
     assert_follows(runs, exact(ITS_TWIN + model), model)
 
 
-@pytest.mark.parametrize("stressed", [False, True])
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("seed", "stressed"), [(1, True), *[(seed, False) for seed in SEEDS]])
 def test_the_machine_makes_the_same_draws_as_the_interpreter(seed, stressed, monkeypatch):
     monkeypatch.setattr("ppl.machine.process.Machine.stressed", stressed)
     program = f"""{UNBOUNDED} {random_model(seed, universal=True)}

@@ -1,6 +1,6 @@
 """Every compiled built-in gives the interpreter's value or error, whatever its arguments.
 
-PPL_FUZZ multiplies the number of calls.
+PPL_FUZZ=5 tries them all, five times each.
 """
 
 import re
@@ -34,7 +34,8 @@ def outcome(call, engine):
     return re.sub(r"(\.\d{9})\d+", r"\1", str(value)), console.lines
 
 
-@pytest.mark.parametrize("part", range(8))
+# Each built-in has to be compiled, so the usual run takes a quarter of them.
+@pytest.mark.parametrize("part", range(2 if SCALE == 1 else 8))
 def test_odd_and_usual_arguments(part):
     differences = []
     for name in NAMES[part::8]:

@@ -112,6 +112,12 @@ def to_text(value: Any) -> str:
     return value if type(value) is str else in_python(str, value)
 
 
+@stands_in_for(repr)
+def exact_text(value: Any) -> str:
+    is_fraction = type(value) is float and 1e-4 <= abs(value) < 1e14 and not value.is_integer()
+    return strings.shortest(value) if is_fraction else in_python(repr, value)
+
+
 @stands_in_for(bool)
 def to_bool(value: Any) -> bool:
     return dynamic.truth(value)

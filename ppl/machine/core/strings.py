@@ -10,6 +10,8 @@ from ppl.machine.core.intrinsics import (
     copy_bytes,
     in_python,
     inline,
+    llvm,
+    load_byte,
     load_half,
     store,
     store_half,
@@ -18,7 +20,7 @@ from ppl.machine.core.sequences import as_sequence, bound
 from ppl.machine.core.words import cell_of, fail, size_of, tagged
 from ppl.machine.layout import CONTENTS, LENGTH_SHIFT, STR_CLASS, STRING, WRONG_TYPE
 
-ZERO, MINUS, UPPER_A, LOWER_A = map(ord, "0-Aa")
+ZERO, MINUS, POINT, COMMA, UPPER_A, LOWER_A = map(ord, "0-.,Aa")
 
 
 def new_string(count: int) -> Any:
@@ -93,6 +95,36 @@ def decimal(number: int) -> str:
         rest //= 10
     if number < 0:
         store_half(characters(result), 0, MINUS)
+    return result
+
+
+@llvm(
+    "%text = inttoptr i64 %address to ptr",
+    "%pattern = alloca [5 x i8]",
+    'store [5 x i8] c"%.*g\\00", ptr %pattern',
+    "%count = trunc i64 %digits to i32",
+    "call i32 (ptr, i64, ptr, ...) "
+    "@snprintf(ptr %text, i64 32, ptr %pattern, i32 %count, double %x)",
+    "%result = call double @strtod(ptr %text, ptr null)",
+    declares="declare i32 @snprintf(ptr, i64, ptr, ...)\ndeclare double @strtod(ptr, ptr)",
+)
+def _write_rounded(address: int, digits: int, x: float) -> float:
+    """Writes up to 32 bytes, and gives the number that they read back as."""
+
+
+@apart
+def shortest(x: float) -> str:
+    """The fewest digits that read back as a fraction which needs no exponent."""
+    address, digits, count = allocate(4), 15, 0
+    while _write_rounded(address, digits, x) != x:
+        digits += 1
+    while load_byte(address, count):
+        count += 1
+    result = new_string(count)
+    for i in range(count):
+        code = load_byte(address, i)
+        # The locale may have a comma for its point.
+        store_half(characters(result), i, POINT if code == COMMA else code)
     return result
 
 

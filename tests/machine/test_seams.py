@@ -1,0 +1,106 @@
+"""Where the machine meets Python: moving over, calling out, and failing."""
+
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+from helpers import Recorder, evaluate, failure, output
+
+from ppl.interpreter import Interpreter
+from ppl.machine import layout
+from ppl.machine.process import Machine
+from ppl.runtime.printing import to_json_text
+from ppl.source import Source
+
+FIBONACCI = "var fib = n => n < 2 ? n : fib(n - 1) + fib(n - 2);"
+STREAK = """var streak = () => flip(.5) ? 0 : 1 + streak() + (flip(.5) ? 0 : streak());
+    var model = () => { var n = streak(); factor(-n); return n };"""
+
+SHARED = {
+    "var xs = [1]; var f = () => xs.push(2, ...[3]); f(); xs": "[1,2,3]",
+    "var o = {}; var f = () => _.extend(o, {a: o}); f() === o.a": "true",
+    "var f = () => { globalStore.n = 4 }; f(); globalStore.n": "4",
+    "var coin = mem(flip); var f = i => coin(i); map(f, [1, 2, 3]) + '' === "
+    "[coin(1), coin(2), coin(3)] + ''": "true",
+    "var adder = n => x => x + n; var add = adder(2); [add(1), map(add, [5])]": "[3,[7]]",
+    "var f = xs => { var show = xs.join.bind(xs); xs.push(2); return show('-') }; f([1])": '"1-2"',
+    "var f = s => s.replace(/b+/g, m => m.length); f('abbc')": '"a2c"',
+    "var f = x => [x + '', -x / 7 + '', x * 3 + '']; f(0.1)": (
+        '["0.1","-0.014285714285714287","0.30000000000000004"]'
+    ),
+}
+
+
+@pytest.mark.parametrize(("program", "value"), SHARED.items())
+def test_both_sides_see_the_same_values(program, value):
+    assert to_json_text(evaluate(program, engine="machine")) == value
+
+
+def test_hot_code_moves_over_by_itself_and_prints_once():
+    console = Recorder()
+    evaluate(FIBONACCI + "forEach([20, 29], n => display(fib(n)))", console=console)
+    assert console.lines == ["6765", "514229"]
+    assert console.notes == ["code outside inference ran on the machine"]
+
+
+def test_a_definition_can_change_between_inputs():
+    session = Interpreter(Recorder(), seed=1)
+    session.execute(Source(FIBONACCI + "var k = 1; var f = () => k * fib(28); f()"))
+    assert session.execute(Source("var k = 2; f()")) == 2 * 317811
+
+
+def test_an_error_after_the_move_has_its_place():
+    error = failure(FIBONACCI + "\nvar f = n => flip(fib(n));\nf(29)")
+    assert [span.position for span in [error.span, *error.calls]] == [(2, 14), (3, 1)]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "method: 'MCMC', samples: 2000",
+        "method: 'rejection', samples: 2000",
+        "method: 'SMC', particles: 1000, rejuvSteps: 2",
+        "method: 'PMCMC', particles: 20, sweeps: 100",
+        "method: 'enumerate', maxExecutions: 2000",
+    ],
+)
+def test_samplers_stay_on_the_machine(options, monkeypatch):
+    monkeypatch.setattr(Machine, "escapes", escapes := Counter())
+    evaluate(f"{STREAK} Infer({{{options}}}, model)", engine="machine")
+    assert escapes.total() < 300, escapes
+
+
+def test_chains_on_threads_replay_from_a_seed():
+    program = STREAK + "display(Infer({method: 'MCMC', samples: 3000, chains: 3}, model) + '')"
+    first, again, other = (output(program, seed=seed, engine="machine") for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_memory_is_flat_in_the_length_of_a_run():
+    def blocks_used(lag):
+        session = Interpreter(Recorder(), seed=1)
+        call = f"Infer({{method: 'MCMC', samples: 1000, lag: {lag}}}, model)"
+        session.execute(Source(STREAK + call))
+        return session.run.machine().state(layout.BLOCKS_USED)
+
+    assert 0 < blocks_used(2000) < 1.5 * blocks_used(200)
+
+
+def test_without_executable_memory_the_interpreter_runs():
+    script = """if True:
+        import mmap, sys
+        from ppl.cli import main
+        def refuse(*args, usual=mmap.mmap):
+            if len(args) > 3 and args[3] & mmap.PROT_EXEC:
+                raise PermissionError
+            return usual(*args)
+        mmap.mmap, sys.argv[1:] = refuse, ["run", "--verbose", "-"]
+        main()"""
+    program = FIBONACCI + STREAK + "display(fib(28)); MCMC(model, {samples: 20000})"
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=program, capture_output=True, text=True
+    )
+    assert done.stdout.startswith("317811")
+    assert "forbids generating machine code" in done.stderr
+    assert "on the machine" not in done.stderr
