@@ -86,6 +86,7 @@ _STORE = Step(lambda at, value, table, key: table.store(key, value))
 def cache(at: Address, fn: Value = None, size: Value = None, *_: Value) -> Value:
     """Keeps a deterministic function's results across executions: the latest `size`, or all."""
     function = require_function(fn, "cache")
+    current().has_caches = True
     table = Cache(None if size is None or size == inf else require_count(size, "cache"))
 
     def cached(at: Address, *args: Value) -> Value:

@@ -112,6 +112,13 @@ class Bridge:
             return self._function(thing)
         return self._object(thing)
 
+    def lasting_word(self, thing: Any) -> int:
+        inner, self.scope = self.scope, self.scopes[0]
+        try:
+            return self.word(thing)
+        finally:
+            self.scope = inner
+
     def words(self, things: Any) -> list[int]:
         if len(things) > 8 and set(map(type, things)) == {float}:
             words = memoryview(array("d", things)).cast("B").cast("Q").tolist()

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from ppl.machine.process import Machine
 
 # The fields that are simply copied each way.
-_PLAIN = ("depth", "effects", "compares_identity", "overflowed", "forks", "_forks_made", "settle")
+_PLAIN = (
+    *("depth", "effects", "compares_identity", "overflowed", "has_caches"),
+    *("forks", "_forks_made", "settle"),
+)
 # Those that Python gets back after a call from the machine, which is mid-execution.
 _RESTORED = ("handler", "depth", "store", "memory", "_owns_store", "_edits", "_forked_edits")
 
@@ -57,7 +60,7 @@ class Mirror:
             self._set(field, bridge.word(getattr(run, field)))
         if (rng := self.rng or run.rng) is not self._sent_rng:
             self._sent_rng = rng
-            self._set("rng", bridge.word(rng))
+            self._set("rng", bridge.lasting_word(rng))
         store, table, count = self._python
         if run.store is not store or run.memory is not table or len(table) != count:
             self._set("store", bridge.word(run.store.copy()))

@@ -142,7 +142,8 @@ class Machine:
     # Calls into the machine
 
     def for_chains(self, count: int) -> Sequence[Machine]:
-        if count == 1 or count > MOST_THREADS or self._python_calls:
+        """Each machine has its own memory, so chains that share a `cache` take turns on one."""
+        if count == 1 or count > MOST_THREADS or self._python_calls or self.run.has_caches:
             return [self]
         try:
             self._family += [Machine(self.run, self) for _ in range(count - len(self._family) + 1)]
@@ -308,13 +309,8 @@ class Machine:
         raise _FAILURES[a]
 
     def _load_constant(self, number: int) -> int:
-        bridge, inner = self.bridge, self.bridge.scope
-        bridge.scope = lasting = bridge.scopes[0]
-        try:
-            word = bridge.word(value := LINKER.constant(number))
-        finally:
-            bridge.scope = inner
-        lasting.unpinned.append(word)
+        word = self.bridge.lasting_word(value := LINKER.constant(number))
+        self.bridge.scopes[0].unpinned.append(word)
         self._pin_twins()
         self._loaded[number] = value
         memory.store(self.state(layout.CONSTANTS), number, word ^ layout.MISSING)

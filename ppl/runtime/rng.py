@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Protocol, final
 
 from ppl.maths.symbolic import Real
+from ppl.runtime.engine import stays_in_python
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,8 +44,9 @@ class Rng:
         return np.random.default_rng(self.seed)
 
     @cached_property
+    @stays_in_python
     def address(self) -> int:
-        """Where native code finds the stream."""
+        """Where native code finds the stream, which must be Python's own and not a copy."""
         return self.generator.bit_generator.ctypes.bit_generator.value
 
     @property

@@ -194,6 +194,7 @@ class Run:
         self.undo: list[Callable[[], object]] | None = None
         # Whether `Math.exp` has rounded to 0 or Infinity since this was last cleared.
         self.overflowed = False
+        self.has_caches = False
         # Those who keep a copy of some arrays and objects, and so must hear of changes to them.
         self.watchers: list[Callable[[Any], None]] = []
         # These tell whether the result of a computation can be reused.

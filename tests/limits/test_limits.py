@@ -52,7 +52,7 @@ TOO_MUCH = {
     "_.isEqual(nest(6000), nest(6000))": "nests too deep",
     "mem(x => 1)(loop)": "nests too deep",
     "Infer(() => loop)": "nests too deep",
-    "Enumerate(() => repeat(3000, flip).length)": "too many executions",
+    "Enumerate(() => repeat(3000, flip))": "too large to enumerate",
 }
 
 

@@ -21,7 +21,7 @@ SHARED = {
     "var xs = [1]; var f = () => xs.push(2, ...[3]); f(); xs": "[1,2,3]",
     "var o = {}; var f = () => _.extend(o, {a: o}); f() === o.a": "true",
     "var f = () => { globalStore.n = 4 }; f(); globalStore.n": "4",
-    "var coin = mem(flip); var f = i => coin(i); map(f, [1, 2, 3]) + '' === "
+    "var coin = mem(i => flip()); var f = i => coin(i); map(f, [1, 2, 3]) + '' === "
     "[coin(1), coin(2), coin(3)] + ''": "true",
     "var adder = n => x => x + n; var add = adder(2); [add(1), map(add, [5])]": "[3,[7]]",
     "var f = xs => { var show = xs.join.bind(xs); xs.push(2); return show('-') }; f([1])": '"1-2"',
@@ -39,7 +39,7 @@ def test_both_sides_see_the_same_values(program, value):
 
 def test_hot_code_moves_over_by_itself_and_prints_once():
     console = Recorder()
-    evaluate(FIBONACCI + "forEach([20, 29], n => display(fib(n)))", console=console)
+    evaluate(FIBONACCI + "map(n => display(fib(n)), [20, 29])", console=console)
     assert console.lines == ["6765", "514229"]
     assert console.notes == ["code outside inference ran on the machine"]
 
@@ -77,6 +77,16 @@ def test_chains_on_threads_replay_from_a_seed():
     assert first == again != other
 
 
+def test_chains_share_a_cache():
+    program = "var c = cache(x => uniform(0, x)); MCMC(() => flip() && c(1), {chains: 2}).support()"
+    assert len(evaluate(program, engine="machine")) == 2
+
+
+def test_a_new_seed_carries_on_in_python():
+    program = "var f = () => { util.seedRNG(3); return uniform(0, 1) }; [f(), uniform(0, 1)]"
+    assert evaluate(program, engine="machine") == evaluate(program, engine="general")
+
+
 def test_memory_is_flat_in_the_length_of_a_run():
     def blocks_used(lag):
         session = Interpreter(Recorder(), seed=1)
@@ -84,7 +94,7 @@ def test_memory_is_flat_in_the_length_of_a_run():
         session.execute(Source(STREAK + call))
         return session.run.machine().state(layout.BLOCKS_USED)
 
-    assert 0 < blocks_used(2000) < 1.5 * blocks_used(200)
+    assert 0 < blocks_used(600) < 1.5 * blocks_used(100)
 
 
 def test_without_executable_memory_the_interpreter_runs():

@@ -99,6 +99,8 @@ def _find_fields(cls: type) -> dict[str, Path | None]:
         for name, member in () if is_record(cls) else members:
             if isinstance(member, cached_property):
                 kinds[name] = object
+            if name == "__annotate_func__":
+                continue  # Python 3.14 makes it from the annotations, so it has no source.
             if type(method := definition_of(member)) is FunctionType and _has_source(method):
                 for field, kind in assigned_fields(definition(method.__code__)):
                     known = kind_named(kind, base.__module__) if name == "__init__" else object
