@@ -141,6 +141,8 @@ class Calls(Operators):
             found = callee_of(target.value, target.path)
             if (bound := self.bind(found, args, named)) is not None:
                 return self.invoke(found, bound)
+        if not callable(callee.value):  # A property or a class method.
+            callee = Static(definition_of(callee.value), ("definition", callee.path))
         return self._call_python(callee, args, named)
 
     @staticmethod
