@@ -39,7 +39,7 @@ class Bridge:
 
     def reduced(self, value: Value) -> tuple[Callable[[bytes], Any], tuple[bytes]]:
         """What pickle needs to make a value again, in a session of its own."""
-        from ppl.library.parallel.packing import pack
+        from ppl.library.additions.parallel.packing import pack
 
         with self.active():
             return _unpickled, (pack(value),)
@@ -75,7 +75,7 @@ class Bridge:
 
 def _unpickled(packed: bytes) -> Any:
     from ppl.api.session import Session
-    from ppl.library.parallel.packing import unpack
+    from ppl.library.additions.parallel.packing import unpack
 
     bridge = Session()._bridge
     with bridge.active():

@@ -1,4 +1,8 @@
-"""Every built-in name. Modules load, and prelude entries compile, on first use."""
+"""Every built-in name. Modules load, and prelude entries compile, on first use.
+
+The folders `javascript`, `webppl` and `additions` hold the built-ins that are written in Python,
+and `index.py` lists them. `prelude` holds those that are written in the language.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,7 @@ from ppl.compiler.emit import compile_program
 from ppl.compiler.lower import lower
 from ppl.compiler.support import support
 from ppl.errors import Error
-from ppl.library.index import index
+from ppl.library.index import ROOTS_BY_MODULE
 from ppl.library.prelude import PreludeEntry, prelude
 from ppl.library.registry import ITEM_ONLY, REGISTRY, Builtin
 from ppl.runtime.run import ACTIVE
@@ -31,8 +35,8 @@ def root_of(name: str) -> str:
 @cache
 def _modules_by_root() -> dict[str, list[str]]:
     modules: dict[str, list[str]] = {root_of(name): [] for name in prelude()}
-    for module, roots in index().items():
-        for root in roots:
+    for module, roots in ROOTS_BY_MODULE.items():
+        for root in roots.split():
             modules.setdefault(root, []).append(f"ppl.library.{module}")
     return modules
 
@@ -74,7 +78,7 @@ class Library:
 
     def documented(self) -> dict[str, Builtin]:
         """Every public built-in by its full name, for help and the reference."""
-        for module in index():
+        for module in ROOTS_BY_MODULE:
             import_module(f"ppl.library.{module}")
         names = [name for name in [*REGISTRY, *prelude()] if not name.startswith("$")]
         return {name: builtin for name in names if (builtin := self.builtin(name))}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import compress
 
-from ppl.library.registry import ITEM_ONLY, REGISTRY, Builtin, by_cases, put_off
+from ppl.library.registry import ITEM_ONLY, REGISTRY, Builtin, by_cases, put_off, topic_of
 from ppl.maths.symbolic import Undecided
 from ppl.runtime.calls import Capture, Step, each
 from ppl.runtime.run import current
@@ -30,7 +30,7 @@ def visiting(
     def named(*names: str) -> Callable[[Finish], Finish]:
         def declare(finish: Finish) -> Finish:
             call = _visit_then(finish, plan, names[0].rpartition("#")[2])
-            topic = finish.__module__.split(".")[2]
+            topic = topic_of(finish)
             for name in names:
                 signature = f"{name}({parameters})"
                 REGISTRY[name] = Builtin(

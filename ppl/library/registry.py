@@ -82,7 +82,7 @@ def computed(name: str) -> Callable[[F], F]:
     """Declare a name whose value is found each time that a program mentions it."""
 
     def declare(function: F) -> F:
-        doc, topic = function.__doc__ or "", _topic(function)
+        doc, topic = function.__doc__ or "", topic_of(function)
         REGISTRY[name] = Builtin(name, lambda at: function(), name, doc, topic, computed=True)
         return function
 
@@ -146,8 +146,9 @@ def put_off(function: Function, args: list[Value]) -> Value | None:
     return None if tracer is None else tracer.put_off(function, args)
 
 
-def _topic(function: Callable[..., Value]) -> str:
-    return function.__module__.removeprefix("ppl.library.").split(".")[0]
+def topic_of(function: Callable[..., Value]) -> str:
+    """Its section of the reference: 'arrays' for a function of ppl.library.javascript.arrays."""
+    return function.__module__.split(".")[3]
 
 
 def _register(
@@ -161,4 +162,4 @@ def _register(
     for name in names:
         signature = f"{name}({', '.join(parameters['#' in name :])})"
         text = doc or function.__doc__ or ""
-        REGISTRY[name] = Builtin(name, value, signature, text, _topic(function), pure=pure)
+        REGISTRY[name] = Builtin(name, value, signature, text, topic_of(function), pure=pure)

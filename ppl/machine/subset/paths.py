@@ -35,11 +35,14 @@ COMPILED = frozenset(
         "inference.mcmc": "chain general nested",
         "inference.tempering": "trace_chains trace_moves",
         "inference.smc": "conditional particles population",
-        "library": """arguments arrays callbacks choices cumulative distributions expectation infer
-            lists loops marginals memory numbers numerals objects ordering patterns registry serial
-            statistics strings utilities""",
-        "library.lodash": "arithmetic arrays collections iteratees kinds objects sets text",
-        "library.tensors": "arguments elementwise matrices shapes",
+        "library": "arguments callbacks registry",
+        "library.javascript": "arrays numbers numerals objects ordering patterns serial strings",
+        "library.webppl": """choices distributions expectation infer lists loops marginals memory
+            utilities""",
+        "library.additions": "cumulative statistics",
+        "library.javascript.lodash": """arithmetic arrays collections iteratees kinds objects sets
+            text""",
+        "library.webppl.tensors": "arguments elementwise matrices shapes",
     }.items()
     for name in names.split()
 )

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ppl.errors import Error
 from ppl.frontend.settings import Settings, execute_file
-from ppl.library.answers import MARKER
+from ppl.library.additions.answers import MARKER
 from ppl.runtime.console import Console
 from ppl.runtime.files import GATE
 from ppl.runtime.values import Value

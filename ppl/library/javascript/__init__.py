@@ -1,0 +1,1 @@
+"""JavaScript's own objects and methods, and lodash, as far as WebPPL programs use them."""

@@ -1,0 +1,266 @@
+"""WebPPL's functions on arrays and objects."""
+
+from __future__ import annotations
+
+import operator
+from functools import reduce
+from math import inf, prod
+
+from ppl.library.arguments import flattened, numbers_in, settled
+from ppl.library.callbacks import Visit, failing, passing, visiting
+from ppl.library.registry import builtin
+from ppl.maths import functions as maths
+from ppl.maths.symbolic import Real, Symbolic, Truth
+from ppl.runtime import operators
+from ppl.runtime.members import index, spread_object
+from ppl.runtime.values import (
+    Function,
+    Host,
+    Value,
+    keys_of,
+    mismatch,
+    require_array,
+    require_function,
+    to_number,
+    to_string,
+)
+
+_PLAIN_NUMBERS = frozenset([float, bool])
+
+
+def _sequence(value: Value, who: str) -> Value:
+    """An array or a string, as it is."""
+    return value if type(value) is str else require_array(value, who)
+
+
+def _item(name: str, place: int, doc: str) -> None:
+    def pick(items: Value) -> Value:
+        if isinstance(items, dict | float | bool):
+            return index(items, float(place)) if place >= 0 else None
+        sequence = _sequence(items, name)
+        return sequence[place] if -len(sequence) <= place < len(sequence) else None
+
+    builtin(name, symbolic=True, doc=doc)(pick)
+
+
+def _part(name: str, part: slice, doc: str) -> None:
+    builtin(name, symbolic=True, doc=doc)(lambda items: _sequence(items, name)[part])
+
+
+_item("first", 0, "The first item.")
+_item("second", 1, "The second item.")
+_item("third", 2, "The third item.")
+_item("fourth", 3, "The fourth item.")
+_item("last", -1, "The last item.")
+_item("secondLast", -2, "The item before the last.")
+_part("rest", slice(1, None), "All the items but the first.")
+_part("most", slice(-1), "All the items but the last.")
+_part("everyOther", slice(None, None, 2), "The first item, the third, and so on.")
+
+
+@builtin("cons", symbolic=True)
+def cons(item: Value, items: Value) -> Value:
+    """An array of `item` followed by the items."""
+    return flattened([[item], items])
+
+
+@builtin("snoc", symbolic=True)
+def snoc(items: Value, item: Value) -> Value:
+    """An array of the items followed by `item`."""
+    return append(_sequence(items, "snoc"), [item])
+
+
+@builtin("append", symbolic=True)
+def append(items: Value, more: Value) -> Value:
+    """Two arrays, or two strings, joined."""
+    if type(_sequence(items, "append")) is str:
+        return operators.add(items, to_string(more))
+    return flattened([items, more])
+
+
+@builtin("zip", symbolic=True)
+def zip_(xs: Value, ys: Value) -> Value:
+    """The array of `[xs[i], ys[i]]` for each position in `xs`."""
+    others = require_array(ys, "zip")
+    pairs = enumerate(require_array(xs, "zip"))
+    return [[x, others[i] if i < len(others) else None] for i, x in pairs]
+
+
+@builtin("remove")
+def remove(item: Value, items: Value) -> Value:
+    """The items that are not `==` to `item`."""
+    return [x for x in require_array(items, "remove") if not operators.loose_equal(item, x)]
+
+
+@builtin("sum", symbolic=True)
+def sum_(items: Value) -> Value:
+    """The sum of the items. `true` counts as 1."""
+    terms = require_array(items, "sum")[::-1]
+    if _PLAIN_NUMBERS.issuperset(map(type, terms)):
+        return reduce(operator.add, terms, 0.0)
+    return reduce(lambda total, term: operators.add(term, total), terms, 0.0)
+
+
+@builtin("product", "numeric.product", symbolic=True)
+def product(items: Value) -> Real:
+    """The product of the items."""
+    return prod(reversed(numbers_in(require_array(items, "product"))), start=1.0)
+
+
+@builtin("listMean", symbolic=True)
+def list_mean(items: Value) -> Real:
+    """The mean of the items."""
+    numbers = numbers_in(require_array(items, "listMean"))
+    return maths.divide(sum_(numbers), float(len(numbers)))
+
+
+@builtin("listVar", symbolic=True)
+def list_variance(items: Value, mean: Value) -> Real:
+    """The mean squared distance of the items from `mean`, which is their own if left out."""
+    numbers = numbers_in(require_array(items, "listVar"))
+    centre = list_mean(numbers) if mean is None else to_number(mean)
+    return list_mean([(x - centre) * (x - centre) for x in numbers])
+
+
+@builtin("listStdev", symbolic=True)
+def list_deviation(items: Value, mean: Value) -> Real:
+    """The square root of `listVar`."""
+    return maths.sqrt(list_variance(require_array(items, "listStdev"), mean))
+
+
+@builtin("normalize", symbolic=True)
+def normalize(items: Value) -> Value:
+    """The items, each divided by their sum."""
+    numbers = numbers_in(require_array(items, "normalize"))
+    total = sum_(numbers)
+    if type(total) is float and total:
+        return [x / total for x in numbers]
+    return [maths.divide(x, total) for x in numbers]
+
+
+@builtin("extend", symbolic=True)
+def extend(*objects: Value) -> Value:
+    """A new object with the fields of all the objects. A later field replaces an earlier one."""
+    return spread_object(*objects)
+
+
+@builtin("$array", symbolic=True)
+def checked_array(value: Value, who: str) -> list[Value]:
+    if callable(value):
+        raise mismatch(who, "an array", value, "check the order of the arguments")
+    return require_array(value, who)
+
+
+@builtin("$function", symbolic=True)
+def checked_function(value: Value, who: str) -> Function:
+    return require_function(value, who)
+
+
+def _on_items(fn: Value, items: Value, who: str) -> Visit:
+    array = items if type(items) is list else checked_array(items, who)
+    return array, fn if callable(fn) else require_function(fn, who), (array,)
+
+
+def _on_fields(fn: Value, record: Value, who: str) -> Visit:
+    if callable(record) or isinstance(record, Host | Symbolic):
+        raise mismatch(who, "an object", record)
+    fields = spread_object(record)
+    keys = keys_of(fields)
+    return keys, require_function(fn, who), (keys, [fields[key] for key in keys])
+
+
+_for_items = visiting("fn, items", _on_items)
+
+
+@_for_items("filter")
+def filter_(items: Value, tests: list[Value]) -> Value:
+    """The items for which `fn(item)` holds."""
+    return passing(items, tests)
+
+
+@_for_items("span")
+def span(items: Value, tests: list[Value]) -> Value:
+    """Two arrays: the items for which `fn(item)` holds, and the others."""
+    return [passing(items, tests), failing(items, tests)]
+
+
+@_for_items("maxWith")
+def max_with(items: Value, scores: list[Value]) -> Value:
+    """`[item, fn(item)]` for the first item with the largest `fn(item)`."""
+    return best(items, scores, operators.greater, -inf)
+
+
+@_for_items("minWith")
+def min_with(items: Value, scores: list[Value]) -> Value:
+    """`[item, fn(item)]` for the first item with the smallest `fn(item)`."""
+    return best(items, scores, operators.less, inf)
+
+
+def best(items: Value, scores: list[Value], beats: operators.Binary, worst: float) -> list[Value]:
+    """The first item whose score no other beats, with that score."""
+    scored = zip(items, scores, strict=False)
+    pairs = [[x, score] for x, score in scored if score == score and score is not None]
+    if set(map(type, scores)) == {float} and pairs:
+        return (min if worst > 0 else max)(pairs, key=operator.itemgetter(1))
+    leader = pairs[0] if pairs else [worst, worst]
+    for pair in pairs[1:]:
+        wins = beats(pair[1], leader[1])
+        leader = [either(wins, new, old) for new, old in zip(pair, leader, strict=True)]
+    return leader
+
+
+def either(test: Truth, yes: Value, no: Value) -> Value:
+    """`test ? yes : no`, for values of any type."""
+    if isinstance(test, Symbolic):
+        return test.split(lambda holds: yes if holds else no)
+    return yes if test else no
+
+
+@visiting("fn, object", _on_fields)("mapObject")
+def map_object(keys: Value, values: list[Value]) -> Value:
+    """An object with the same keys, and `fn(key, value)` for each value."""
+    return dict(zip(keys, values, strict=True))
+
+
+@builtin("idF", symbolic=True)
+def identity(x: Value) -> Value:
+    """Its argument."""
+    return x
+
+
+builtin("trueF", doc="Always `true`.")(lambda: True)
+builtin("falseF", doc="Always `false`.")(lambda: False)
+
+
+@builtin("isEven", symbolic=True)
+def is_even(n: Value) -> Truth:
+    """Whether `n` is even."""
+    return maths.equal(operators.remainder(n, 2.0), 0.0)
+
+
+@builtin("isOdd", symbolic=True)
+def is_odd(n: Value) -> Truth:
+    """Whether `n` is not even."""
+    return operators.negation(is_even(n))
+
+
+@builtin("lt", symbolic=True)
+def less(a: Value, b: Value) -> Truth:
+    """a < b, for sorting upwards."""
+    return operators.less(a, b)
+
+
+@builtin("gt", symbolic=True)
+def greater(a: Value, b: Value) -> Truth:
+    """a > b, for sorting downwards."""
+    return operators.greater(a, b)
+
+
+@builtin("$unlink", symbolic=True)
+def unlink(chain: Value) -> list[Value]:
+    """The array of a chain of [earlier, item] pairs, which the prelude grows without copying."""
+    items = []
+    while settled(chain) is not None:
+        chain, item = chain
+        items.append(item)
+    return items[::-1]
