@@ -37,7 +37,8 @@ class TraceTerrain:
 
     @property
     def sweep_cost(self) -> float:
-        return self.party.sweep_size() * STATEMENTS_PER_STEP / self.engine.speed
+        # Sketches and their bookkeeping gain far less from the machine than a plain chain does.
+        return self.party.sweep_size() * STATEMENTS_PER_STEP / self.engine.speed**0.5
 
     @property
     def switches(self) -> dict[int, Sequence[float]]:
