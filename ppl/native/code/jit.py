@@ -93,15 +93,17 @@ def _scipy_address(name: str) -> int:
     """The version for doubles. It takes one more argument, a flag that may be 0."""
     from scipy.special import cython_special
 
-    label_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
-        ("PyCapsule_GetName", ctypes.pythonapi)
-    )
-    pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-        ("PyCapsule_GetPointer", ctypes.pythonapi)
-    )
-    return next(
-        pointer_in(capsule, label_of(capsule))
+    versions = [
+        capsule_contents(capsule)
         for key, capsule in cython_special.__pyx_capi__.items()
         if re.fullmatch(rf"(__pyx_fuse_[\d_]+)?{name}", key)
-        and re.fullmatch(rb"double \((double, )+int .*", label_of(capsule))
-    )
+    ]
+    return next(at for kind, at in versions if re.match(rb"double \((double, )+int ", kind))
+
+
+def capsule_contents(capsule: object) -> tuple[bytes, int]:
+    """The signature and the address of a C function that Cython exports."""
+    label_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
+    pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    label = label_of(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
+    return label, pointer_in(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, label)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -12,7 +11,7 @@ import numpy as np
 from ppl.maths import whole
 from ppl.maths.symbolic import Op
 from ppl.maths.whole import Sizes
-from ppl.native.code import matrices
+from ppl.native.code import jit, matrices
 from ppl.native.code.launch import address_of
 
 # LAPACK does about this many multiplications in the time of a plain statement.
@@ -57,11 +56,4 @@ def _routines() -> list[int]:
     from scipy.linalg import cython_blas, cython_lapack
 
     capsules = vars(cython_blas)["__pyx_capi__"] | vars(cython_lapack)["__pyx_capi__"]
-    return [_capsule_address(capsules[name]) for name in matrices.ROUTINES]
-
-
-def _capsule_address(capsule: object) -> int:
-    label_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
-    pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    label = label_of(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
-    return pointer_in(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, label)
+    return [jit.capsule_contents(capsules[name])[1] for name in matrices.ROUTINES]
