@@ -6,6 +6,7 @@ made for a call out to Python are forgotten with it and what it gave, which keep
 
 from __future__ import annotations
 
+import re
 import struct
 import sys
 from array import array
@@ -73,6 +74,8 @@ class Bridge:
         self.handles = Twins()
         # Whether something went to Python that may read or write the execution's store or memory.
         self.sent_code = False
+        # Whether Python was given something that it already had, and so might be out of date.
+        self.sent_twin = False
 
     def twin_word(self, thing: object) -> int | None:
         for scope in self.scopes:
@@ -289,6 +292,7 @@ class Bridge:
         ) is not None:
             # What Python already has may hold functions too.
             self.sent_code |= tag != layout.STRING and _may_hold_code(thing)
+            self.sent_twin |= word not in LINKER.paths and _may_change(thing)
             return thing
         first = load(cell)
         kind, count = LINKER.class_of(first & layout.CLASS_MASK), first >> LENGTH_SHIFT
@@ -381,6 +385,11 @@ class Bridge:
             for name, each in zip(names, load_words(cell + 8, len(names)), strict=True):
                 if each != layout.MISSING:
                     setattr(thing, name, self.value(each))
+
+
+def _may_change(thing: Any) -> bool:
+    is_address = type(thing) is tuple and len(thing) == 2 and type(thing[1]) is Span
+    return not is_address and not isinstance(thing, str | Span | re.Pattern | re.Match)
 
 
 def _may_hold_code(thing: Any) -> bool:

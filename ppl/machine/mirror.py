@@ -94,11 +94,12 @@ class Mirror:
             self.machine.unpin(pin)
         del self._pins[start:stop]
 
-    def receive(self, with_state: bool) -> None:
+    def receive(self, with_state: bool, with_changes: bool = False) -> None:
         run, bridge = self.run, self.bridge
         for field in _PLAIN:
             setattr(run, field, bridge.value(self._get(field)))
-        self._receive_changes()
+        if with_state or with_changes:
+            self._receive_changes()
         if with_state and self._native_state() != self._native:
             run.store, run.memory = {}, {}
             bridge.receive_contents(run.store, self._get("store"))

@@ -333,13 +333,13 @@ class Machine:
         bridge, result = self.bridge, layout.RAISED
         self._open_scope()
         self._python_calls += 1
-        bridge.sent_code = False
+        bridge.sent_code = bridge.sent_twin = False
         outside = self.mirror.save()
         try:
             function, given = find(), bridge.values(args, count)
             if self.escapes is not None:
                 self.escapes[_label(function, given)] += 1
-            self.mirror.receive(with_state=bridge.sent_code)
+            self.mirror.receive(with_state=bridge.sent_code, with_changes=bridge.sent_twin)
             self.mirror.lend_handler()
             try:
                 value = function(*given)

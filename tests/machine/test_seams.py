@@ -19,6 +19,8 @@ STREAK = """var streak = () => flip(.5) ? 0 : 1 + streak() + (flip(.5) ? 0 : str
 
 SHARED = {
     "var xs = [1]; var f = () => xs.push(2, ...[3]); f(); xs": "[1,2,3]",
+    "var xs = []; var f = i => { xs.push(i); i.toFixed(1); return JSON.stringify(xs, null, 1) };"
+    "map(f, [1, 2])[1].replace(/\\s/g, '')": '"[1,2]"',
     "var o = {}; var f = () => _.extend(o, {a: o}); f() === o.a": "true",
     "var f = () => { globalStore.n = 4 }; f(); globalStore.n": "4",
     "var coin = mem(i => flip()); var f = i => coin(i); map(f, [1, 2, 3]) + '' === "
