@@ -9,10 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ppl.api.data import Handle, to_value
+from ppl.api.data import to_value
 from ppl.api.distribution import Distribution
 from ppl.api.fit import Fit
+from ppl.api.handle import Handle
 from ppl.distributions import base
+from ppl.frontend.settings import Settings
+from ppl.frontend.terminal import Terminal
 from ppl.interpreter import Interpreter
 from ppl.library import LIBRARY
 from ppl.runtime.tensor import Tensor
@@ -74,10 +77,9 @@ class Bridge:
 
 
 def _unpickled(packed: bytes) -> Any:
-    from ppl.api.session import Session
     from ppl.library.additions.parallel.packing import unpack
 
-    bridge = Session()._bridge
+    bridge = Bridge(Settings().start(Terminal()))
     with bridge.active():
         return bridge.to_python(unpack(packed))
 
@@ -96,14 +98,10 @@ class _Table(dict[str, Any]):
 class Function(Handle):
     """One of a program's functions. Call it with Python data, and it gives Python data."""
 
-    def __init__(self, function: Value, bridge: Bridge) -> None:
-        self._value = function
-        self._bridge = bridge
-
     def __call__(self, *arguments: object) -> Any:
-        with self._bridge.active():
+        with self._origin.active():
             values = [to_value(argument, "an argument") for argument in arguments]
-            return self._bridge.to_python(self._value(None, *values))
+            return self._origin.to_python(self._value(None, *values))
 
     def __repr__(self) -> str:
         return "<ppl function>"

@@ -8,25 +8,13 @@ from datetime import date, time
 from decimal import Decimal
 from itertools import repeat
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ppl.api.handle import Handle
 from ppl.errors import Error
 from ppl.runtime.values import NULL, Row, Value, check_depth, check_length, to_string
-
-if TYPE_CHECKING:
-    from ppl.api.bridge import Bridge
-
-
-class Handle:
-    """Stands in Python for a value that is not plain data, and can be passed back."""
-
-    _value: Value
-    _bridge: Bridge
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._bridge.reduced(self._value)
 
 
 def to_value(data: Any, name: str, depth: int = 0) -> Value:

@@ -7,12 +7,13 @@ from collections.abc import Hashable
 from functools import cached_property
 from importlib import import_module
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ppl.api.arrays import average, flattened, from_columns, from_values, variables
-from ppl.api.data import Handle, to_value
+from ppl.api.data import to_value
+from ppl.api.handle import Handle
 from ppl.distributions import base
 from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
@@ -24,20 +25,15 @@ from ppl.runtime.members import member
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
 
-if TYPE_CHECKING:
-    from ppl.api.bridge import Bridge
-
 
 class Distribution(Handle):
     """A marginal that `Infer` returned, or a distribution such as `Gaussian({...})`."""
 
-    def __init__(self, distribution: base.Distribution, bridge: Bridge) -> None:
-        self._value: base.Distribution = distribution
-        self._bridge = bridge
+    _value: base.Distribution
 
     def support(self) -> Any:
         """A list of the possible values, or {'lower', 'upper'} for a continuous distribution."""
-        return self._bridge.call("Distribution#support", self)
+        return self._origin.call("Distribution#support", self)
 
     def prob(self, value: object) -> float:
         """The probability of a value, or its density under a continuous distribution."""
@@ -45,7 +41,7 @@ class Distribution(Handle):
 
     def score(self, value: object) -> float:
         """The log of `prob`."""
-        with self._bridge.active():
+        with self._origin.active():
             if self._value.continuous and isinstance(value, np.ndarray) and value.ndim:
                 entries = value.reshape(len(value), 1) if value.ndim == 1 else value
                 return float(self._value.score(Tensor.of(entries.astype(float))))
@@ -57,11 +53,11 @@ class Distribution(Handle):
 
     def mean(self) -> Any:
         """The expectation, shaped like a value. Fields that are not numbers are left out."""
-        with self._bridge.active():
+        with self._origin.active():
             if isinstance(self._value, SampledMarginal):
                 mean = average(self.draws, None)
             elif self._value.outcomes() is None:
-                mean = self._bridge.to_python(self._value.mean())
+                mean = self._origin.to_python(self._value.mean())
             else:
                 mean = average(*self._table)
         if mean is None:
@@ -70,26 +66,26 @@ class Distribution(Handle):
 
     def summary(self) -> dict[str, dict[str, float]]:
         """For each number in the value, its mean, quantiles, ESS and R-hat."""
-        return self._bridge.call("summary", self)
+        return self._origin.call("summary", self)
 
     @property
     def diagnostics(self) -> dict[str, Any]:
         """A sampler's figures, such as `acceptance`, `divergences`, `rhat` and `ess`."""
         self._draws("diagnostics")
-        with self._bridge.active():
-            return self._bridge.to_python(member(self._value, "diagnostics"))
+        with self._origin.active():
+            return self._origin.to_python(member(self._value, "diagnostics"))
 
     @cached_property
     def draws(self) -> np.ndarray:
         """The draws, chain after chain. Objects give a structured array, as in `draws['mu']`."""
         draws = self._draws("draws")
-        with self._bridge.active():
-            first = self._bridge.to_python(draws.at(0))
+        with self._origin.active():
+            first = self._origin.to_python(draws.at(0))
             if isinstance(first, float | bool) and "value" in draws.columns:
                 return draws.columns["value"].copy()
             # Native code leaves columns, from which it would be slow to build every value.
             quick = None if "values" in vars(draws) else from_columns(first, draws.columns)
-            return from_values(self._bridge.to_python(draws.values)) if quick is None else quick
+            return from_values(self._origin.to_python(draws.values)) if quick is None else quick
 
     def to_pandas(self) -> Any:
         """A data frame with a row for each draw, or for each value of an exact distribution.
@@ -117,7 +113,7 @@ class Distribution(Handle):
         if not arrays:
             raise Error("to_arviz needs numbers, but the model returned none")
         assert isinstance(self._value, SampledMarginal)
-        with self._bridge.active():
+        with self._origin.active():
             return convert(self._value, arrays)
 
     def loo(self, *, refit: bool = False, samples: int | None = None) -> dict[str, Any]:
@@ -127,14 +123,14 @@ class Distribution(Handle):
         samples: the most draws to use.
         """
         options = {"refit": refit} | ({} if samples is None else {"samples": samples})
-        return self._bridge.call("loo", self, options)
+        return self._origin.call("loo", self, options)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Save a sampler's result as plain data, for `ppl.read_fit` or `readFit`."""
-        self._bridge.call("writeFit", os.fspath(path), self)
+        self._origin.call("writeFit", os.fspath(path), self)
 
     def __repr__(self) -> str:
-        with self._bridge.active():
+        with self._origin.active():
             return echo(self._value)
 
     def _draws(self, who: str) -> Draws:
@@ -152,19 +148,19 @@ class Distribution(Handle):
     @cached_property
     def _table(self) -> tuple[np.ndarray, np.ndarray]:
         """The possible values, stacked, and their probabilities."""
-        with self._bridge.active():
+        with self._origin.active():
             outcomes = self._value.outcomes()
             if outcomes is None:
                 raise base.no_finite_support(self._value, "to_pandas")
             values, scores = zip(*[pair for pair in outcomes if pair[1] > -inf], strict=True)
-            return from_values(self._bridge.to_python(list(values))), np.exp(scores)
+            return from_values(self._origin.to_python(list(values))), np.exp(scores)
 
     @cached_property
     def _scores_as_seen(self) -> dict[Hashable, Value]:
         """Python cannot tell a tensor from an array, or undefined from null, so nor does this."""
         scores: dict[Hashable, Value] = {}
         for value, score in self._value.outcomes() or ():
-            key = key_of(to_value(self._bridge.to_python(value), "the value"))
+            key = key_of(to_value(self._origin.to_python(value), "the value"))
             scores[key] = log_add_exp(scores.get(key, -inf), score)
         return scores
 

@@ -42,7 +42,7 @@ class Fit(Distribution):
         """
         options = {"mean": mean, "groups": groups} | ({"parameter": parameter} if parameter else {})
         rows = None if data is None else as_rows(data, self._value.regression.columns)
-        found = Predictions(self._bridge.call("predict", self, rows, options))
+        found = Predictions(self._origin.call("predict", self, rows, options))
         found.labels = data.index if is_frame(data) else None  # type: ignore[attr-defined]
         return found
 

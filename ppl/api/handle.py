@@ -1,0 +1,28 @@
+"""Python's stand-ins for values that are not plain data: distributions, fits and functions."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from ppl.runtime.values import Value
+
+
+class Origin(Protocol):
+    """What a handle needs from the session that made its value. `Bridge` provides it."""
+
+    def active(self) -> AbstractContextManager[None]: ...
+    def call(self, builtin: str, *arguments: object) -> Any: ...
+    def to_python(self, value: Value) -> Any: ...
+    def reduced(self, value: Value) -> tuple[Any, ...]: ...
+
+
+class Handle:
+    """Holds one of a program's values, and can be passed back to a program as that value."""
+
+    def __init__(self, value: Value, origin: Origin) -> None:
+        self._value = value
+        self._origin = origin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._origin.reduced(self._value)
