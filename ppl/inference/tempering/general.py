@@ -107,14 +107,19 @@ def _outlines(modes: Sequence[Mode]) -> list[Outline]:
 
 
 def _explore(chain: TraceLadder, replica: int, rung: int, power: float) -> float:
-    jumps = chain.ladder.jumps if power == 1.0 else 0
-    return chain.replicas.explore(int(replica), rung, float(power), jumps)
+    """Each call to the machine is dear, so the first rung's call moves every rung."""
+    if rung == 0:
+        job, jumps = chain.ladder.job, chain.ladder.jumps
+        chain.scores = chain.replicas.explore_all(job.order.tolist(), job.powers.tolist(), jumps)
+    return chain.scores[rung]
 
 
 class TraceLadder:
     """A ladder, as a chain whose draws are those of its top rung."""
 
     warm_up_length = 150
+    # The log likelihood on each rung, in the present scan.
+    scores: list[float]
 
     def __init__(self, terrain: TraceTerrain, modes: Sequence[Mode], heats: bool, number: int):
         self.terrain = terrain

@@ -166,6 +166,13 @@ class TraceReplicas:
         for kernel in self.kernels:
             kernel.proposals.tuning = False
 
+    def explore_all(self, order: list[int], powers: list[float], jumps: int) -> list[float]:
+        scores: list[float] = []
+        for rung in range(len(order)):
+            tries = jumps if powers[rung] == 1.0 else 0
+            scores.append(self.explore(order[rung], rung, powers[rung], tries))
+        return scores
+
     def explore(self, replica: int, rung: int, power: float, jumps: int) -> float:
         party, kernel, trace = self.party, self.kernels[rung], self.states[replica]
         kernel.power = power
