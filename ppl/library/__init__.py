@@ -23,7 +23,8 @@ from ppl.runtime.values import Value
 from ppl.source import Source
 from ppl.syntax import Tree, parse
 
-# Of the other dotted names, many are aliases: `ad.scalar.pow` is `Math.pow`.
+# The names that belong in ITEM_ONLY. Other dotted names are left out, since many share a function
+# with JavaScript's: `ad.scalar.pow` is `Math.pow`.
 _NOT_JAVASCRIPT = re.compile(r"(?!parseInt$|Array$)(T\.|viz\.)?\w+")
 
 
@@ -115,7 +116,7 @@ class Library:
         function = self.compile(entry.code)
         return Builtin(entry.name, function, entry.signature, entry.doc, entry.topic, pure=False)
 
-    # The prelude is compiled in the library's environment, which has nothing else in it.
+    # The compiler asks these two of its environment. The prelude sees only built-ins.
     def is_defined(self, name: str) -> bool:
         return False
 

@@ -1,4 +1,8 @@
-"""Reading the arguments of built-ins that take symbolic values as they are."""
+"""Reading the arguments of built-ins that take symbolic values as they are.
+
+Where a function here needs to know more than a symbolic value can tell, it raises Undecided. The
+built-in is then called again for each value that the argument could have.
+"""
 
 from __future__ import annotations
 
@@ -8,28 +12,28 @@ from ppl.runtime.run import current
 from ppl.runtime.values import NULL, Value, check_depth, check_length, to_integer, to_number
 
 
-def settled(value: Value) -> Value:
-    """A value whose type is known, although it may be a random number or hold random parts."""
+def typed(value: Value) -> Value:
+    """The value, if its type is known. It may still be a random number, or hold random parts."""
     if isinstance(value, Opaque):
         raise Undecided(value)
     return value
 
 
 def known(value: Value) -> Value:
-    """A value with nothing random in it."""
+    """The value, if nothing in it is random."""
     if current().symbolic and (found := find_symbolic((value,))) is not None:
         raise Undecided(found)
     return value
 
 
 def changing(container: Value) -> Value:
-    """An array or object that is about to be changed in place."""
+    """Announce a change in place to an array or object, so that inference can undo it."""
     current().will_change(container)
     return container
 
 
 def is_nil(value: Value) -> bool:
-    return settled(value) is None or value is NULL
+    return typed(value) is None or value is NULL
 
 
 def numbers_in(items: Value) -> list[Real]:
@@ -51,5 +55,5 @@ def flattened(items: Value, levels: int = 1, depth: int = 0) -> list[Value]:
             flat += item if levels == 1 else flattened(item, levels - 1, depth + 1)
             check_length(len(flat))
         else:
-            flat.append(item if type(item) is float else settled(item))
+            flat.append(item if type(item) is float else typed(item))
     return flat

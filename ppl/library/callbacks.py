@@ -23,8 +23,9 @@ def visiting(
 ) -> Callable[..., Callable[[Finish], Finish]]:
     """A decorator for a family of built-ins whose two arguments `plan` turns into calls.
 
-    It declares a function of the collection and the calls' results. That is written as a `symbolic`
-    built-in is, and it may run many times, since the calls can be suspended.
+    The decorated function gets the collection and the calls' results, and gives the final value.
+    It follows the rules for a `symbolic` built-in. It may run many times, since inference can
+    suspend the calls and resume them more than once.
     """
 
     def named(*names: str) -> Callable[[Finish], Finish]:

@@ -39,8 +39,9 @@ class Builtin:
 
 
 REGISTRY: dict[str, Builtin] = {}
-# The built-ins, among those loaded, that are not JavaScript's or lodash's. As callbacks they get an
-# item alone: `lists.map(listVar)` must not take each position for a mean.
+# The loaded built-ins that are not JavaScript's or lodash's. JavaScript passes a callback the item,
+# its position and the array, but these get only the item. Otherwise `lists.map(listVar)` would pass
+# each position as `listVar`'s optional second argument, the mean.
 ITEM_ONLY: set[Function] = set()
 
 
@@ -141,7 +142,7 @@ def _when_undecided(
 
 
 def put_off(function: Function, args: list[Value]) -> Value | None:
-    """While tracing, a stand-in for a result that is better computed from each draw."""
+    """While tracing, a placeholder for a call that is made later, once for each draw. Or None."""
     tracer = current().tracer
     return None if tracer is None else tracer.put_off(function, args)
 

@@ -19,7 +19,7 @@ from ppl.runtime.values import Value, keys_of, mismatch
 from ppl.source import Address
 
 DRAWS = 4000
-# Among many observations, each moves the posterior so little that fewer draws usually do as well.
+# With many observations, leaving one out barely moves the posterior, so fewer draws are enough.
 MANY_OBSERVATIONS, FEWER_DRAWS = 500, 1000
 
 

@@ -80,7 +80,7 @@ def _numbers(items: Value, role: str) -> list[Real]:
 
 
 class _Problem:
-    """Its own clock starts from 0, at `t0`."""
+    """An initial value problem. Its methods measure time from `t0`."""
 
     def __init__(
         self, at: Address, f: Function, y0: list[Real], t0: Real, tolerance: float
@@ -127,7 +127,7 @@ class _Problem:
 
         work = [*self.y0, *[0.0] * (size * (integration.ROWS - 1) + 1)]
         out = [0.0] * (2 * size * len(times))
-        # Here the kernel's arrays are lists.
+        # Run the graph's integrator as plain Python, with lists in place of its arrays.
         integrate: Callable[..., int] = integration.integrate
         if status := integrate(
             fill, None, times, len(times), self.tolerance, work, size, size, out

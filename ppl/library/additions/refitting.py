@@ -23,7 +23,7 @@ _SCORING = "(model, place) => function() { $holdOut(place); model(); return $hel
 
 
 def held_out_function(posterior: Marginal) -> Function:
-    """From an observation's position to its log likelihoods, under draws that have not seen it."""
+    """A function that refits without the observation at a position, and scores it by each draw."""
     if isinstance(posterior, Fit):
         return partial(_without_row, posterior.regression, posterior.settings)
     if posterior.origin is None:
@@ -38,7 +38,7 @@ def _without_observation(
     posterior = methods.infer(at, scoring, options)
     if isinstance(posterior, SampledMarginal):
         return posterior.draws.values
-    # An exact posterior gives the predictive density itself, which one draw can stand for.
+    # The caller averages the draws' likelihoods. Here that average is exact, and is the only draw.
     return [log_sum_exp([value + score for value, score in posterior.outcomes()])]
 
 

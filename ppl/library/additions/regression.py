@@ -36,7 +36,7 @@ from ppl.runtime.values import (
 from ppl.source import Address
 
 OWN_OPTIONS = ("family", "link", "priors", "center", "levels")
-# What users of brms and bambi may write, and what to do here.
+# Options of brms and bambi that ppl lacks, each with a hint on what to write instead.
 _OTHERS_OPTIONS = {
     **dict.fromkeys(("iter", "draws"), "samples is the number of draws to keep from each chain"),
     **dict.fromkeys(("warmup", "tune"), "burn is the length of warm-up"),
@@ -88,7 +88,7 @@ def regress(
 
 
 def _warn_of_numbers_as_text(regression: Regression, at: Address) -> None:
-    """Dates, or numbers with a stray word among them, would quietly get a coefficient each."""
+    """Text is categorical, so each date, or number read as text, would get its own coefficient."""
     for name in regression.predictor_columns():
         column = Variable(COLUMN, (name,))
         if regression.table.values(column).dtype != object or name in regression.table.declared:

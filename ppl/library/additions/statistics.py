@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ppl.analysis.summary import Quantity, quantities, summarise
 from ppl.errors import Error
-from ppl.library.arguments import settled
+from ppl.library.arguments import typed
 from ppl.library.registry import builtin
 from ppl.library.webppl.marginals import require_distribution
 from ppl.maths.functions import clamp, divide, sqrt
@@ -60,11 +60,11 @@ def hdi(dist: Value, mass: Value) -> Value:
 
 def _centred(items: Value) -> list[Real]:
     numbers = []
-    for place, item in enumerate(require_array(settled(items), "correlation")):
-        if not isinstance(settled(item), float | bool | Formula):
+    for place, item in enumerate(require_array(typed(items), "correlation")):
+        if not isinstance(typed(item), float | bool | Formula):
             raise Error(f"correlation needs numbers, but item {place} is {describe(item)}")
         numbers.append(to_number(item))
-    # Measured from the first, a constant is exactly 0, and not what is left from rounding its mean.
+    # Subtract the first number, so that constant data gives exactly 0 and not a rounding error.
     shifted = [x - numbers[0] for x in numbers]
     mean = divide(total(shifted), float(len(shifted)))
     return [x - mean for x in shifted]

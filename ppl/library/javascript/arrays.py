@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ppl.library.arguments import changing, flattened, is_nil, known, position, settled
+from ppl.library.arguments import changing, flattened, is_nil, known, position, typed
 from ppl.library.callbacks import Visit, as_callback, passing, visiting
 from ppl.library.registry import builtin, computed
 from ppl.maths.functions import is_nan, where
@@ -27,7 +27,7 @@ Items = list[Value]
 @builtin("Array", symbolic=True)
 def array(*items: Value) -> Items:
     """An array of the arguments. For one number, an array of that many undefined items."""
-    if len(items) == 1 and isinstance(settled(items[0]), float | Formula):
+    if len(items) == 1 and isinstance(typed(items[0]), float | Formula):
         return [None] * require_count(items[0], "Array")
     return list(items)
 
@@ -47,7 +47,7 @@ def of(*items: Value) -> Items:
 @builtin("Array.isArray", symbolic=True)
 def is_array(value: Value) -> bool:
     """Whether `value` is an array."""
-    return type(settled(value)) is list
+    return type(typed(value)) is list
 
 
 @builtin("$arrayFrom", symbolic=True)
@@ -148,7 +148,7 @@ def includes(items: Items, item: Value, start: Value) -> Truth:
     found: Truth = False
     for x in searched:
         if item != item:
-            same = isinstance(settled(x), float | Formula) and is_nan(x)
+            same = isinstance(typed(x), float | Formula) and is_nan(x)
         else:
             same = strict_equal(x, item)
         if same is True:
@@ -249,7 +249,7 @@ def fill(items: Items, item: Value, start: Value, end: Value) -> Items:
 
 @builtin("$refill", symbolic=True)
 def refill(items: Items, contents: Value) -> Items:
-    changing(settled(items))[:] = settled(contents)
+    changing(typed(items))[:] = typed(contents)
     return items
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from math import inf, nan
 
-from ppl.library.arguments import numbers_in, settled
+from ppl.library.arguments import numbers_in, typed
 from ppl.library.registry import builtin, constant, control
 from ppl.maths import functions as maths
 from ppl.maths.symbolic import Real, Truth
@@ -45,7 +45,7 @@ def nearest_integer(x: Real) -> Real:
     return maths.where(above - 0.5 > x, above - 1.0, above)
 
 
-# These are declared with their address, which saves the hottest built-ins a wrapper.
+# These are called very often, so they use `control`, which adds no wrapper as `builtin` does.
 def _unary(name: str, function: Callable[[Real], Real], doc: str) -> None:
     def call(at: Address, x: Value = None, *_: Value) -> Real:
         return function(x if type(x) is float else to_number(x))
@@ -128,7 +128,7 @@ def minimum(at: Address, *numbers: Value) -> Real:
 @builtin(*_spellings("sum"), "numeric.sum", "numeric._sum", "util.sum", symbolic=True)
 def total(*numbers: Value) -> Real:
     """The sum of an array, or of the arguments."""
-    given = numbers[0] if len(numbers) == 1 and type(settled(numbers[0])) is list else numbers
+    given = numbers[0] if len(numbers) == 1 and type(typed(numbers[0])) is list else numbers
     return reduce(operator.add, numbers_in(given), 0.0)
 
 

@@ -9,7 +9,7 @@ import re
 import sys
 from math import inf, isfinite, nan, ulp
 
-from ppl.library.arguments import settled
+from ppl.library.arguments import typed
 from ppl.library.registry import builtin, constant
 from ppl.maths import functions as maths
 from ppl.maths.symbolic import Real, Truth
@@ -56,7 +56,7 @@ def boolean(value: Value) -> Truth:
 
 
 def is_number(value: Value) -> bool:
-    return type_of(settled(value)) == "number"
+    return type_of(typed(value)) == "number"
 
 
 @builtin("Number.isNaN", symbolic=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import copysign
 
-from ppl.library.arguments import changing, is_nil, settled
+from ppl.library.arguments import changing, is_nil, typed
 from ppl.library.javascript.arrays import array_from
 from ppl.library.registry import builtin, by_cases, computed, control
 from ppl.maths.symbolic import Undecided
@@ -30,7 +30,7 @@ from ppl.source import Address
 
 def fields_of(value: Value) -> dict[str, Value]:
     """A value's own fields, in order. Those of an array or string are its positions."""
-    if isinstance(settled(value), Host):
+    if isinstance(typed(value), Host):
         value = value.to_json()
     record = value if isinstance(value, dict) else spread_object(value)
     return {key: record[key] for key in keys_of(record)}
@@ -64,7 +64,7 @@ def entries(object_: Value) -> Value:
 def from_entries(pairs: Value) -> Value:
     """An object from an array of `[key, value]` pairs."""
     given = require_array(pairs, "Object.fromEntries")
-    return {to_string(index(settled(pair), 0.0)): index(pair, 1.0) for pair in given}
+    return {to_string(index(typed(pair), 0.0)): index(pair, 1.0) for pair in given}
 
 
 def put(container: Value, key: str, value: Value) -> None:
@@ -85,7 +85,7 @@ def require_container(value: Value, who: str) -> Value:
 @builtin("Object.assign", symbolic=True)
 def assign(target: Value, *sources: Value) -> Value:
     """Copies the sources' fields into `target`, in place, and gives it."""
-    fields = spread_object(*map(settled, sources))
+    fields = spread_object(*map(typed, sources))
     changing(require_container(target, "assign"))
     for key, value in fields.items():
         put(target, key, value)
@@ -117,7 +117,7 @@ def identical(a: Value, b: Value) -> bool:
 def has_own(object_: Value, key: Value) -> bool:
     """Whether the object has a field with this key."""
     name = to_string(key)
-    if isinstance(settled(object_), list | str):
+    if isinstance(typed(object_), list | str):
         return has_position(object_, name)
     if isinstance(object_, Host):
         return object_.field(name) is not None
@@ -137,7 +137,7 @@ def prototype() -> Value:
 
 
 def _borrowed(function: Value, owner: Value) -> Function:
-    """A built-in method on another owner. Any other function has no `this`, and stays as it is."""
+    """Rebind a built-in method to `owner`. Other functions have no `this`, so are unchanged."""
     held = [] if is_compiled(function) else free_variables(function)
     if len(held) != 1 or type(held[0]) is not Binding:
         return function

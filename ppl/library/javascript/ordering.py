@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cmp_to_key, lru_cache, partial
 from typing import Any
 
-from ppl.library.arguments import known, settled
+from ppl.library.arguments import known, typed
 from ppl.library.registry import builtin, by_cases, control
 from ppl.maths import functions as maths
 from ppl.maths.symbolic import Formula, Real, Symbolic, Truth
@@ -18,7 +18,7 @@ from ppl.runtime.run import builtin_named, current
 from ppl.runtime.values import NULL, Function, Value, truth
 from ppl.source import Address
 
-# Sorting random numbers without knowing their order takes a number of steps that grows as a square.
+# The graph sorts n random numbers with about n² comparisons, so only short arrays go on it.
 LONGEST_NETWORK, MOST_RANKED = 32, 16
 
 
@@ -34,7 +34,7 @@ def sorted_by(items: Sequence[Value], keys: list[Value], descending: bool = Fals
 
 
 def _by_rank(items: list[Value], keys: list[Real], before: Callable[..., Truth]) -> list[Value]:
-    """Each place gets whichever item has that many ahead of it."""
+    """Sort without branching: count the keys before each item, and select by that rank."""
     tracer: Any = current().tracer
     ranks: list[Real] = [0.0] * len(keys)
     for j, key in enumerate(keys):
@@ -82,7 +82,7 @@ def _tie_places(count: int) -> list[int]:
 @builtin("$sortQuickly", symbolic=True)
 def sort_quickly(items: list[Value], keys: Value, before: Value) -> Value:
     """Sorts without calling `before` if that is `lt` or `gt`, and otherwise gives undefined."""
-    descending = settled(before) is builtin_named("gt")
+    descending = typed(before) is builtin_named("gt")
     if not (descending or before is None or before is builtin_named("lt")):
         return None
     if keys is None and type(items) is list and {str}.issuperset(map(type, items)):

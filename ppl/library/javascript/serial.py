@@ -36,7 +36,7 @@ def read(text: Value, reviver: Value) -> Value:
 
 
 def check_nesting(text: str) -> None:
-    """Call this before `json.loads`, which recurses on the machine's stack."""
+    """Call this before `json.loads`, which recurses on the C stack."""
     steps = [_NESTING.get(token, 0) for token in _STRING_OR_BRACKET.findall(text)]
     check_depth(max(accumulate(steps), default=0))
 

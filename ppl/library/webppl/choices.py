@@ -97,8 +97,8 @@ def observe(
 
 _GIVE = Step(lambda at, _, value: value)
 
-# These are kept in the store, which forks and merges with the execution on both tiers. No program
-# can spell them.
+# Keys of the store, which forks and merges with the execution on every engine. Each starts with a
+# lone surrogate, so that it cannot clash with a field of the program's `globalStore`.
 _REPLACEMENT, _POSITION = "\ud800replacement", "\ud800position"
 HELD_OUT = "\ud800heldOut"
 
@@ -122,7 +122,7 @@ def hold_out(position: float) -> None:
 
 
 def with_data(model: Function, data: list[Value]) -> Function:
-    """A model whose `observe` calls see `data`, in order. Inference nested in it keeps its own."""
+    """A model whose `observe` calls see `data`, in order, except inside nested inference."""
 
     def replaced(at: Address, *_: Value) -> Value:
         _replace(data)
@@ -153,7 +153,7 @@ def condition(at: Address, test: Value = None, *_: Value) -> None:
         raise mismatch("condition", "a test", test, hint)
     run = current()
     if run.tracer is not None and isinstance(test, Symbolic):
-        # Even in a nested inference, it makes a step that gradients cannot see.
+        # A hard condition is a jump in the density that gradients miss, even in nested inference.
         run.tracer.has_walls = True
     return run.handler.factor(at, where(truth(test), 0.0, -inf))
 

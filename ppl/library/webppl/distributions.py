@@ -18,7 +18,7 @@ from ppl.source import Address
 
 
 def _shared(cls: type[Distribution]) -> Function:
-    """A model makes the same distribution from the same one or two arrays again and again."""
+    """A constructor that reuses its work when it is given the same one or two arrays again."""
     has_values = len(cls.parameters) == 2
 
     def make(weights: Value = None, values: Value = None) -> Distribution:

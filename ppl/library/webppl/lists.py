@@ -6,7 +6,7 @@ import operator
 from functools import reduce
 from math import inf, prod
 
-from ppl.library.arguments import flattened, numbers_in, settled
+from ppl.library.arguments import flattened, numbers_in, typed
 from ppl.library.callbacks import Visit, failing, passing, visiting
 from ppl.library.registry import builtin
 from ppl.maths import functions as maths
@@ -260,7 +260,7 @@ def greater(a: Value, b: Value) -> Truth:
 def unlink(chain: Value) -> list[Value]:
     """The array of a chain of [earlier, item] pairs, which the prelude grows without copying."""
     items = []
-    while settled(chain) is not None:
+    while typed(chain) is not None:
         chain, item = chain
         items.append(item)
     return items[::-1]

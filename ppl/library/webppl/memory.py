@@ -24,7 +24,8 @@ def _key(args: tuple[Value, ...]) -> Hashable:
         return args
     run, parts = current(), []
     for arg in args:
-        # The key of a function may differ between executions, once any has a late variable.
+        # Keys of arrays and objects are cached, unless late variables exist (see runtime/late.py).
+        # A function that refers to one may have a different key in each execution.
         if (type(arg) is not dict and type(arg) is not list) or run.settle:
             parts.append(arg if type(arg) is str else key_of(arg))
             continue
@@ -52,7 +53,8 @@ def mem(origin: Address, fn: Value = None, *_: Value) -> Value:
         value = run.memory.get(key, UNSET)
         if value is not UNSET:
             return value
-        # Its choices are then the same ones, whichever caller comes first.
+        # Address the call by its arguments, not its caller, so that its choices keep their
+        # addresses whichever caller comes first.
         inner = (origin, label) if run.handler.addressed else at
         if run.tracer is not None:
             value = run.tracer.memoized(key, lambda: apply(inner, function, args))
@@ -107,7 +109,7 @@ def cache(at: Address, fn: Value = None, size: Value = None, *_: Value) -> Value
     return cached
 
 
-# No program can spell this key, as `globalStore` fields have no lone surrogates.
+# The lone surrogate keeps this key from clashing with a field of the program's `globalStore`.
 _QUERY = "\ud800query"
 
 

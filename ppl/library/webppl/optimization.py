@@ -120,7 +120,7 @@ def param(at: Address, options: Value = None, *_: Value) -> Value:
     run, own = current(), Options("param", options, PARAM_OPTIONS, at)
     if isinstance(label := own.get("name"), Symbolic):
         return by_cases(at, param, [options], label)
-    # It can change, so a nested inference that reads it must not be reused.
+    # A parameter can change, so a nested inference that reads it must not be reused.
     run.effects += 1
     parameters = parameters_of(run)
     name = parameters.name_at(at) if label is None else to_string(label)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import count
 from time import time
 
-from ppl.library.arguments import settled
+from ppl.library.arguments import typed
 from ppl.library.registry import builtin, computed
 from ppl.runtime.engine import stays_in_python
 from ppl.runtime.run import current
@@ -49,13 +49,13 @@ def gensym(prefix: Value) -> str:
 @builtin("util.isObject", symbolic=True)
 def is_object(value: Value) -> bool:
     """Whether the value is a plain object, as `{...}` makes."""
-    return isinstance(settled(value), dict)
+    return isinstance(typed(value), dict)
 
 
 @builtin("util.isTensor", symbolic=True)
 def is_tensor(value: Value) -> bool:
     """Whether the value is a tensor."""
-    return isinstance(settled(value), Tensor)
+    return isinstance(typed(value), Tensor)
 
 
 @builtin("util.isMatrix", symbolic=True)

@@ -68,7 +68,7 @@ class _Packer(pickle.Pickler):
         self._checked: set[int] = set()
 
     def send(self, value: Value) -> None:
-        # Pickle recurses on the machine's stack.
+        # Pickle recurses on the C stack, so refuse data that is nested too deeply first.
         level, depth = [value], 0
         while level:
             check_depth(depth := depth + 1)
@@ -99,7 +99,7 @@ class _Packer(pickle.Pickler):
             return Fragment, (twin, thing.block, thing.saved, thing.start, thing.awaited)
         if thing is UNSET:
             return _unset, ()
-        # What a posterior remembers of its model may be native code, so that stays behind.
+        # A posterior may refer to its model's machine code, which cannot go to another process.
         if isinstance(thing, Draws):
             kept = ["statistics", "divergent", *["columns"] * (kind is not Draws)]
             kept += ["sample_stats"] * hasattr(thing, "sample_stats")

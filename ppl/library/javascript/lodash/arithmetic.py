@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import accumulate, repeat
 from math import inf, isfinite
 
-from ppl.library.arguments import is_nil, settled
+from ppl.library.arguments import is_nil, typed
 from ppl.library.javascript.lodash.iteratees import for_values, listed
 from ppl.library.javascript.numbers import largest, nearest_integer, smallest
 from ppl.library.registry import builtin
@@ -113,9 +113,9 @@ def _optional(function: operators.Binary, neither: float) -> operators.Binary:
     """lodash's arithmetic ignores an undefined operand."""
 
     def operate(a: Value, b: Value) -> Value:
-        if settled(a) is None:
-            return neither if settled(b) is None else b
-        return a if settled(b) is None else function(a, b)
+        if typed(a) is None:
+            return neither if typed(b) is None else b
+        return a if typed(b) is None else function(a, b)
 
     return operate
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from itertools import zip_longest
 
-from ppl.library.arguments import changing, flattened, is_nil, settled
+from ppl.library.arguments import changing, flattened, is_nil, typed
 from ppl.library.callbacks import passing
 from ppl.library.javascript import arrays
 from ppl.library.javascript.lodash.iteratees import listed
@@ -127,7 +127,7 @@ def zip_(*columns: Value) -> Items:
 @builtin("_.unzip", symbolic=True)
 def unzip(rows: Value) -> Items:
     """The columns of an array of rows."""
-    table = [row for row in listed(rows) if type(settled(row)) is list]
+    table = [row for row in listed(rows) if type(typed(row)) is list]
     check_length(len(table) * max(map(len, table), default=0))
     return [list(column) for column in zip_longest(*table)]
 
@@ -184,7 +184,7 @@ def fill(items: Value, item: Value, start: Value, end: Value) -> Items:
 @builtin("_.castArray", symbolic=True)
 def cast_array(*value: Value) -> Items:
     """The value if it is an array, and otherwise an array that holds it."""
-    return value[0] if value and type(settled(value[0])) is list else list(value[:1])
+    return value[0] if value and type(typed(value[0])) is list else list(value[:1])
 
 
 @builtin("_.pullAt", symbolic=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ppl.library.arguments import flattened, known, settled
+from ppl.library.arguments import flattened, known, typed
 from ppl.library.callbacks import failing, passing
 from ppl.library.javascript import arrays, strings
 from ppl.library.javascript.lodash.arrays import flatten_deep
@@ -32,7 +32,7 @@ def size(collection: Value) -> float:
 @builtin("_.includes", symbolic=True)
 def includes(collection: Value, item: Value, start: Value) -> Value:
     """Whether `item` is among the items or values or, for a string, occurs in it."""
-    if type(settled(collection)) is str:
+    if type(typed(collection)) is str:
         return strings.includes(collection, item, start)
     return arrays.includes(values_of(collection), item, start)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import reduce
 
-from ppl.library.arguments import is_nil, settled
+from ppl.library.arguments import is_nil, typed
 from ppl.library.callbacks import Visit, visiting
 from ppl.library.javascript.objects import fields_of, has_own
 from ppl.library.registry import REGISTRY, builtin
@@ -24,7 +24,7 @@ _STEP = re.compile(r"""\[["']([^"']*)["']\]|([^.\[\]]+)""")
 
 def listed(value: Value) -> list[Value]:
     """The items of an array or string. Anything else has none."""
-    if type(settled(value)) is list:
+    if type(typed(value)) is list:
         return value
     return list(value) if type(value) is str else value.entries[:] if type(value) is Tensor else []
 
@@ -39,7 +39,7 @@ def values_of(collection: Value) -> list[Value]:
 
 def steps_of(path: Value, owner: Value = None) -> list[str]:
     """The keys along a path such as 'a.b[0]', unless `owner` has that very key."""
-    if type(settled(path)) is list:
+    if type(typed(path)) is list:
         return [to_string(step) for step in path]
     text = to_string(path)
     if type(path) is not str or text.isidentifier() or (isinstance(owner, dict) and text in owner):
@@ -61,7 +61,7 @@ def _step(owner: Value, key: str) -> Value:
 def resembles(value: Value, pattern: Value, depth: int = 0) -> Truth:
     """Whether a value has all that the pattern has, at every level."""
     check_depth(depth)
-    if not isinstance(settled(pattern), list | dict):
+    if not isinstance(typed(pattern), list | dict):
         return same_value(value, pattern)
     if isinstance(value, Symbolic):
         return value.split(lambda case: resembles(case, pattern, depth))
@@ -146,7 +146,7 @@ def own_arguments(args: Sequence[Value]) -> Sequence[Value]:
 
 
 def guard(name: str) -> None:
-    """Let a function be a callback, where it would misread the item's key as an option."""
+    """Make `_.name` ignore the key and collection that it is also passed as a callback."""
     entry = REGISTRY[f"_.{name}"]
     function = entry.value
     entry.value = lambda at, *args: function(at, *own_arguments(args))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from ppl.errors import Error
-from ppl.library.arguments import is_nil, settled
+from ppl.library.arguments import is_nil, typed
 from ppl.library.javascript import numerals
 from ppl.library.javascript.lodash.collections import size
 from ppl.library.javascript.lodash.iteratees import resembles
@@ -19,7 +19,7 @@ from ppl.runtime.values import NULL, Host, Value, to_integer, to_number, to_stri
 
 def _test(name: str, what: str, holds: Callable[[Value], Truth]) -> None:
     doc = f"Whether the value is {what}."
-    builtin(f"_.is{name}", symbolic=True, doc=doc)(lambda value: holds(settled(value)))
+    builtin(f"_.is{name}", symbolic=True, doc=doc)(lambda value: holds(typed(value)))
 
 
 def _is_object(value: Value) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ppl.library.arguments import changing, flattened, is_nil, settled
+from ppl.library.arguments import changing, flattened, is_nil, typed
 from ppl.library.callbacks import failing, passing
 from ppl.library.javascript import objects
 from ppl.library.javascript.lodash.iteratees import follow, for_fields, steps_of
@@ -55,7 +55,7 @@ def has(object_: Value, path: Value) -> bool:
 def get(object_: Value, path: Value, fallback: Value) -> Value:
     """The value at a path such as `'a.b[0]'`, or `fallback` if that is undefined."""
     found = follow(dict(object_) if type(object_) is Row else object_, path)
-    return fallback if fallback is not None and settled(found) is None else found
+    return fallback if fallback is not None and typed(found) is None else found
 
 
 @builtin("_.at", symbolic=True)
@@ -69,7 +69,7 @@ def set_(object_: Value, path: Value, value: Value) -> Value:
     """Sets the value at a path, in place, making whatever leads to it. Gives the object."""
     owner, steps = require_container(object_, "_.set"), steps_of(path, object_)
     for step, following in pairwise(steps):
-        inner = settled(get(owner, [step], None))
+        inner = typed(get(owner, [step], None))
         if not isinstance(inner, list | dict):
             inner = {} if array_index(following) is None else []
             put(changing(owner), step, inner)
@@ -83,7 +83,7 @@ def set_(object_: Value, path: Value, value: Value) -> Value:
 def unset(object_: Value, path: Value) -> bool:
     """Removes the field at a path, in place."""
     *leading, key = steps_of(path, object_) or [""]
-    if isinstance(owner := settled(get(object_, leading, None)), dict):
+    if isinstance(owner := typed(get(object_, leading, None)), dict):
         changing(owner).pop(key, None)
     elif has_own(owner, key) and type(owner) is list:
         put(changing(owner), key, None)
@@ -98,7 +98,7 @@ def _by_first_step(object_: Value, paths: Sequence[Value]) -> dict[str, list[lis
     return branches
 
 
-# These two change nothing in place, since that would slow inference down.
+# `pick` and `omit` build new objects, since inference would have to track a change in place.
 @builtin("_.pick", symbolic=True)
 def pick(object_: Value, *paths: Value) -> Fields:
     """A new object with only these fields."""
@@ -116,7 +116,7 @@ def omit(object_: Value, *paths: Value) -> Fields:
     for key, rests in _by_first_step(object_, flattened(paths)).items():
         if not all(rests):
             kept.pop(key, None)
-        elif isinstance(settled(kept.get(key)), dict):
+        elif isinstance(typed(kept.get(key)), dict):
             kept[key] = omit(kept[key], rests)
     return kept
 
@@ -162,7 +162,7 @@ def defaults(target: Value, *sources: Value) -> Value:
 
 
 def _is_unset(owner: Value, key: str) -> bool:
-    return settled(get(owner, [key], None)) is None
+    return typed(get(owner, [key], None)) is None
 
 
 @builtin("_.merge", symbolic=True)
@@ -177,8 +177,8 @@ def merge(target: Value, *sources: Value) -> Value:
 def _merge_into(target: Value, source: Value, depth: int) -> Value:
     check_depth(depth)
     for key, new in fields_of(source).items():
-        if isinstance(settled(new), list | dict):
-            old = settled(get(target, [key], None))
+        if isinstance(typed(new), list | dict):
+            old = typed(get(target, [key], None))
             fits = type(old) is list or (isinstance(old, dict) and isinstance(new, dict))
             new = _merge_into(old, new, depth + 1) if fits else clone_deep(new)
         if new is not None or not has_own(target, key):
@@ -189,7 +189,7 @@ def _merge_into(target: Value, source: Value, depth: int) -> Value:
 @builtin("_.clone", symbolic=True)
 def clone(value: Value) -> Value:
     """A copy of an array or object, which shares what is inside it."""
-    return type(value)(value) if isinstance(settled(value), list | dict) else value
+    return type(value)(value) if isinstance(typed(value), list | dict) else value
 
 
 @builtin("_.cloneDeep", symbolic=True)
@@ -198,7 +198,7 @@ def clone_deep(value: Value) -> Value:
     copies: dict[int, Value] = {}
 
     def copy(part: Value) -> Value:
-        if not isinstance(settled(part), list | dict):
+        if not isinstance(typed(part), list | dict):
             return part
         if id(part) not in copies:
             new = copies[id(part)] = clone(part)

@@ -6,7 +6,7 @@ from functools import reduce
 from math import inf
 
 from ppl.errors import Error
-from ppl.library.arguments import numbers_in, settled
+from ppl.library.arguments import numbers_in, typed
 from ppl.library.registry import builtin, computed
 from ppl.library.webppl.tensors.arguments import require_matrix, require_tensor
 from ppl.maths.functions import equal, maximum, minimum, negation
@@ -97,7 +97,7 @@ def cholesky(m: Value) -> Tensor:
 @builtin("softmax", "T.softmax", "Tensor#softmax", symbolic=True)
 def softmax(t: Value) -> Value:
     """The exponentials of the entries of a tensor or an array, scaled to sum to 1."""
-    if type(settled(t)) is list:
+    if type(typed(t)) is list:
         return list(algebra.softmax(Tensor(numbers_in(t))).entries) if t else []
     return algebra.softmax(require_tensor(t, "softmax"))
 

@@ -32,7 +32,7 @@ _TEXTS = {
     "facetBy": "facet_by",
 }
 _BOUNDS = {"bounds": "x_bounds", "xBounds": "x_bounds", "yBounds": "y_bounds"}
-# Each with its least and greatest value.
+# The options that are counts, each with its least and greatest value.
 _COUNTS = {
     "numBins": ("num_bins", 1, 10_000),
     "top": ("top", 1, 1_000_000),
@@ -155,7 +155,7 @@ def _finished(who: str, columns: list[Column], extra: dict[str, Value]) -> Frame
 
 
 def _with_intervals(who: str, column: Column) -> list[Column]:
-    """A distribution stands for its mean, within its central 95%."""
+    """Turns a column of distributions into their means and the ends of their 95% intervals."""
     cells = column.values
     if column.numeric or not any(isinstance(cell, Distribution) for cell in cells):
         return [column]
@@ -188,7 +188,7 @@ def _with_numbers(column: Column) -> Column:
     if column.numeric or not all(type(x) is str and _FIXED.fullmatch(x) for x in texts):
         return column
     numbers = list(map(float, texts))
-    # Sections '1.1' and '1.10' are not one number.
+    # Keep the text if different labels, such as '1.1' and '1.10', would become one number.
     if len(set(map(repr, numbers))) < len(set(texts)):
         return column
     return Column(column.name, numbers, column.weights, column.total)
