@@ -91,7 +91,8 @@ class Distribution(Host):
 
     def valid(self) -> Truth:
         """Whether symbolic parameters, which the constructor had to let pass, are in range."""
-        holds = [rule.holds(getattr(self, name)) for name, rule in self.parameters.items()]
+        pairs = zip(self.parameters.values(), Distribution.contents(self), strict=True)
+        holds = [rule.holds(value) for rule, value in pairs]
         return all_of([*holds, self.consistent()])
 
     def sample(self, rng: Primitives) -> Value:

@@ -26,7 +26,7 @@ class _WithTails(Instance):
 
     def holds(self, value: Value) -> Truth:
         """A distribution whose parameters are all numbers checks them wherever it is used."""
-        return getattr(value, "numeric", False) or value.valid()
+        return (isinstance(value, Scalar) and value.numeric) or value.valid()
 
 
 OverNumbers = Annotated[Any, _WithTails("a distribution over numbers", Ordered)]

@@ -37,6 +37,8 @@ def test_an_exact_program_imports_nothing_slow(monkeypatch):
     assert done.stdout == b"0.5\n"
     assert "ppl.interpreter" in imported
     slow = {"numpy", "lark", "llvmlite", "matplotlib", "pygments", "prompt_toolkit", "inspect"}
+    if sys.version_info >= (3, 14):
+        slow.remove("inspect")  # argparse imports it there.
     assert not imported & slow
 
 

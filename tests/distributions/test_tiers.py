@@ -94,7 +94,7 @@ def test_native_observations_have_the_general_tiers_scores(case):
 def test_a_tail_too_far_for_native_draws_is_left_to_the_general_tier(dist, bounds, mean):
     model = f"() => {{ var k = uniform(1 - 1e-9, 1); return sample({cut(dist, bounds)}) }}"
     console = Recorder()
-    posterior = evaluate(f"Infer({{method: 'forward', samples: 300}}, {model})", console=console)
+    posterior = evaluate(f"Infer({{method: 'forward', samples: 20000}}, {model})", console=console)
     assert "cannot use the graph" in " ".join(console.notes)
     assert_mean(posterior.draws.columns["value"], mean)
 

@@ -309,6 +309,16 @@ class Float:
         return rounded_down(self) == self and is_finite(self)
 
 
+class Int:
+    """The methods of ints."""
+
+    def bit_length(self: Any) -> int:
+        count = 0
+        while abs(as_int(self)) >> count:
+            count += 1
+        return count
+
+
 METHODS: dict[type, type] = {
     list: sequences.List,
     dict: tables.Dict,
@@ -316,4 +326,5 @@ METHODS: dict[type, type] = {
     frozenset: tables.Set,
     str: strings.String,
     float: Float,
+    int: Int,
 }

@@ -46,6 +46,7 @@ from ppl.machine.subset.paths import (
     is_compilable,
     is_literal,
 )
+from ppl.maths.special import FROM_SCIPY
 from ppl.maths.symbolic import Op
 from ppl.runtime.run import builtin_named
 from ppl.runtime.values import Host
@@ -224,6 +225,9 @@ class Calls(Operators):
             return self._call_python(op, args, {})
         if name == "divide":
             return self.operate(operator.truediv, *[self.convert(arg, float) for arg in args])
+        if name in FROM_SCIPY:
+            # Each takes one more argument, a flag that may be 0.
+            return self.mathematical(f"ppl_import_{name}", args, "i32 0")
         if name == "fmod":
             return self.helper(builtins.remainder, *args)
         if hasattr(math, name) and not op.value.compound:

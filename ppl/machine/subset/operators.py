@@ -92,11 +92,12 @@ class Operators(Builder):
             return self.mathematical("pow", [x, y])
         return self.escape("x0(x1, x2)", [static(operate), a, b])
 
-    def mathematical(self, name: str, args: Sequence[Operand]) -> Register:
-        """A function of C's mathematics library."""
-        given = [self.convert(arg, float) for arg in args]
-        self.needs[f"declare double @{name}({', '.join(['double'] * len(given))}) readnone"] = None
-        return self.emit(float, f"call double @{name}({', '.join(map(str, given))})")
+    def mathematical(self, name: str, args: Sequence[Operand], *more: str) -> Register:
+        """A function of C's mathematics library, or of scipy's."""
+        given = [*[str(self.convert(arg, float)) for arg in args], *more]
+        kinds = ", ".join([each.split()[0] for each in given])
+        self.needs[f"declare double @{name}({kinds}) readnone"] = None
+        return self.emit(float, f"call double @{name}({', '.join(given)})")
 
     def _equal(self, a: Operand, b: Operand) -> Operand:
         if any(kind_of(x) in (type, type(None)) or _is_function(x) for x in (a, b)):

@@ -205,7 +205,9 @@ def _owner(outer: Function, cls: Path, word: Operand, method: object) -> Operand
     if isinstance(method, classmethod):
         return static(resolve(cls))
     kind = resolve(cls)
-    return outer.convert(word, float) if kind is float else Register(kind, outer.word(word).text)
+    return (
+        outer.convert(word, kind) if kind in (int, float) else Register(kind, outer.word(word).text)
+    )
 
 
 def _new(outer: Function, cls: Static) -> Operand:
