@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from math import exp, inf
+from math import inf
 from typing import TYPE_CHECKING
 
-from ppl.distributions.base import Distribution
 from ppl.distributions.draws import Draws, evenly
 from ppl.inference.bounds import may_score_above_zero
+from ppl.inference.collect import gather
 from ppl.inference.default import NESTED_DRAWS, wanted_draws
 from ppl.inference.mcmc import markov_draws
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.obstacles import obstacle_of
-from ppl.inference.rejection import Rejection
-from ppl.inference.tiers import announce, natively
+from ppl.inference.rejection import Pilot
+from ppl.inference.tiers import Engine, announce, natively, run_job
 from ppl.runtime.engine import native_obstacle
-from ppl.runtime.run import GiveUp, Impossible, Run
-from ppl.runtime.values import Function, Value
+from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.values import Function
 from ppl.source import Address
 
 if TYPE_CHECKING:
@@ -29,38 +29,13 @@ HOPELESS = 1e-9
 CHAINS = {"NUTS": 4, "MH": 2}
 # What they may cost: choices and factors on the general tier, and statements natively.
 PILOT_STEPS, GENERAL_STEPS, NATIVE_STATEMENTS = 2_000, 200_000, 200_000_000
-
-
-class _Pilot(Rejection):
-    """Rejection that finds out whether it can work at all, in place of failing."""
-
-    bounded, soft, discrete = True, False, False
-    # The expected number of draws accepted so far, which is steadier than the actual one.
-    expected = 0.0
-
-    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
-        self.discrete |= not dist.continuous
-        if not dist.proper:
-            self.bounded = False
-            raise Impossible(at)
-        return super().sample(at, dist, options)
-
-    def wants_more(self, wanted: int) -> bool:
-        return self.bounded and super().wants_more(wanted)
-
-    def _accepts(self) -> bool:
-        self.bounded &= self.score <= 0
-        self.soft |= self.score != 0
-        self.expected += exp(min(self.score, 0.0))
-        return self.bounded and super()._accepts()
-
-    def affordable(self, count: int, steps: float) -> bool:
-        return self.bounded and self.steps * count <= steps * self.expected
+# The machine takes this many times as many steps in that time.
+MACHINE_GAIN = 15
 
 
 def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> Draws:
     """Independent draws by rejection are best. Failing that, NUTS for a smooth model, or MH."""
-    pilot = _Pilot(run, at, model)
+    pilot = Pilot(run, at, model)
     if draws := _by_rejection(pilot, count):
         return draws
     graph, kernel = None, "MH"
@@ -84,7 +59,7 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
     return draws
 
 
-def _by_rejection(pilot: _Pilot, count: int | None) -> Draws | None:
+def _by_rejection(pilot: Pilot, count: int | None) -> Draws | None:
     run, at, model, wanted = pilot.run, pilot.at, pilot.model, wanted_draws(pilot.run, count)
     pilot.advance(wanted, PILOT_STEPS)
     if not pilot.bounded or (pilot.soft and pilot.expected < HOPELESS):
@@ -108,13 +83,22 @@ def _by_rejection(pilot: _Pilot, count: int | None) -> Draws | None:
         pilot.advance(wanted, 10 * PILOT_STEPS)
     # Where every factor is a hard condition, a chain mixes badly, so fewer draws are still better.
     least, steps = (NESTED_DRAWS, GENERAL_STEPS) if pilot.soft else (FEW_DRAWS, 5 * GENERAL_STEPS)
-    if pilot.affordable(min(wanted, least), steps):
-        pilot.advance(wanted, GENERAL_STEPS)
-        pilot.advance(count or least, inf)
-        if pilot.bounded:
-            announce(run, "rejection ran on the general tier")
-            return pilot.gathered()
-    return None
+    gain = 1 if native_obstacle(run) or run.depth else MACHINE_GAIN
+    if not pilot.affordable(min(wanted, least), steps * gain):
+        return None
+
+    def finish(sampler: Pilot, gain: int) -> Draws | None:
+        sampler.advance(wanted, GENERAL_STEPS * gain)
+        sampler.advance(count or least, inf)
+        return gather(run, at, model, run.start(), [sampler.collector]) if sampler.bounded else None
+
+    def afresh(engine: Engine) -> Draws | None:
+        return finish(engine.call(Pilot, run, at, model), min(gain, engine.speed))
+
+    if gain > 1 and not pilot.affordable(wanted, GENERAL_STEPS / 5):
+        return run_job(run, "rejection", model, afresh, trial=False)
+    announce(run, "rejection ran on the interpreter")
+    return finish(pilot, 1)
 
 
 def _chain_graph(run: Run, at: Address, model: Function, discrete: bool) -> tuple[Graph, str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import inf
+from math import exp, inf
 
 from ppl.distributions.base import Distribution
 from ppl.distributions.draws import Draws
@@ -128,6 +128,33 @@ class Forward(Rejection):
 
     def _accepts(self) -> bool:
         return True
+
+
+class Pilot(Rejection):
+    """Rejection that finds out whether it can work at all, in place of failing."""
+
+    bounded, soft, discrete = True, False, False
+    # The expected number of draws accepted so far, which is steadier than the actual one.
+    expected = 0.0
+
+    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+        self.discrete |= not dist.continuous
+        if not dist.proper:
+            self.bounded = False
+            raise Impossible(at)
+        return super().sample(at, dist, options)
+
+    def wants_more(self, wanted: int) -> bool:
+        return self.bounded and super().wants_more(wanted)
+
+    def _accepts(self) -> bool:
+        self.bounded &= self.score <= 0
+        self.soft |= self.score != 0
+        self.expected += exp(min(self.score, 0.0))
+        return self.bounded and super()._accepts()
+
+    def affordable(self, count: int, steps: float) -> bool:
+        return self.bounded and self.steps * count <= steps * self.expected
 
 
 def independent_draws(

@@ -178,7 +178,7 @@ def test_the_default_rejects_under_a_hard_condition_that_a_chain_could_hardly_cr
         engine="general",
         console=console,
     )
-    assert "rejection ran on the general tier" in console.notes
+    assert "rejection ran on the interpreter" in console.notes
     ps = np.linspace(0.1, 0.5, 4001)
     assert_means(marginal, {"value": np.average(ps, weights=ps * (1 - ps) ** 8)})
 

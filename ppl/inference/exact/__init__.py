@@ -15,13 +15,15 @@ from ppl.inference.exact.enumeration import (
 from ppl.inference.exact.search import PARTS, Budget, Intractable
 from ppl.inference.options import Options
 from ppl.inference.tiers import Engine, natively, run_job
-from ppl.runtime.run import Run
+from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
 OPTIONS = ("maxExecutions", "strategy")
 # A model too large for both elimination and search may still have this few states to merge.
 FEW_STATES = 20_000
+# A search that goes ahead of elimination gives way to it if it would have more executions.
+QUICK_SEARCH = 3_000_000
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
@@ -38,6 +40,7 @@ def exactly(
     With a number of `draws`, the result may be that many exact draws in place of a table.
     """
     refusal: Intractable | None = None
+    quick: Budget | None = None
 
     def eliminate() -> Marginal:
         nonlocal refusal, budget
@@ -55,13 +58,27 @@ def exactly(
                 budget = budget._replace(executions=FEW_STATES, check_after=2 * BRIEF)
             raise
 
+    def after_trial() -> Marginal:
+        """Tracing a nested inference takes far longer than running it on the machine."""
+        nonlocal quick
+        if run.extras.pop("suits a search", False) and run.machine():
+            quick = budget._replace(
+                executions=min(budget.executions, QUICK_SEARCH), check_after=BRIEF
+            )
+            raise GiveUp("a search may be quicker")
+        return eliminate()
+
     try:
-        return _search(run, at, model, enumerate_all, lambda: budget, eliminate)
+        return _search(run, at, model, enumerate_all, lambda: quick or budget, after_trial)
     except Intractable as obstacle:
+        if quick:
+            run.extras["untraceable"].pop(("enumeration", model.__name__), None)
         # A search takes a very long chain for an endless one.
         found = (
             None if refusal else natively(run, "enumeration", eliminate, trial=True, model=model)
         )
+        if found is None and quick and quick.executions < budget.executions:
+            return _search(run, at, model, enumerate_all, lambda: budget, None)
         if found is None:
             raise refusal or obstacle from None
         return found

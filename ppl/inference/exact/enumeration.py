@@ -10,7 +10,7 @@ from ppl.inference.exact.merging import merged
 from ppl.inference.exact.search import Budget, Search
 from ppl.inference.options import Options
 from ppl.maths.functions import sigmoid
-from ppl.runtime.engine import Report
+from ppl.runtime.engine import ON_MACHINE, Report
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -20,6 +20,8 @@ BRIEF = 500
 GENEROUS = Budget(executions=1e10, check_after=200_000, deepenings=1_500, depth=300_000)
 # What `Infer(model)` spends before it turns to sampling.
 FEASIBLE = Budget(executions=600_000, check_after=3_000, deepenings=150, depth=30_000)
+# If a trial covered this share of a search, the machine ends it sooner than it could be traced.
+NEARLY_DONE = 0.02
 # The share of the weight that maxExecutions may leave unexplored without a warning.
 NEGLIGIBLE = 0.05
 
@@ -29,6 +31,15 @@ def enumerate_all(
 ) -> Marginal:
     """Search depth first. If that is taking long, try merging equal states."""
     search, effects = Search(run, at, model, budget), run.effects
+    try:
+        return _finish(search, effects, report)
+    finally:
+        if not ON_MACHINE:
+            run.extras["suits a search"] = search.has_nested or search.covered > NEARLY_DONE
+
+
+def _finish(search: Search, effects: int, report: Report | None) -> Marginal:
+    run, model = search.run, search.model
     if search.advance(BRIEF):
         return search.marginal()
     merges: dict[str, bool] = run.extras.setdefault("merges", {})

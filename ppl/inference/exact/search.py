@@ -74,7 +74,7 @@ class Path(NamedTuple):
 @final
 class Search(Weighing):
     executions: int
-    _covered: float
+    covered: float
     _deepest: int
     _walked: int
 
@@ -88,6 +88,7 @@ class Search(Weighing):
         bounded: bool = False,
     ) -> None:
         super().__init__(run)
+        self.model = model
         self.root = Fork(starting(model, at), run.start(), 0.0, 0, 0, 1.0)
         self.frontier = Frontier(strategy)
         self.frontier.push(Path(0.0, None, self.root))
@@ -96,9 +97,12 @@ class Search(Weighing):
         self.bounded = self.looks_ahead = bounded
         self.totals: Totals = {}
         self.failures = Failures()
-        self.executions = 0
-        self._covered = 0.0
+        self.executions, self.has_nested = 0, False
+        self.covered = 0.0
         self._deepest = self._deepenings = self._walked = self._resident = 0
+
+    def note_inference(self) -> None:
+        self.has_nested = True
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         outcomes = dist.outcomes()
@@ -124,7 +128,7 @@ class Search(Weighing):
                     due += min(due, 200_000)
                     self._check_size()
                     if report is not None:
-                        report(int(PARTS * max(self._covered, self.executions / limit)))
+                        report(int(PARTS * max(self.covered, self.executions / limit)))
         return not self.frontier.size()
 
     def _follow(self, path: Path) -> None:
@@ -144,7 +148,7 @@ class Search(Weighing):
             record(self.totals, run.outliving(result), self.score)
             self._walked += fork.depth
         self.executions += 1
-        self._covered += fork.share
+        self.covered += fork.share
         if fork.depth > self._deepest:
             self._deepest, self._deepenings = fork.depth, self._deepenings + 1
             if self._deepenings > self.budget.deepenings and not self.bounded:
@@ -185,7 +189,7 @@ class Search(Weighing):
         return depth > self.budget.depth
 
     def expected_executions(self) -> float:
-        return self.executions / self._covered if self._covered else inf
+        return self.executions / self.covered if self.covered else inf
 
     def _check_size(self) -> None:
         seen_enough = max(self.executions, self._walked // TYPICAL_DEPTH) >= self.budget.check_after

@@ -121,5 +121,7 @@ def assigned_fields(node: Definition) -> Iterator[tuple[str, str]]:
             case ast.Assign(targets, value):
                 for target in targets:
                     yield from fields(target, value)
+            case ast.AugAssign(target):
+                yield from fields(target, None)
             case ast.AnnAssign(target, annotation, value):
                 yield from fields(target, value, annotation_text(annotation))
