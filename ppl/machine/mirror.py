@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from functools import cache
+from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any
 
 from ppl.machine import layout, memory
 from ppl.machine.core import entries
 from ppl.machine.layout import LENGTH_SHIFT, PAYLOAD
 from ppl.machine.linker import LINKER
-from ppl.machine.subset.classes import index_of
+from ppl.machine.subset.classes import fields_of, index_of
 from ppl.runtime.rng import Rng
 from ppl.runtime.run import Handler, Run
 
@@ -21,6 +22,7 @@ _PLAIN = (
     *("depth", "effects", "compares_identity", "overflowed", "has_caches"),
     *("forks", "_forks_made", "settle"),
 )
+_read_plain = attrgetter(*_PLAIN)
 # Those that Python gets back after a call from the machine, which is mid-execution.
 _RESTORED = ("handler", "depth", "store", "memory", "_owns_store", "_edits", "_forked_edits")
 
@@ -28,6 +30,11 @@ _RESTORED = ("handler", "depth", "store", "memory", "_owns_store", "_edits", "_f
 @cache
 def _index(field: str) -> int:
     return index_of(Run, field)
+
+
+@cache
+def _plain_reader() -> itemgetter[Any]:
+    return itemgetter(*map(_index, _PLAIN))
 
 
 class Mirror:
@@ -41,7 +48,8 @@ class Mirror:
         self._native = 0, 0, 0
         self._pins: list[int] = []
         self._changed: dict[int, Any] = {}
-        self._effects = 0
+        # The plain fields, and their words, as both sides last had them.
+        self._plain: tuple[tuple[Any, ...], tuple[int, ...]] = ((), ())
         self.run.watchers.append(self.note_change)
 
     def _get(self, field: str) -> int:
@@ -50,14 +58,20 @@ class Mirror:
     def _set(self, field: str, word: int) -> None:
         memory.store(self.machine.state(layout.RUN) & PAYLOAD, _index(field), word)
 
+    def _plain_words(self) -> tuple[int, ...]:
+        cell = self.machine.state(layout.RUN) & PAYLOAD
+        return _plain_reader()(memory.load_words(cell, 1 + len(fields_of(Run))))
+
     def note_change(self, container: Any) -> None:
         if self.bridge.twin_word(container) is not None:
             self._changed[id(container)] = container
 
     def send(self) -> None:
         run, bridge = self.run, self.bridge
-        for field in _PLAIN:
-            self._set(field, bridge.word(getattr(run, field)))
+        if (fields := _read_plain(run)) != self._plain[0] or self._plain_words() != self._plain[1]:
+            for field, value in zip(_PLAIN, fields, strict=True):
+                self._set(field, bridge.word(value))
+            self._plain = fields, self._plain_words()
         if (rng := self.rng or run.rng) is not self._sent_rng:
             self._sent_rng = rng
             self._set("rng", bridge.lasting_word(rng))
@@ -96,8 +110,13 @@ class Mirror:
 
     def receive(self, with_state: bool, with_changes: bool = False) -> None:
         run, bridge = self.run, self.bridge
-        for field in _PLAIN:
-            setattr(run, field, bridge.value(self._get(field)))
+        if (words := self._plain_words()) != self._plain[1]:
+            fields = [
+                old if word == same else bridge.value(word)
+                for word, old, same in zip(words, *self._plain, strict=True)
+            ]
+            self._plain = tuple(fields), words
+        vars(run).update(zip(_PLAIN, self._plain[0], strict=True))
         if with_state or with_changes:
             self._receive_changes()
         if with_state and self._native_state() != self._native:

@@ -294,6 +294,8 @@ class Machine:
             return self._in_python(lambda: LINKER.expression(a), b, c)
         if request == layout.CALL:
             return self._in_python(partial(self._callee, a), b, c)
+        if request == layout.CALL_PURE:
+            return self._call_pure(a, b)
         if request == layout.LINK:
             return LINKER.link(a)
         if request == layout.FILL_SLOT:
@@ -315,6 +317,15 @@ class Machine:
         self._loaded[number] = value
         memory.store(self.state(layout.CONSTANTS), number, word ^ layout.MISSING)
         return word
+
+    def _call_pure(self, function: int, args: int) -> int:
+        """It neither reads nor changes the run, so the two sides need not be brought into step."""
+        bridge = self.bridge
+        self._open_scope()
+        try:
+            return bridge.word(bridge.value(function)(*bridge.value(args)))
+        finally:
+            self._close_scope()
 
     def _callee(self, word: int) -> Any:
         if type(function := self.bridge.value(word)) is not int:

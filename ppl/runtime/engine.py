@@ -28,6 +28,12 @@ def stays_in_python(function: F) -> F:
     return function
 
 
+def asked_once(function: F) -> F:
+    """For a pure function that stays in Python. The machine remembers its recent answers."""
+    vars(function)["asked_once"] = True
+    return stays_in_python(function)
+
+
 def work_worth_compiling(run: Run) -> int:
     return LATER_JOB if "compiled" in run.extras or run.work > 2 * FIRST_JOB else FIRST_JOB
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from math import copysign, isfinite, sqrt
 
+from ppl.runtime.engine import asked_once
 from ppl.runtime.values import (
     Host,
     Tabular,
@@ -150,6 +151,7 @@ def stringify(value: Value, indent: str = "", keys: Sequence[str] | None = None)
     return _Json(lambda x: "null" if type(x) is float else None, indent, keys).of(value, 0)
 
 
+@asked_once
 def _json_string(text: str) -> str:
     return '"' + _UNSAFE_IN_JSON.sub(_json_escape, text) + '"'
 

@@ -15,6 +15,7 @@ from typing import Any, ClassVar
 from ppl.errors import Error
 from ppl.maths.functions import absolute
 from ppl.maths.symbolic import Formula, Real, Symbolic, Truth, Undecided
+from ppl.runtime.engine import asked_once
 
 Value = Any
 Function = Callable[..., Value]
@@ -121,14 +122,19 @@ def to_number(value: Value) -> Real:
     if isinstance(value, Symbolic):
         return value.split(to_number)
     if kind is str or kind is list:
-        text = to_string(value).strip(WHITE_SPACE)
-        if DECIMAL.fullmatch(text):
-            return float(text)
-        return float(int(text, 0)) if _PREFIXED.fullmatch(text) else nan if text else 0.0
+        return _number_in(to_string(value))
     if kind is FunctionType or isinstance(value, Host):
         hint = _NOT_A_NUMBER.get(getattr(value, "kind", "Function"))
         raise Error(f"expected a number, but got {describe(value)}", hint=hint)
     return 0.0 if value is NULL else nan
+
+
+@asked_once
+def _number_in(text: str) -> float:
+    text = text.strip(WHITE_SPACE)
+    if DECIMAL.fullmatch(text):
+        return float(text)
+    return float(int(text, 0)) if _PREFIXED.fullmatch(text) else nan if text else 0.0
 
 
 _NOT_A_NUMBER = {

@@ -13,7 +13,7 @@ from ppl.library.arguments import typed
 from ppl.library.registry import builtin, constant
 from ppl.maths import functions as maths
 from ppl.maths.symbolic import Real, Truth
-from ppl.runtime.engine import stays_in_python
+from ppl.runtime.engine import asked_once
 from ppl.runtime.operators import to_int32, type_of
 from ppl.runtime.values import (
     DECIMAL,
@@ -84,6 +84,7 @@ def is_safe_integer(value: Value) -> Truth:
 
 
 @builtin("parseFloat", "Number.parseFloat")
+@asked_once
 def parse_float(text: Value) -> float:
     """The number that `text` starts with, or NaN."""
     match = DECIMAL.match(to_string(text).lstrip(WHITE_SPACE))
@@ -91,7 +92,7 @@ def parse_float(text: Value) -> float:
 
 
 @builtin("parseInt", "Number.parseInt")
-@stays_in_python
+@asked_once
 def parse_int(text: Value, radix: Value) -> float:
     """The integer that `text` starts with, in base `radix` or 10, or NaN."""
     rest, base = to_string(text).lstrip(WHITE_SPACE).lower(), to_int32(radix)
@@ -135,7 +136,7 @@ def _significant(x: float, count: int) -> tuple[str, int]:
 
 
 @builtin("Number#toFixed")
-@stays_in_python
+@asked_once
 def to_fixed(x: float, places: Value) -> str:
     """The number as text, with `places` digits after the point."""
     count = _digit_count(places, "toFixed", 0)
@@ -143,7 +144,7 @@ def to_fixed(x: float, places: Value) -> str:
 
 
 @builtin("Number#toExponential")
-@stays_in_python
+@asked_once
 def to_exponential(x: float, places: Value) -> str:
     """The number as text such as `1.5e+3`, with `places` digits after the point."""
     if not isfinite(x):
@@ -157,7 +158,7 @@ def to_exponential(x: float, places: Value) -> str:
 
 
 @builtin("Number#toPrecision")
-@stays_in_python
+@asked_once
 def to_precision(x: float, digits: Value) -> str:
     """The number as text, with this many significant digits."""
     if digits is None or not isfinite(x):
@@ -170,7 +171,7 @@ def to_precision(x: float, digits: Value) -> str:
 
 
 @builtin("Number#toLocaleString")
-@stays_in_python
+@asked_once
 def to_locale_string(x: float) -> str:
     """The number as text, with commas between thousands and at most three decimals."""
     if not abs(x) < 1e21:
@@ -183,7 +184,7 @@ _BASES = {2: "b", 8: "o", 16: "x"}
 
 
 @builtin("Number#toString")
-@stays_in_python
+@asked_once
 def to_text(x: float, radix: Value) -> str:
     """The number as text, in base `radix` or 10."""
     base = 10 if radix is None else _digit_count(radix, "toString", 2, len(DIGITS))

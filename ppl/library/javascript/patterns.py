@@ -9,6 +9,7 @@ from functools import lru_cache
 from ppl.errors import Error
 from ppl.library.javascript.arrays import join
 from ppl.library.registry import builtin
+from ppl.runtime.engine import asked_once
 from ppl.runtime.values import NULL, WHITE_SPACE, Host, Value, mismatch, to_integer, to_string
 
 _FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "g": 0, "u": 0}
@@ -49,6 +50,7 @@ def _in_python(source: str, multiline: bool) -> str:
 
 
 @lru_cache(maxsize=256)
+@asked_once
 def _compile(source: str, flags: str) -> re.Pattern[str]:
     if not set(flags) <= set(_FLAGS):
         raise mismatch("RegExp", f"flags from {''.join(_FLAGS)}", flags)
@@ -96,18 +98,21 @@ def _groups(match: re.Match[str] | None) -> Value:
 
 
 @builtin("RegExp#test")
+@asked_once
 def test(pattern: RegExp, text: Value) -> bool:
     """Whether the pattern occurs in `text`."""
     return pattern.pattern.search(to_string(text)) is not None
 
 
 @builtin("RegExp#exec")
+@asked_once
 def first_match(pattern: RegExp, text: Value) -> Value:
     """The array of the first match in `text` and its groups, or null."""
     return _groups(pattern.pattern.search(to_string(text)))
 
 
 @builtin("String#match")
+@asked_once
 def match(text: str, pattern: Value) -> Value:
     """The first match and its groups or, with the flag `g`, every match. With none, null."""
     wanted = regexp(pattern, None)
@@ -123,6 +128,7 @@ def match_all(text: str, pattern: Value) -> Value:
 
 
 @builtin("String#search")
+@asked_once
 def search(text: str, pattern: Value) -> float:
     """The position of the first match, or -1."""
     found = regexp(pattern, None).pattern.search(text)
@@ -133,7 +139,7 @@ def search(text: str, pattern: Value) -> float:
 def split(text: str, separator: Value, limit: Value) -> Value:
     """The parts between the separators, at most `limit` of them. `''` gives the characters."""
     if isinstance(separator, RegExp):
-        parts = _split_at_matches(text, separator.pattern)
+        parts = _split_at_matches(text, separator)
     elif separator is None:
         parts = [text]
     else:
@@ -141,7 +147,9 @@ def split(text: str, separator: Value, limit: Value) -> Value:
     return parts if limit is None else parts[: to_integer(limit) % 2**32]
 
 
-def _split_at_matches(text: str, pattern: re.Pattern[str]) -> list[Value]:
+@asked_once
+def _split_at_matches(text: str, separator: RegExp) -> list[Value]:
+    pattern = separator.pattern
     if not text:
         return [] if pattern.match(text) else [text]
     parts: list[Value] = []
@@ -164,12 +172,14 @@ def _find(text: str, pattern: Value, every: bool) -> list[re.Match[str]]:
 
 
 @builtin("$matches")
+@asked_once
 def matches(text: str, pattern: Value, every: bool) -> Value:
     """The arguments that a replacing function gets for each match."""
     return [[*_groups(found), float(found.start()), text] for found in _find(text, pattern, every)]
 
 
 @builtin("$replaced")
+@asked_once
 def replaced(text: str, pattern: Value, every: bool, template: Value, results: Value) -> str:
     """The text with each match replaced by its result, or else by the template."""
     parts, start = [], 0

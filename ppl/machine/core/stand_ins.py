@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
+from math import copysign
 from typing import Any
 
 from ppl.distributions.base import Distribution, Scalar
 from ppl.machine.core import tables
 from ppl.machine.core.builtins import STAND_INS, stands_in_for
-from ppl.machine.core.intrinsics import in_python, llvm, load
+from ppl.machine.core.intrinsics import (
+    apart,
+    ask_python,
+    bits,
+    checked,
+    in_python,
+    llvm,
+    load,
+    value_of,
+)
+from ppl.machine.core.support import copy_of
 from ppl.machine.core.words import cell_of, read, read_state, size_of
-from ppl.machine.layout import CAPTURED, DESCRIPTOR, IS_PROGRAM, MISSING, NAME, RUN
+from ppl.machine.layout import CALL_PURE, CAPTURED, DESCRIPTOR, IS_PROGRAM, MISSING, NAME, RUN
 from ppl.runtime import cache, keys, late, members, run
 from ppl.runtime.engine import stays_in_python
 from ppl.runtime.places import Places
 from ppl.runtime.rng import Rng
 from ppl.runtime.run import Run
 
+MOST_ANSWERS = 20_000
 CURRENT = run.current
 # Nothing is traced or differentiated here.
 CONSTANT_FIELDS: dict[tuple[type, str], Any] = {(Run, "tracer"): None, (Run, "symbolic"): False}
@@ -74,6 +86,19 @@ def find_method(owner: Any, name: str) -> Any:
     if name in methods and methods[name] is None:
         methods[name] = members.builtin_method(cls, name)
     return methods.get(name)
+
+
+@apart
+def answer(function: Any, args: Any) -> Any:
+    """The result of a function that is `asked_once`."""
+    answers = current().extras.setdefault(function, {})
+    # Zero and its negative make one key, so the sign goes in too.
+    key = tuple([(keys.key_of(arg), type(arg) is float and copysign(1.0, arg)) for arg in args])
+    if key not in answers:
+        if len(answers) >= MOST_ANSWERS:
+            answers.clear()
+        answers[key] = value_of(checked(ask_python(CALL_PURE, bits(function), bits(args), 0)))
+    return copy_of(answers[key])
 
 
 def _about(function: object) -> int:

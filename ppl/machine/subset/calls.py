@@ -138,6 +138,8 @@ class Calls(Operators):
         target = self.target_of(callee)
         if isinstance(target.value, type) and has_layout(target.value):
             return self.construct(target, args, named)
+        if getattr(target.value, "asked_once", False) and not named:
+            return self.helper(stand_ins.answer, self.word(callee), self.word(Parts(tuple(args))))
         if is_compilable(target.value):
             found = callee_of(target.value, target.path)
             if (bound := self.bind(found, args, named)) is not None:

@@ -15,6 +15,7 @@ from ppl.library.webppl.lists import best
 from ppl.maths import functions as maths
 from ppl.maths.symbolic import Formula, Real, Truth
 from ppl.runtime import operators
+from ppl.runtime.engine import asked_once
 from ppl.runtime.values import Value, check_length, to_integer, to_number
 
 Items = list[Value]
@@ -84,6 +85,7 @@ def min_(items: Value) -> Value:
     return smallest(array) if _are_numbers(array) else min_by(array, array)
 
 
+@asked_once
 def _shifted(x: float, places: int) -> float:
     """x times a power of ten, done on its decimal digits so that 1.005 becomes 100.5."""
     digits, _, exponent = repr(x).partition("e")
