@@ -87,7 +87,7 @@ def mh_step(scratch: Path) -> Rows:
         display(JSON.stringify([fit.diagnostics.seconds, fit.diagnostics.proposals]))"""
     for points in (100, 1_000, 10_000, 100_000):
         done = run(source % points, "--verbose")
-        if "ran on the native tier" not in done.errors:
+        if "ran on the graph" not in done.errors:
             raise Failure(done.errors)
         # One iteration makes many proposals, and a step is one of those.
         seconds, proposals = json.loads(done.last_line)

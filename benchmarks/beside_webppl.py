@@ -70,8 +70,8 @@ def verdict(error: float) -> str:
 
 
 def engines_of(done: Process) -> str:
-    named = set(re.findall(r"ran on the (graph|machine|native)", done.errors))
-    return ", ".join(sorted(named)).replace("native", "graph") or "interpreter"
+    named = set(re.findall(r"ran on the (graph|machine)", done.errors))
+    return ", ".join(sorted(named)) or "interpreter"
 
 
 @dataclass

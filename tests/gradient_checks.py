@@ -9,7 +9,7 @@ from ppl.inference.mcmc.native import NativeSampler
 
 
 def first_draw(body, prelude="", **data):
-    """A fit of one draw from the native tier, and its sampler."""
+    """A fit of one draw from the graph, and its sampler."""
     samplers, make, console = [], NativeSampler.__init__, Recorder()
 
     def noting(sampler, *args):
@@ -21,7 +21,7 @@ def first_draw(body, prelude="", **data):
         patch.setattr(NativeSampler, "__init__", noting)
         text = f"{prelude}; Infer({{{options}}}, () => {{ {body} }})"
         fit = evaluate(text, console=console, **data)
-    assert console.notes == ["NUTS ran on the native tier"]
+    assert console.notes == ["NUTS ran on the graph"]
     return fit, samplers[0]
 
 

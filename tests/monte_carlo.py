@@ -30,7 +30,7 @@ def infer(options, body, engine, seed=1, console=None, **data):
     console = console or Recorder()
     text = f"Infer({{{options}}}, function() {{ {body} }})"
     marginal = evaluate(text, seed=seed, engine=engine, console=console, **data)
-    assert any("ran on the native" in note for note in console.notes) == (engine == "auto"), (
+    assert any("ran on the graph" in note for note in console.notes) == (engine == "auto"), (
         console.notes
     )
     return marginal

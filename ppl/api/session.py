@@ -28,7 +28,7 @@ class Session:
     engine: 'general' turns native code off.
     files: False stops programs from reading, writing or including any file.
     jobs, dask: a number of cores, or a Dask scheduler's address, for `parallelMap`.
-    verbose: says on standard error which method and tier ran, and why.
+    verbose: says on standard error which method and engine ran, and why.
     output: where `display` and text charts go, in place of standard output.
     """
 

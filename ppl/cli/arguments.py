@@ -124,7 +124,7 @@ def _add_settings(add: Callable[..., object], seed: int | None, jobs: str) -> No
 
 
 def _add_verbose_and_dask(add: Callable[..., object]) -> None:
-    add("--verbose", action="store_true", help="say which method and tier ran, and why")
+    add("--verbose", action="store_true", help="say which method and engine ran, and why")
     add("--dask", metavar="ADDRESS", help="run parallelMap on a Dask cluster")
 
 

@@ -35,7 +35,7 @@ def replica_table(rows: Sequence[Sequence[Value]]) -> np.ndarray:
 
 
 class Draws:
-    """Values in order, chain after chain. The native tier has a subclass that keeps columns."""
+    """Values in order, chain after chain. The graph has a subclass that keeps columns."""
 
     def __init__(
         self, values: list[Value], scores: Sequence[float] | None = None, chains: int = 1

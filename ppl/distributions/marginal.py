@@ -63,7 +63,7 @@ class Marginal(Listed):
         tracer = current().tracer
         for _, score in self.outcomes():
             if tracer is not None and type(score) is not float:
-                # An impossible value would be left out, so the general tier must take over.
+                # An impossible value would be left out, so another engine must take over.
                 tracer.fail_if(score <= -inf)
 
     def contents(self) -> list[Value]:

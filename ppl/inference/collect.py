@@ -1,4 +1,4 @@
-"""Gathers the general tier's draws, and makes any tier's draws into a marginal."""
+"""Gathers draws off the graph, and makes any engine's draws into a marginal."""
 
 from __future__ import annotations
 

@@ -27,7 +27,7 @@ FEW_DRAWS = 400
 # Rejection is not tried if the pilot's executions were to be accepted less often than this, in all.
 HOPELESS = 1e-9
 CHAINS = {"NUTS": 4, "MH": 2}
-# What they may cost: choices and factors on the general tier, and statements natively.
+# What they may cost: choices and factors on the interpreter, and statements on the graph.
 PILOT_STEPS, GENERAL_STEPS, NATIVE_STATEMENTS = 2_000, 200_000, 200_000_000
 # The machine takes this many times as many steps in that time.
 MACHINE_GAIN = 15

@@ -1,4 +1,4 @@
-"""Forward and rejection sampling on the native tier."""
+"""Forward and rejection sampling on the graph."""
 
 from __future__ import annotations
 

@@ -159,7 +159,7 @@ def natively(
             if model is not None:
                 untraceable[key] = obstacle
         else:
-            announce(run, f"{method} ran on the native tier")
+            announce(run, f"{method} ran on the graph")
             return result
     if not trial:
         announce(run, f"{method} cannot use the graph, because {obstacle}")

@@ -17,7 +17,7 @@ class Console:
         print(message, file=sys.stderr)
 
     def explain(self, message: str) -> None:
-        """Which method and tier ran, and why. Shown only on request."""
+        """Which method and engine ran, and why. Shown only on request."""
 
     def draw(self, chart: Any, as_text: Callable[[], str]) -> None:
         """Show a chart from `ppl.viz`."""

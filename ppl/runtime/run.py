@@ -28,7 +28,7 @@ current: Callable[[], Run] = ACTIVE.get
 
 
 class GiveUp(Exception):
-    """The model does something that has no symbolic form, so the general tier must run it."""
+    """The model does something that has no symbolic form, so it must run off the graph."""
 
 
 @final

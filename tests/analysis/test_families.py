@@ -190,7 +190,7 @@ def fitted(formula, family, **columns):
         return interpreter.execute(Source(text))
 
     fit = run("var fit = regress(formula, rows, {family, chains: 1, burn: 150, samples: 300}); fit")
-    assert any("ran on the native" in note for note in console.notes), console.notes
+    assert any("ran on the graph" in note for note in console.notes), console.notes
     with interpreter.active():
         yield fit, run
 

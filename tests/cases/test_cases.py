@@ -21,7 +21,7 @@ def read(path):
     return path.read_bytes().decode()
 
 
-# Only a sampler can run on the native tier. The cases for the defaults need its speed.
+# Only a sampler can run on the graph. The cases for the defaults need its speed.
 CASES = [
     pytest.param(path, engine, id=f"{path.stem}-{engine}")
     for path in sorted(HERE.rglob("*.ppl"))

@@ -6,8 +6,8 @@ from distribution_cases import CASES, is_discrete
 from helpers import Recorder, evaluate
 
 from ppl.distributions.base import Scalar
-from ppl.inference.gradients.tape import Taped
-from ppl.inference.gradients.tape import slopes as slopes_of
+from ppl.inference.gradients.autodiff import Tracked
+from ppl.inference.gradients.autodiff import slopes as slopes_of
 from ppl.interpreter import Interpreter
 from ppl.maths import special
 from ppl.maths.functions import OPS
@@ -15,7 +15,7 @@ from ppl.source import Source
 
 
 def assert_slopes(function, point, step=1e-6):
-    inputs = [Taped(float(x)) for x in point]
+    inputs = [Tracked(float(x)) for x in point]
     result = function(*inputs)
     value, slopes = float(result), slopes_of(result, inputs)
     assert np.isfinite(value)

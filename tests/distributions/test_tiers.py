@@ -1,4 +1,4 @@
-"""Every distribution in the table, under inference on both tiers."""
+"""Every distribution in the table, under inference on and off the graph."""
 
 import math
 
@@ -22,7 +22,7 @@ def infer(options, body, engine="auto", then="", **data):
     console = Recorder()
     program = f"Infer({{{options}}}, () => {{ {body} }}){then}"
     result = evaluate(program, 1, engine, console, **data)
-    assert console.notes[-1].endswith("on the native tier") == (engine == "auto"), console.notes
+    assert console.notes[-1].endswith("on the graph") == (engine == "auto"), console.notes
     return result
 
 

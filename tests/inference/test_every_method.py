@@ -93,16 +93,16 @@ def test_a_condition_cannot_hide_that_a_model_was_cut_off(count, parity, mean, m
 
 
 DEFAULTS = {
-    "a loose posterior": (*SMOOTH["beta and binomial"], "rejection ran on the native"),
+    "a loose posterior": (*SMOOTH["beta and binomial"], "rejection ran on the graph"),
     "a tight posterior": (
         "var x = gaussian(0, 100); observe(Gaussian({mu: x, sigma: 0.001}), 7); return {x}",
         {"x": 7.0},
-        "NUTS ran on the native",
+        "NUTS ran on the graph",
     ),
     "a rare condition": (
         "var x = gaussian(0, 1); condition(x > 4); return {x}",
         {"x": stats.truncnorm.mean(4, np.inf)},
-        "MH ran on the native",
+        "MH ran on the graph",
     ),
     "an unbounded recursion": (
         """var walk = x => x > 1 ? 0 : 1 + walk(x + uniform(0, 1));
@@ -114,7 +114,7 @@ DEFAULTS = {
         """var top = uniform(0, 1000);
         map(y => observe(Uniform({a: 0, b: top}), y), [3, 10, 7, 1, 4, 4, 9, 2]); return {top}""",
         {"top": 70 / 6},
-        "MH ran on the native",
+        "MH ran on the graph",
     ),
 }
 

@@ -21,7 +21,7 @@ def test_poisson_regression_matches_glm_in_any_units(engine, unit):
       return b;"""
     console, units = Recorder(), np.array([1, 1, unit])
     fit = laplace(body, engine=engine, rows=rows, console=console)
-    assert ("ran on the native tier" in console.notes[0]) == (engine == "auto")
+    assert ("ran on the graph" in console.notes[0]) == (engine == "auto")
     assert fit.mu.entries * units == pytest.approx([0.387931096404, -0.28584214553, 0.408000274979])
     vcov = [
         [0.0313464182003, -0.00552486187845, -0.00864354102853],

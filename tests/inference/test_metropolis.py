@@ -1,4 +1,4 @@
-"""Metropolis-Hastings on both tiers, against exact answers."""
+"""Metropolis-Hastings on and off the graph, against exact answers."""
 
 import numpy as np
 import pytest
@@ -20,7 +20,7 @@ def column(marginal, name="x"):
 @pytest.mark.parametrize("name", MODELS)
 def test_known_posterior(name, engine):
     body, truth = MODELS[name]
-    # On the general tier, only the rare move that redraws several choices gets past a hard sum.
+    # Off the graph, only the rare move that redraws several choices gets past a hard sum.
     length = LENGTHS[engine] * (12 if "hard sum" in name and engine == "general" else 1)
     assert_means(infer(f"method: 'MCMC', samples: {length}", body, engine), truth)
 

@@ -18,7 +18,7 @@ def quietly(body, options="", engine="auto"):
     console = Recorder()
     fit = evaluate(f"Infer({{{NUTS}, {options}}}, () => {{ {body} }})", 1, engine, console)
     assert console.warnings == []
-    assert engine == "general" or console.notes == ["NUTS ran on the native tier"]
+    assert engine == "general" or console.notes == ["NUTS ran on the graph"]
     return fit
 
 

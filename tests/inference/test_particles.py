@@ -78,7 +78,7 @@ def test_evidence_and_mean(name):
     console = Recorder()
     text = f"repeat({GROUPS}, () => Infer({{method: 'SMC', {options}}}, () => {{ {body} }}))"
     runs = evaluate(text, engine=engine, console=console)
-    assert ("SMC ran on the native tier" in console.notes) == (engine == "auto")
+    assert ("SMC ran on the graph" in console.notes) == (engine == "auto")
     ratios = np.exp([run.log_evidence - log_evidence for run in runs])
     means = np.array([np.mean(run.draws.values) for run in runs])
     for estimates, truth in [(ratios, 1.0), (ratios * (means - mean), 0.0)]:

@@ -124,4 +124,4 @@ def test_most_random_programs_reach_the_native_tier():
         evaluate(
             random_model(seed) + "Infer({method: 'MCMC', samples: 10}, model)", console=console
         )
-    assert sum("ran on the native" in note for note in console.notes) >= 10, console.notes
+    assert sum("ran on the graph" in note for note in console.notes) >= 10, console.notes

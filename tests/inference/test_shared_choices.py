@@ -1,4 +1,4 @@
-"""Models whose number of choices is random, which the native tier shares or cuts off."""
+"""Models whose number of choices is random, which the graph shares or cuts off."""
 
 from math import exp
 
@@ -11,7 +11,7 @@ from scipy import stats
 def native(program):
     console = Recorder()
     result = evaluate(program, console=console)
-    assert "ran on the native tier" in console.notes[-1]
+    assert "ran on the graph" in console.notes[-1]
     return result
 
 
@@ -74,7 +74,7 @@ def test_native_enumeration_matches_the_search():
     program = f"Infer({{method: 'enumerate'}}, {model})"
     console = Recorder()
     quick, plain = evaluate(program, console=console), evaluate(program, engine="general")
-    assert "ran on the native tier" in console.notes[-1]
+    assert "ran on the graph" in console.notes[-1]
     assert quick.values() == plain.values()
     probabilities = [exp(score) for _, score in plain.outcomes()]
     assert [exp(score) for _, score in quick.outcomes()] == pytest.approx(probabilities)

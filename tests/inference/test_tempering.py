@@ -204,5 +204,5 @@ def test_rungs_gather_where_swaps_are_refused():
 )
 def test_metropolis_starts_beyond_the_prior_and_passes_over_overflow(body, mean):
     fit, notes = quietly("Infer({method: 'MCMC'}, %s)", body)
-    assert "native tier" in notes
+    assert "ran on the graph" in notes
     assert_means(fit, {"value": mean})

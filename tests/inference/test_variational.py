@@ -1,4 +1,4 @@
-"""Guides that can hold the exact posterior must find it, on both tiers."""
+"""Guides that can hold the exact posterior must find it, on and off the graph."""
 
 from math import exp, log, pi
 
@@ -19,7 +19,7 @@ def fit(body, engine, options=SETTLING, native=True, **data):
     console = Recorder()
     text = f"Infer({{method: 'optimize', samples: {DRAWS}, {options}}}, () => {{ {body} }})"
     marginal = evaluate(text, engine=engine, console=console, data=DATA, **data)
-    assert ("optimize ran on the native tier" in console.notes) == (native and engine == "auto")
+    assert ("optimize ran on the graph" in console.notes) == (native and engine == "auto")
     return marginal.draws.columns
 
 

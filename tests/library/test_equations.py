@@ -95,7 +95,7 @@ def test_a_failure_during_sampling_is_a_divergence():
     fit = evaluate(
         f"Infer({{method: 'MCMC', kernel: 'NUTS'}}, () => {{ {body} }})", console=console
     )
-    assert console.notes == ["NUTS ran on the native tier"]
+    assert console.notes == ["NUTS ran on the graph"]
     assert max(fit.draws.values) < 1.001 and fit.draws.statistics["divergences"] > 0
 
 

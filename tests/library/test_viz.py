@@ -172,7 +172,7 @@ def test_arrays_of_unlike_lengths_stay_whole(engine):
 
 
 class OnlyColumns(Draws):
-    """Draws that, like the native tier's, would be slow to make into values."""
+    """Draws that, like the graph's, would be slow to make into values."""
 
     def __init__(self, columns, chains):
         self.columns, self.chains, self.count = columns, chains, len(columns["a"])

@@ -5,8 +5,8 @@ from __future__ import annotations
 from math import inf
 
 from ppl.distributions.marginal import Marginal
+from ppl.inference.exact.distinct_states import merged
 from ppl.inference.exact.frontiers import STRATEGIES
-from ppl.inference.exact.merging import merged
 from ppl.inference.exact.search import Budget, Search
 from ppl.inference.options import Options
 from ppl.maths.functions import sigmoid

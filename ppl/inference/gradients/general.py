@@ -15,9 +15,9 @@ from ppl.errors import Error
 from ppl.inference.callbacks import Hooks
 from ppl.inference.collect import Collector
 from ppl.inference.gradients import tuning
+from ppl.inference.gradients.autodiff import Tracked, slopes
 from ppl.inference.gradients.nuts import DIVERGED, NOTES, Nuts, note, transition
 from ppl.inference.gradients.review import Retuning
-from ppl.inference.gradients.tape import Taped, slopes
 from ppl.inference.gradients.tuning import Schedule
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.general import GeneralSampler, TraceChain, Walker
@@ -69,7 +69,7 @@ class GradientWalker(Walker):
 
     def _density(self, _: None, position: np.ndarray, gradient: np.ndarray) -> float:
         size = len(self._moving)
-        inputs = [Taped(x) for x in position[:size].tolist()]
+        inputs = [Tracked(x) for x in position[:size].tolist()]
         gradient[:size] = 0.0
         try:
             with self.run.differentiating():

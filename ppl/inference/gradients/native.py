@@ -1,4 +1,4 @@
-"""NUTS chains on the native tier. Discrete choices take Gibbs or MH moves between trajectories."""
+"""NUTS chains on the graph. Discrete choices take Gibbs or MH moves between trajectories."""
 
 from __future__ import annotations
 

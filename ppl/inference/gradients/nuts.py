@@ -1,6 +1,6 @@
 """The no-U-turn sampler and plain HMC. They see only a log density and its gradient.
 
-Native chains run these kernels as machine code, and the general tier runs them as they stand.
+The graph runs these kernels as machine code, and the interpreter runs them as they stand.
 Momenta and gradients are kept in whitened coordinates, in which the metric is the identity.
 """
 

@@ -26,7 +26,7 @@ class Retuning(NamedTuple):
 
 @runtime_checkable
 class NutsRecord(Protocol):
-    """What the NUTS chains of either tier keep."""
+    """What NUTS chains keep, on the graph or the interpreter."""
 
     settings: Settings
     # A table for each call of `sample`, with a row for each draw.

@@ -17,7 +17,7 @@ from ppl.distributions.marginal import SampledMarginal
 from ppl.distributions.multivariate import MultivariateGaussian
 from ppl.errors import Error
 from ppl.inference.exact.collapsed import collapse
-from ppl.inference.gradients.tape import Taped, slopes
+from ppl.inference.gradients.autodiff import Tracked, slopes
 from ppl.inference.laplace.density import TRY_MCMC, Approximation
 from ppl.inference.options import Options
 from ppl.maths.symbolic import Real
@@ -29,7 +29,7 @@ from ppl.source import Address
 OPTIONS = ("samples",)
 
 
-def _replaced(value: Value, change: Callable[[Taped], Real]) -> Value:
+def _replaced(value: Value, change: Callable[[Tracked], Real]) -> Value:
     if isinstance(value, Tensor):
         return Tensor(_replaced(value.entries, change), value.shape)
     if isinstance(value, dict):
@@ -47,7 +47,7 @@ def _is_smooth(value: Value, depth: int = 0) -> bool:
             value.values() if isinstance(value, dict) else getattr(value, "entries", value)
         )
         return bool(parts) and all(_is_smooth(part, depth + 1) for part in parts)
-    return type(value) is Taped
+    return type(value) is Tracked
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> Distribution:
@@ -59,7 +59,7 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Distribut
     if summit.kink is not None:
         message = "the posterior has a kink at its mode, so laplace can only guess at its spread"
         run.warn(f"{message}; {TRY_MCMC}", at)
-    inputs = [Taped(x) for x in summit.position.tolist()]
+    inputs = [Tracked(x) for x in summit.position.tolist()]
     predicts = sum(len(choice.sites) for choice in fit.first.choices()) > len(inputs)
     result = None if predicts else fit.execute(inputs)[0]
 
@@ -70,7 +70,7 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Distribut
         return SampledMarginal(collapsed.draws(summit.position + noise() @ summit.root.T))
     if not _is_smooth(result):
         return SampledMarginal(Draws(fit.simulated(summit, noise())))
-    numbers: list[Taped] = []
+    numbers: list[Tracked] = []
     _replaced(result, numbers.append)
     mean = np.array([x.value for x in numbers])
     root = np.array([slopes(x, inputs) for x in numbers]) @ summit.root
@@ -79,7 +79,7 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Distribut
         raise Error(
             "laplace needs what the model returns to have a slope at the mode", hint=TRY_MCMC
         )
-    if type(result) is Taped:
+    if type(result) is Tracked:
         return Gaussian(result.value, float(sizes[0]))
     entries = result.entries if isinstance(result, Tensor) and result.shape[1:] == (1,) else result
     # A simplex, say, has fewer dimensions than entries, and so no MultivariateGaussian.

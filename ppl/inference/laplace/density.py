@@ -9,7 +9,7 @@ import numpy as np
 
 from ppl.distributions.base import Compound, Distribution
 from ppl.errors import Error
-from ppl.inference.gradients.tape import Taped, slopes
+from ppl.inference.gradients.autodiff import Tracked, slopes
 from ppl.inference.laplace.modes import Summit, Surface, climb
 from ppl.inference.metropolis import first_possible
 from ppl.inference.tiers import WORTHWHILE, natively
@@ -94,14 +94,14 @@ class Approximation:
         """The result and the log density."""
         run, handler = self.run, _Weighed(self.run)
         handler.place(coordinates)
-        with run.differentiating(type(coordinates[0]) is Taped), run.inference(handler):
+        with run.differentiating(type(coordinates[0]) is Tracked), run.inference(handler):
             value = run.outliving(self.model(self.at))
         return value, -inf if handler.waiting else handler.score
 
     def _taped(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         heights, gradients = np.full(len(positions), nan), np.full_like(positions, nan)
         for row, position in enumerate(positions.tolist()):
-            inputs = [Taped(x) for x in position]
+            inputs = [Tracked(x) for x in position]
             try:
                 total = self.execute(inputs)[1]
             except (Impossible, Error):

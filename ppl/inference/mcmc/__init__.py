@@ -1,4 +1,4 @@
-"""Markov chain Monte Carlo: reads the options, picks a tier, and runs the chains long enough."""
+"""Markov chain Monte Carlo: reads the options, picks an engine, and runs chains long enough."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a Markov chain offers, on either tier, and how several are run."""
+"""What a Markov chain offers, on any engine, and how several are run."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Chains on the native tier, where an iteration is a sweep over the choices if that is cheap."""
+"""Chains on the graph, where an iteration is a sweep over the choices if that is cheap."""
 
 from __future__ import annotations
 

@@ -56,7 +56,7 @@ class Sweep(Struct):
     fresh_odds: float
     proposed: int
     accepted: int
-    # Set when the general tier would have raised an error, with a copy of the tape at that time.
+    # Set when the interpreter would have raised an error, with a copy of the tape at that time.
     faulty: int
     culprit: Floats
     # Whether the model is known to overflow far out, so that NaN is taken for a density of zero.

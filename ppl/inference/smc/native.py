@@ -1,4 +1,4 @@
-"""A particle filter on the native tier. Each factor ends a stage."""
+"""A particle filter on the graph. Each factor ends a stage."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The weights of a population of particles, on either tier."""
+"""The weights of a population of particles, on any engine."""
 
 from __future__ import annotations
 

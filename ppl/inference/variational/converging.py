@@ -16,7 +16,7 @@ from ppl.source import Address
 
 # The steps of a run that has callbacks, and the first of one that doubles until it converges.
 FIXED_STEPS, FIRST_STEPS = 6_000, 4_000
-# It stops doubling at this many steps, or arithmetic operations: natively, and on the tape.
+# It stops doubling at this many steps, or arithmetic operations: on the graph, and off it.
 MOST_STEPS, NATIVE_OPERATIONS, TAPED_OPERATIONS = 4_000_000, 2e9, 5e6
 # Steps shrink by this much at the end, which takes the noise out of the parameters.
 SETTLING = 100

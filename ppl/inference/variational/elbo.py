@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from ppl.distributions.base import Distribution
 from ppl.errors import Error
-from ppl.inference.gradients.tape import Taped
+from ppl.inference.gradients.autodiff import Tracked
 from ppl.inference.variational.guides import Guiding
 from ppl.inference.variational.optimisers import Optimiser
 from ppl.inference.variational.parameters import parameters_of
@@ -74,7 +74,7 @@ class Plate:
 
 
 class Elbo(Guiding):
-    """This is the tape's form. The tracer's replaces the methods from `unknown` to `batch`."""
+    """The interpreter's form. The tracer's replaces the methods from `unknown` to `batch`."""
 
     weighs = True
     guard: Any = None
@@ -88,10 +88,10 @@ class Elbo(Guiding):
         self._tensors: dict[str, Tensor] = {}
         self._plate = Plate(None, None, False)
         self._scale = 1.0
-        self._started = Taped(0.0).made
+        self._started = Tracked(0.0).made
 
     def unknown(self, place: int) -> Real:
-        return Taped(self.unknowns.optimiser.values[place])
+        return Tracked(self.unknowns.optimiser.values[place])
 
     def happens(self, term: Term) -> Truth:
         return True
@@ -122,7 +122,7 @@ class Elbo(Guiding):
 
     @property
     def operations(self) -> int:
-        return Taped(0.0).made - self._started
+        return Tracked(0.0).made - self._started
 
     def live(self, name: str, stored: Tensor) -> Tensor:
         if name not in self._tensors:

@@ -13,7 +13,7 @@ from ppl.distributions.dispersed import NegativeBinomial
 from ppl.distributions.lines import Laplace
 from ppl.distributions.listed import Categorical, Delta, Discrete
 from ppl.errors import Error
-from ppl.inference.gradients.tape import Taped
+from ppl.inference.gradients.autodiff import Tracked
 from ppl.inference.variational.parameters import Parameters, parameters_of
 from ppl.maths.functions import exp, log, log_sum_exp, sigmoid, softplus, where
 from ppl.maths.linear import total
@@ -46,7 +46,7 @@ class Drawn(NamedTuple):
 
 
 class Guiding(Handler):
-    """It suits floats, the tape and the tracer, which replaces the first four methods."""
+    """It works on floats and Tracked numbers. The tracer replaces the first four methods."""
 
     addressed = guided = True
     # Whether the model's density is wanted.
@@ -155,7 +155,7 @@ def continuous_guide(parameters: Parameters, name: str, dist: Scalar) -> tuple[S
 
     def initial() -> Tensor:
         centre = (dist.spread() or (0.0,))[0]
-        known = type(centre) in (float, Taped) and isfinite(centre)
+        known = type(centre) in (float, Tracked) and isfinite(centre)
         return Tensor([float(centre) if known else 0.0, parameters.first_stretch])
 
     parameters.continuous.add(name)

@@ -21,7 +21,7 @@ from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
-# Machine code gets through all the data sooner than the tape does a batch this many times smaller.
+# The graph does all the data sooner than the interpreter does a batch this many times smaller.
 MOST_BATCHES = 100
 
 
@@ -85,7 +85,7 @@ class CompiledSteps:
         )
 
     def advance(self, most: int) -> list[float]:
-        """The bound at each step taken. After a fault, only the tape can say what is wrong."""
+        """The bound at each step taken. After a fault, only the interpreter can explain it."""
         job, state = self.job, vars(self.job.optimiser)
         job.steps, job.done = min(most, self.stride), 0
         job.bounds = np.empty(job.steps)

@@ -1,4 +1,4 @@
-"""`Optimize`: the first step runs on the tape, which sizes up the job for the native tier."""
+"""`Optimize`: the first step runs on the interpreter, which sizes up the job for the graph."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from math import isfinite
 from typing import TYPE_CHECKING
 
 from ppl.errors import Error
-from ppl.inference.gradients.tape import slopes
+from ppl.inference.gradients.autodiff import slopes
 from ppl.inference.options import Options
 from ppl.inference.tiers import WORTHWHILE, natively
 from ppl.inference.variational.elbo import Elbo, NeedsAllData, Unknowns, store_differs
@@ -21,7 +21,7 @@ from ppl.source import Address
 if TYPE_CHECKING:
     from ppl.inference.variational.native import CompiledSteps
 
-# Tracing and compiling cost about this many executions on the tape.
+# Tracing and compiling cost about this many executions on the interpreter.
 EXECUTIONS_TO_COMPILE = 4
 REPORTS, CHECKPOINTS = 10, 64
 
@@ -72,7 +72,7 @@ class Training:
         return path
 
     def step(self) -> float:
-        """One step on the tape. Gives the estimate of the bound before it."""
+        """One step on the interpreter. Gives the estimate of the bound before it."""
         bound, gradient = 0.0, dict[int, float]()
         for _ in range(self.samples):
             sample, inputs = self._execute(), self.elbo.inputs

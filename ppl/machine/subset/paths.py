@@ -31,7 +31,7 @@ COMPILED = frozenset(
             point_masses positive supports truncated vectors""",
         "inference": """collect fingerprint methods metropolis nested options proposals rejection
             reuse trace weighing""",
-        "inference.exact": "enumeration frontiers merging search",
+        "inference.exact": "distinct_states enumeration frontiers search",
         "inference.mcmc": "chain general nested",
         "inference.tempering": "trace_chains trace_moves",
         "inference.smc": "conditional particles population",

@@ -48,7 +48,7 @@ def scatter(values: Floats, slots: Ints, count: int, source: Floats) -> None:
 
 @kernel
 def hidden_by_condition(tape: Tape, runs: Ints, count: int) -> bool:
-    """Whether a term is -inf. The general tier would stop there, and never meet a NaN after it."""
+    """Whether a term is -inf. The interpreter would stop there, and never meet a NaN after it."""
     for i in range(count):
         run = runs[i * RUN :]
         if run[WEIGHED] >= 0:

@@ -56,7 +56,7 @@ class Branching(Handler):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self.guard: Guard | None = None
-        # Each is NaN where the general tier would raise an error, if its guard holds.
+        # Each is NaN where the interpreter would raise an error, if its guard holds.
         self.checks: list[tuple[Guard | None, Real]] = []
         # Counts the choices and factors: all of them, and those that always happen.
         self.events = self.certain_events = 0

@@ -1,7 +1,7 @@
 """Lets alternative branches share a choice that they make at the same address.
 
 In `repeat(k, f)` with a random k, the first call of f is then one choice whatever k is, as it is on
-the general tier. With a copy for each k, a chain could hardly ever change k.
+the interpreter. With a copy for each k, a chain could hardly ever change k.
 """
 
 from __future__ import annotations

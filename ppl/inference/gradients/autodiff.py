@@ -1,4 +1,4 @@
-"""Gradients on the general tier: numbers that know their values, and how they were made."""
+"""Reverse-mode differentiation on the interpreter, by numbers that record how they were made."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ppl.maths.symbolic import SELECT, Formula, Op, Real
 _clock = count()
 
 
-class Taped(Formula):
+class Tracked(Formula):
     """Tests on it give plain booleans, so a program takes the branches that it would anyway."""
 
     __slots__ = ("args", "made", "op", "value")
@@ -27,8 +27,8 @@ class Taped(Formula):
     def apply(self, op: Op, args: tuple[Real, ...]) -> Real:
         if op is SELECT or (op.compound and op.partials is None):
             return op.evaluate(*args)
-        result = op.evaluate(*[arg.value if type(arg) is Taped else arg for arg in args])
-        return result if op.partials is None else Taped(result, op, args)
+        result = op.evaluate(*[arg.value if type(arg) is Tracked else arg for arg in args])
+        return result if op.partials is None else Tracked(result, op, args)
 
     def split(self, then: Callable[[Any], Any]) -> Any:
         return then(self.value)
@@ -40,21 +40,21 @@ class Taped(Formula):
         return self.value
 
 
-def slopes(result: Real, inputs: Sequence[Taped]) -> list[float]:
+def slopes(result: Real, inputs: Sequence[Tracked]) -> list[float]:
     """The derivative of a result by each input."""
-    found = {result: 1.0} if type(result) is Taped else {}
+    found = {result: 1.0} if type(result) is Tracked else {}
     waiting = list(found)
     while waiting:
         for arg in waiting.pop().args:
-            if type(arg) is Taped and arg not in found:
+            if type(arg) is Tracked and arg not in found:
                 found[arg] = 0.0
                 waiting.append(arg)
     for number in sorted(found, key=lambda number: -number.made):
         if number.op and number.op.partials and (adjoint := found[number]):
-            values = [arg.value if type(arg) is Taped else arg for arg in number.args]
+            values = [arg.value if type(arg) is Tracked else arg for arg in number.args]
             for arg, partial in zip(
                 number.args, number.op.partials(number.value, *values), strict=True
             ):
-                if partial is not None and type(arg) is Taped:
+                if partial is not None and type(arg) is Tracked:
                     found[arg] += chain_rule(adjoint, partial)
     return [found.get(number, 0.0) for number in inputs]
