@@ -15,6 +15,7 @@ from ppl.distributions.constraints import REFUSED, Constraint, Omissible, Range
 from ppl.distributions.constructors import add_constructor
 from ppl.distributions.supports import REALS, Integers, Support
 from ppl.errors import Error, suggestion
+from ppl.maths import linear
 from ppl.maths.functions import all_of, equal, exp, square, times, where
 from ppl.maths.symbolic import Formula, Op, Opaque, Real, Symbolic, Truth, Undecided
 from ppl.runtime.keys import key_of
@@ -116,11 +117,11 @@ class Distribution(Host):
 
     def mean(self) -> Value:
         """The expectation. By default, a sum over a finite support of numbers."""
-        return sum(times(p, x) for x, p in self._weighted_numbers("mean"))
+        return linear.total([times(p, x) for x, p in self._weighted_numbers("mean")])
 
     def variance(self) -> Value:
         weighted, mean = self._weighted_numbers("variance"), self.mean()
-        return sum(times(p, square(x - mean)) for x, p in weighted)
+        return linear.total([times(p, square(x - mean)) for x, p in weighted])
 
     def _weighted_numbers(self, wanted: str) -> list[tuple[Real, Real]]:
         if (outcomes := self.outcomes()) is None:

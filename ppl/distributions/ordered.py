@@ -21,6 +21,7 @@ from ppl.maths.functions import (
     times,
     where,
 )
+from ppl.maths.linear import total
 from ppl.maths.special import Tails, log1m_exp
 from ppl.maths.symbolic import Real, Truth
 from ppl.runtime.run import current
@@ -137,7 +138,7 @@ class Ordered(Distribution):
     def average(self, function: Callable[[Real], Real]) -> Real:
         """The expectation of a smooth function, by summing or by quadrature."""
         if not self.continuous:
-            return sum(times(exp(score), function(x)) for x, score in self.likely_counts())
+            return total([times(exp(score), function(x)) for x, score in self.likely_counts()])
         return self.quadrature(function, step=1 / 32, reach=4.375)
 
     def quadrature(self, function: Callable[[Real], Real], step: float, reach: float) -> Real:

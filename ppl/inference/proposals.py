@@ -58,7 +58,7 @@ class Proposals:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.tuning = False
-        self._drifts: dict[int, Drift] = {}
+        self.drifts: dict[int, Drift] = {}
 
     def propose(self, choice: Choice, position: int) -> Proposal:
         """A move for one of a choice's sites."""
@@ -85,11 +85,11 @@ class Proposals:
             proposal.drift.tune(accepted)
 
     def _drift(self, key: int, dist: Scalar) -> Drift:
-        drift = self._drifts.get(key)
+        drift = self.drifts.get(key)
         if drift is None:
             drift = Drift(first_width(dist))
             if self.tuning:
-                self._drifts[key] = drift
+                self.drifts[key] = drift
         return drift
 
     def _by_kernel(self, choice: Choice, site: Site) -> Proposal:

@@ -122,7 +122,7 @@ class Traces(Weighing):
         self.idle: set[int] = set()
         # Whether the next execution starts a chain, and so honours the option `init`.
         self.starting = False
-        self._places = Places()
+        self.places = Places()
         self._begin(self.empty, None)
 
     def extend(self, trace: Trace) -> Trace:
@@ -147,7 +147,7 @@ class Traces(Weighing):
         self._target, self._coordinate, self._redraws_later = site, coordinate, redraw
         value = self._choose(choice.before, choice.at, choice.dist, choice.options)
         new = self._run_on(choice.before.stack, value)
-        return new, self._density_change + new.likelihood - old.likelihood
+        return new, self.density_change + new.likelihood - old.likelihood
 
     def rerun(self, old: Trace) -> Trace:
         """Run the model from its start, keeping every site that it meets again."""
@@ -167,11 +167,11 @@ class Traces(Weighing):
         self.run.enter(start.state)
         self.last, self.weighed = start.last, start.weighed
         self.score, self.factors, self.movable = start.likelihood, start.factors, start.movable
-        self._places.forget_addresses()
+        self.places.forget_addresses()
         self._target = self._coordinate = None
         self._is_move = old is not None
         self._redraws_later = self._redraws = False
-        self._density_change: Real = 0.0
+        self.density_change: Real = 0.0
         # The old trace's choices from `start` on, the next one last. See `_counterpart`.
         self._later: list[Choice] = []
         self._later_by_place: dict[int, Choice] | None = None
@@ -197,7 +197,7 @@ class Traces(Weighing):
 
     def _choose(self, before: Trace, at: Address, dist: Any, options: Value) -> Value:
         choice = Choice(self.last, before, at, dist, options)
-        choice.place = self._places.of(at)
+        choice.place = self.places.of(at)
         old, is_idle = self._counterpart(choice.place), choice.place in self.idle
         if old is not None and is_idle and dist.proper:
             old = None
@@ -240,7 +240,7 @@ class Traces(Weighing):
         before = old.sites[position] if old is not None and position < len(old.sites) else None
         if before is not None and self._can_keep(before, dist, kernel):
             site = Site(dist, self.kept_coordinate(before), kernel)
-            self._density_change += site.density - before.density
+            self.density_change += site.density - before.density
         else:
             site = Site(dist, self.fresh_coordinate(choice, dist, kernel), kernel)
         if site.density == -inf:

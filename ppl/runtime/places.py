@@ -24,10 +24,6 @@ class Places:
             known = self._known[id(caller)] = self._after[self.of(caller)], caller
         return known[0].get(step) or self._add(known[0], step)
 
-    def again(self, place: int) -> int:
-        """The place of a further choice made at the same address."""
-        return self._after[place].get(None) or self._add(self._after[place], None)
-
     def _add(self, steps: dict[Hashable, int], step: Hashable) -> int:
         steps[step] = len(self._after)
         self._after.append({})

@@ -28,7 +28,7 @@ def _retuning(old: Metropolis) -> Metropolis:
     """A kernel that starts from another's widths, and is as quick to change them as a new one."""
     new = Metropolis(old.traces)
     new.proposals.tuning = True
-    new.proposals._drifts = {key: Drift(x.width) for key, x in old.proposals._drifts.items()}
+    new.proposals.drifts = {key: Drift(x.width) for key, x in old.proposals.drifts.items()}
     return new
 
 

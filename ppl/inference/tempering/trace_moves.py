@@ -103,7 +103,7 @@ class SketchedTraces(Traces):
 
     def __init__(self, run: Run, at: Address, model: Function, columns: Columns) -> None:
         super().__init__(run, at, model)
-        self.columns, self._places = columns, columns.places
+        self.columns, self.places = columns, columns.places
         # Where fresh sites come from, if not the prior, and how far kept ones move.
         self._given: dict[int, float] = {}
         self._sketch: Sketch | None = None
@@ -168,7 +168,7 @@ class SketchedTraces(Traces):
             return old
         finally:
             self._shifts, self.keeps_vectors = {}, True
-        log_ratio = self._density_change + power * (new.likelihood - old.likelihood)
+        log_ratio = self.density_change + power * (new.likelihood - old.likelihood)
         return new if -rng.exponential() < log_ratio else old
 
     def jump(self, old: Trace, sketches: list[Sketch]) -> tuple[Trace, float, float]:
