@@ -60,9 +60,10 @@ def error_of(source: str, done: Process) -> float:
         return 0 if answer == wanted else inf
     truth, tolerance = map(float, wanted.split("+-"))
     try:
-        return abs(float(answer) - truth) / tolerance
+        distance = abs(float(answer) - truth)
     except ValueError:
         return inf
+    return distance / tolerance if tolerance else inf if distance else 0
 
 
 def verdict(error: float) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ppl.distributions.base import Distribution, Outcomes, Scalar
 from ppl.distributions.supports import Support
 from ppl.maths import functions as maths
+from ppl.maths import linear
 from ppl.maths.functions import (
     LOG_2,
     exp,
@@ -21,7 +22,6 @@ from ppl.maths.functions import (
     times,
     where,
 )
-from ppl.maths.linear import total
 from ppl.maths.special import Tails, log1m_exp
 from ppl.maths.symbolic import Real, Truth
 from ppl.runtime.run import current
@@ -138,7 +138,9 @@ class Ordered(Distribution):
     def average(self, function: Callable[[Real], Real]) -> Real:
         """The expectation of a smooth function, by summing or by quadrature."""
         if not self.continuous:
-            return total([times(exp(score), function(x)) for x, score in self.likely_counts()])
+            return linear.total(
+                [times(exp(score), function(x)) for x, score in self.likely_counts()]
+            )
         return self.quadrature(function, step=1 / 32, reach=4.375)
 
     def quadrature(self, function: Callable[[Real], Real], step: float, reach: float) -> Real:
