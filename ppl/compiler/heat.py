@@ -27,8 +27,9 @@ TOP_LEVEL = "top"
 _SUSPENDABLE = ("calls", "members", "callbacks", "loops", "memory", "objects", "ordering")
 
 
-def ticker() -> Callable[[], bool]:
-    return cycle([False] * (CALLS_PER_REPORT - 1) + [True]).__next__
+def ticker(at_once: bool = False) -> Callable[[], bool]:
+    ticks = [False] * (CALLS_PER_REPORT - 1) + [True]
+    return cycle(ticks[::-1] if at_once else ticks).__next__
 
 
 def begin_call() -> None:

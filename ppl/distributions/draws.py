@@ -12,6 +12,7 @@ from ppl.distributions.observations import Observations
 from ppl.errors import Error
 from ppl.maths.symbolic import Formula
 from ppl.runtime.keys import key_of
+from ppl.runtime.late import UNSET
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, check_depth, keys_of
 
@@ -83,7 +84,7 @@ class Draws:
     def tally(self) -> list[tuple[Value, int]]:
         """Each distinct value with its count, in order of first appearance."""
         found: dict[Hashable, list[Value]] = {}
-        previous, entry = object(), list[Value]()
+        previous, entry = UNSET, list[Value]()
         for value in self.values:
             if value is not previous:
                 previous, entry = value, found.setdefault(key_of(value), [value, 0])

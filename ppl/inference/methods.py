@@ -102,6 +102,7 @@ def _by_method(run: Run, at: Address, model: Function, method: str, own: dict[st
     result = on_large_stack(infer) if run.depth == SAFE_LEVELS else infer()
     if run.depth == 0:
         warn_if_always_nan(run, at, result)
+        run.report_heat_soon()
     if hooks:
         report_draws(at, hooks, result)
     return result

@@ -190,6 +190,8 @@ class Run:
         self.call_began, self.call_allowed = 0, inf
         # Gives the session's machine, which is made when it is first wanted, or None.
         self.machine: Callable[[], Any] = lambda: None
+        # Most calls may be inside inferences, where nothing can move, so each asks for a report.
+        self.report_heat_soon: Callable[[], None] = lambda: None
         # How to take back what a trial has put in caches.
         self.undo: list[Callable[[], object]] | None = None
         # Whether `Math.exp` has rounded to 0 or Infinity since this was last cleared.
