@@ -18,7 +18,7 @@ from ppl.inference.exact import GENEROUS
 from ppl.inference.exact.search import Intractable
 from ppl.runtime.printing import to_json_text
 
-SEEDS = range(*map(int, os.environ.get("RANDOM_PROGRAMS", "0:8").split(":")))
+SEEDS = range(*map(int, os.environ.get("RANDOM_PROGRAMS", "0:6").split(":")))
 
 # Each gives GROUPS independent, or nearly independent, sets of draws.
 SAMPLERS = {

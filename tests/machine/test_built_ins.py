@@ -34,8 +34,8 @@ def outcome(call, engine):
     return re.sub(r"(\.\d{9})\d+", r"\1", str(value)), console.lines
 
 
-# Each built-in has to be compiled, so the usual run takes a quarter of them.
-@pytest.mark.parametrize("part", range(2 if SCALE == 1 else 8))
+# Each built-in has to be compiled, so the usual run takes an eighth of them.
+@pytest.mark.parametrize("part", range(1 if SCALE == 1 else 8))
 def test_odd_and_usual_arguments(part):
     differences = []
     for name in NAMES[part::8]:

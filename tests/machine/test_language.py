@@ -22,7 +22,8 @@ MODULES = [
 AS_WRITTEN = r"function|mem\(|cache\(|[A-Z0-9]|[\w(), ]*=>"
 for module in MODULES:
     for name, test in vars(import_module(module)).items():
-        if name.startswith("test_"):
+        # Exact digits are always written by Python.
+        if name.startswith("test_") and name != "test_numbers_as_text":
             globals()[f"{name}_in_{module.rpartition('test_')[2]}"] = test
 
 
