@@ -134,7 +134,7 @@ def test_a_small_grid_over_much_data_runs_natively():
           factor(sum(map(y => Gaussian({mu, sigma}).score(y), ys))); return sigma })""",
         console=console,
     )
-    assert console.notes[-1] == "enumeration ran on the machine"
+    assert console.notes == ["enumeration ran on the graph"]
     grid = np.arange(-20, 20) / 20
     scores = stats.norm.logpdf(np.sin(np.arange(300))[:, None, None], grid[:, None], 1.5 + grid)
     weights = np.exp(scores.sum(axis=0)).sum(axis=0)

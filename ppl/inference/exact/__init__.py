@@ -61,7 +61,7 @@ def exactly(
     def after_trial() -> Marginal:
         """Tracing a nested inference takes far longer than running it on the machine."""
         nonlocal quick
-        if run.extras.pop("suits a search", False) and run.machine():
+        if run.extras.pop("search was nested", False) and run.machine():
             quick = budget._replace(
                 executions=min(budget.executions, QUICK_SEARCH), check_after=BRIEF
             )

@@ -20,8 +20,6 @@ BRIEF = 500
 GENEROUS = Budget(executions=1e10, check_after=200_000, deepenings=1_500, depth=300_000)
 # What `Infer(model)` spends before it turns to sampling.
 FEASIBLE = Budget(executions=600_000, check_after=3_000, deepenings=150, depth=30_000)
-# If a trial covered this share of a search, the machine ends it sooner than it could be traced.
-NEARLY_DONE = 0.02
 # The share of the weight that maxExecutions may leave unexplored without a warning.
 NEGLIGIBLE = 0.05
 
@@ -35,7 +33,7 @@ def enumerate_all(
         return _finish(search, effects, report)
     finally:
         if not ON_MACHINE:
-            run.extras["suits a search"] = search.has_nested or search.covered > NEARLY_DONE
+            run.extras["search was nested"] = search.has_nested
 
 
 def _finish(search: Search, effects: int, report: Report | None) -> Marginal:

@@ -74,7 +74,7 @@ class Path(NamedTuple):
 @final
 class Search(Weighing):
     executions: int
-    covered: float
+    _covered: float
     _deepest: int
     _walked: int
 
@@ -98,7 +98,7 @@ class Search(Weighing):
         self.totals: Totals = {}
         self.failures = Failures()
         self.executions, self.has_nested = 0, False
-        self.covered = 0.0
+        self._covered = 0.0
         self._deepest = self._deepenings = self._walked = self._resident = 0
 
     def note_inference(self) -> None:
@@ -128,7 +128,7 @@ class Search(Weighing):
                     due += min(due, 200_000)
                     self._check_size()
                     if report is not None:
-                        report(int(PARTS * max(self.covered, self.executions / limit)))
+                        report(int(PARTS * max(self._covered, self.executions / limit)))
         return not self.frontier.size()
 
     def _follow(self, path: Path) -> None:
@@ -148,7 +148,7 @@ class Search(Weighing):
             record(self.totals, run.outliving(result), self.score)
             self._walked += fork.depth
         self.executions += 1
-        self.covered += fork.share
+        self._covered += fork.share
         if fork.depth > self._deepest:
             self._deepest, self._deepenings = fork.depth, self._deepenings + 1
             if self._deepenings > self.budget.deepenings and not self.bounded:
@@ -189,7 +189,7 @@ class Search(Weighing):
         return depth > self.budget.depth
 
     def expected_executions(self) -> float:
-        return self.executions / self.covered if self.covered else inf
+        return self.executions / self._covered if self._covered else inf
 
     def _check_size(self) -> None:
         seen_enough = max(self.executions, self._walked // TYPICAL_DEPTH) >= self.budget.check_after
