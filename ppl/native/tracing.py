@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import nan
+
 import numpy as np
 
 from ppl.maths.symbolic import Real
@@ -15,10 +17,13 @@ from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
-# Where a chain's recursion is cut off. Independent draws are as quick on the machine.
-CUT_DEPTH = 28
-# None of this many draws from the prior may reach a cut.
-PRIOR_DRAWS = 20_000
+# Where a recursion is cut off. It goes past the first only if most executions are long, and only
+# for independent draws: a chain would spend its moves on unused choices.
+DEPTHS = (28, 84, 252)
+# Chains that gain from a cut need under a thousand cases, so one that cannot is soon found out.
+CASES_OF_A_CUT_CHAIN = 3_000
+# None of this many draws from the prior may reach a cut. Fewer show how long executions are.
+PRIOR_DRAWS, FEWER_DRAWS = 20_000, 2_000
 
 
 def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool = False) -> Graph:
@@ -26,12 +31,15 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
 
     If one does go there, that is a fault, and the machine runs the model.
     """
-    cut_depth, defers, fuses, wasted = 0, True, None, 0
+    depths = [0, *DEPTHS[: None if mode == "draws" else 1]]
+    defers, fuses, wasted = True, None, 0
     kind = RowTracer if mode == "NUTS" else Tracer
     while True:
         tracer = kind(run, mode, refuse_guides)
-        tracer.cut_depth, tracer.defers, tracer.merger.fuses = cut_depth, defers, fuses
+        tracer.cut_depth, tracer.defers, tracer.merger.fuses = depths[0], defers, fuses
         tracer.wasted = wasted
+        if depths[0] and mode != "draws":
+            tracer.free_cases = CASES_OF_A_CUT_CHAIN
         try:
             graph = tracer.trace_once(at, model)
         except Crowded:
@@ -41,14 +49,16 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
         except Needed:
             defers = False
         except GiveUp as reason:
-            if isinstance(reason, Unbounded) and not cut_depth and mode != "draws":
-                cut_depth = CUT_DEPTH
+            if isinstance(reason, Unbounded) and not depths[0]:
+                del depths[0]
             elif fuses:
                 fuses, wasted = False, tracer.work
             else:
                 raise
         else:
-            break
+            if len(depths) == 1 or not _goes_deeper(tracer):
+                break
+            del depths[0]
     # Past a cut the factors are meaningless, so only the prior can tell what lies there.
     if graph.factors and _share_failing(tracer.cutoffs, PRIOR_DRAWS):
         raise GiveUp("its structure has no small bound")
@@ -57,6 +67,11 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
 
         return summed_out(graph)
     return graph
+
+
+def _goes_deeper(tracer: Tracer) -> bool:
+    share = _share_failing([(guard, nan) for guard in tracer.deep], FEWER_DRAWS)
+    return share > (0.5 if tracer.cut_depth == DEPTHS[0] else 0.0)
 
 
 def _share_failing(checks: list[tuple[Guard | None, Real]], draws: int) -> float:

@@ -56,9 +56,9 @@ def test_a_filter_that_only_the_result_reads_is_put_off():
     assert_means(infer("method: 'MCMC', samples: 8000", body, "auto"), {"value": 15.5})
 
 
-def test_a_long_recursion_is_not_cut_off():
+def test_a_long_recursion_is_cut_off_further_down():
     body = "var go = t => t > 60 ? -1 : 1 + go(t + exponential(1)); return go(0)"
-    marginal = evaluate(f"Infer({{method: 'forward', samples: 20000}}, () => {{ {body} }})")
+    marginal = infer("method: 'forward', samples: 20000", body, "auto")
     assert_means(marginal, {"value": 60})
     assert marginal.variance() == pytest.approx(60, abs=LIMIT * 60 * sqrt(2 / 20000))
 

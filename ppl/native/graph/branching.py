@@ -18,11 +18,9 @@ from ppl.runtime.values import Value
 MAX_EVENTS = 3_000_000
 # Unbounded structure shows as guards that nest without end, or as cases far outnumbering choices.
 FREE_CASES, CASES_PER_EVENT = 20_000, 200
-# A model that gains from a cut needs under a thousand, so one that cannot is soon found out.
-FREE_CASES_IF_CUT = 3_000
 # In a recursion that is cut off, a draw this share of the way down is already a fault, because a
-# condition may hide the draws at the cut itself.
-NEAR_THE_CUT = 0.8
+# condition may hide the draws at the cut itself. One that far down calls for a deeper cut.
+NEAR_THE_CUT, WELL_DOWN = 0.8, 0.6
 
 
 class Guard:
@@ -51,7 +49,7 @@ def holds(guard: Guard | None) -> Truth:
 
 
 class Branching(Handler):
-    max_guard_depth = 100
+    max_guard_depth, free_cases = 100, FREE_CASES
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -62,6 +60,7 @@ class Branching(Handler):
         self.events = self.certain_events = 0
         # Where to cut off a recursion that goes on along one way, or 0. Counts are then cut too.
         self.cut_depth = 0
+        self.deep: list[Guard | None] = []
         self.merger = Merger(fuses=False)
         # Each is NaN where an execution reaches a cut, if its guard holds.
         self.cutoffs: list[tuple[Guard | None, Real]] = []
@@ -130,8 +129,7 @@ class Branching(Handler):
     def split(self, cases: Cases, then: Callable[[Value], Value]) -> Value:
         self._cases += len(cases)
         depth = self.guard.depth if self.guard else 0
-        free = FREE_CASES_IF_CUT if self.cut_depth else FREE_CASES
-        if self.work > free + CASES_PER_EVENT * self.certain_events:
+        if self.work > self.free_cases + CASES_PER_EVENT * self.certain_events:
             raise GiveUp("its structure has no small bound")
         if depth > self.max_guard_depth and not self.cut_depth:
             raise Unbounded("its structure has no small bound")
@@ -157,6 +155,8 @@ class Branching(Handler):
 
     def _mind_the_cut(self, depth: int) -> None:
         self.fail_if(depth == int(NEAR_THE_CUT * self.cut_depth))
+        if depth == int(WELL_DOWN * self.cut_depth):
+            self.deep.append(self.guard)
         if depth >= self.cut_depth:
             self.cutoffs.append((self.guard, nan))
             self._cuts += 1
