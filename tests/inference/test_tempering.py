@@ -206,3 +206,16 @@ def test_metropolis_starts_beyond_the_prior_and_passes_over_overflow(body, mean)
     fit, notes = quietly("Infer({method: 'MCMC'}, %s)", body)
     assert "ran on the graph" in notes
     assert_means(fit, {"value": mean})
+
+
+def test_a_recursion_does_not_hide_a_rare_branch_from_scouts():
+    posterior = evaluate(
+        """Infer(function() {
+          var wait = () => flip(0.9) ? 1 + wait() : 0;
+          factor(wait() >= 0 ? 0 : -1);
+          var forged = flip(1e-6), drift = gaussian(0, 0.001);
+          observe(Gaussian(forged ? {mu: 0.5, sigma: 1e-6} : {mu: drift, sigma: 1}), 0.5);
+          return forged })"""
+    )
+    # The prior odds and the narrow density cancel, which leaves 1 against exp(-1 / 8).
+    assert_means(posterior, {"value": 1 / (1 + np.exp(-1 / 8))})

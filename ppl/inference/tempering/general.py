@@ -34,6 +34,7 @@ class TraceTerrain:
         self.engine, self.run, self.at, self.model = engine, run, at, model
         self.party = engine.call(Party, run, at, model)
         self.rng = np.random.default_rng(run.rng.spawn())
+        self._always_made = np.ones(COLUMNS, bool)
 
     @property
     def sweep_cost(self) -> float:
@@ -42,8 +43,12 @@ class TraceTerrain:
 
     @property
     def switches(self) -> dict[int, Sequence[float]]:
-        """With no graph to say which bear on most, they are the first finite choices."""
+        """With no graph to say which bear on most, they are the first finite choices.
+
+        Those that every execution makes go first, or a recursion's could crowd them out.
+        """
         few = [(x, high) for x, high in self.party.columns.highest.items() if high < MOST_BRANCHES]
+        few.sort(key=lambda switch: not self._always_made[switch[0]])
         return {column: np.arange(high + 1).tolist() for column, high in few[:MOST_SWITCHES]}
 
     def flat_prior(self) -> Address:
@@ -57,7 +62,9 @@ class TraceTerrain:
         return GeneralSampler(self.run, self.at, self.model, chains, threaded=False)
 
     def visited(self) -> Mode:
-        return Mode(*_tabulate(self.party.visited()), self.size)
+        states, heights = _tabulate(self.party.visited())
+        self._always_made = ~np.isnan(states).any(axis=0)
+        return Mode(states, heights, self.size)
 
     def draw(self, tries: int) -> np.ndarray:
         return _tabulate([self.party.draw()])[0][0]
