@@ -144,7 +144,7 @@ SECTIONS = {
     ),
     "mh-step": (
         mh_step,
-        "A native MH step on a mixture",
+        "An MH step on the graph, for a mixture",
         ("Points", "Step (ns)", "Outside sampling (s)", "Memory (MB)"),
     ),
     "regression": (
