@@ -19,7 +19,7 @@ print(time.process_time() - started)
 # Prints the CPU seconds from the end of the first program to the first iteration of the second.
 PPL = """
 import os, sys, time, ppl
-from ppl.inference.gradients.native import NutsChain
+from ppl.inference.gradients.graph_chains import NutsChain
 
 def report(*_):
     print(time.process_time() - started, flush=True)

@@ -5,12 +5,12 @@ import pytest
 from helpers import Recorder, evaluate
 
 from ppl.inference.gradients.compiled import gradients_at
-from ppl.inference.mcmc.native import NativeSampler
+from ppl.inference.mcmc.graph_chains import GraphSampler
 
 
 def first_draw(body, prelude="", **data):
     """A fit of one draw from the graph, and its sampler."""
-    samplers, make, console = [], NativeSampler.__init__, Recorder()
+    samplers, make, console = [], GraphSampler.__init__, Recorder()
 
     def noting(sampler, *args):
         make(sampler, *args)
@@ -18,7 +18,7 @@ def first_draw(body, prelude="", **data):
 
     options = "method: 'MCMC', kernel: {NUTS: {maxDepth: 1}}, chains: 1, samples: 1, burn: 0"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(NativeSampler, "__init__", noting)
+        patch.setattr(GraphSampler, "__init__", noting)
         text = f"{prelude}; Infer({{{options}}}, () => {{ {body} }})"
         fit = evaluate(text, console=console, **data)
     assert console.notes == ["NUTS ran on the graph"]

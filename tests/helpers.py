@@ -12,7 +12,7 @@ from ppl.runtime.console import Console
 from ppl.runtime.run import GiveUp
 from ppl.source import Source
 
-TIERS = ["general", "auto"]
+ENGINES = ["general", "auto"]
 
 
 class Recorder(Console):

@@ -24,7 +24,7 @@ MAX_NESTING = 10_000
 
 # Each module has OPTIONS, the names that it takes, and infer(run, at, model, options).
 METHODS = {
-    "defaultInfer": "default",
+    "defaultInfer": "planner.default",
     "enumerate": "exact",
     "forward": "forward",
     "rejection": "rejection",

@@ -10,8 +10,8 @@ from ppl.inference.collect import gather
 from ppl.inference.exact.enumeration import FEASIBLE, enumerate_all, enumerate_in_order, is_in_order
 from ppl.inference.exact.search import Intractable
 from ppl.inference.mcmc.chain import Settings
-from ppl.inference.mcmc.general import metropolis_walker, warm_up_length
 from ppl.inference.mcmc.nested import judge_nested
+from ppl.inference.mcmc.trace_chains import metropolis_walker, warm_up_length
 from ppl.inference.options import Options
 from ppl.inference.rejection import Forward, Rejection
 from ppl.inference.smc.conditional import particle_gibbs

@@ -10,7 +10,7 @@ from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
 from ppl.inference.collect import Collector, gather, marginal_of
 from ppl.inference.options import Options
-from ppl.inference.tiers import Engine, run_job
+from ppl.inference.planner.engines import Engine, run_job
 from ppl.inference.weighing import MAX_FUTILE_STEPS, Failures, Weighing
 from ppl.maths.symbolic import Real
 from ppl.runtime.engine import Report

@@ -2,7 +2,7 @@ from math import exp, log, sqrt
 
 import numpy as np
 import pytest
-from helpers import TIERS, Recorder, evaluate, failure, output
+from helpers import ENGINES, Recorder, evaluate, failure, output
 from scipy import stats
 
 from ppl.analysis.calibration import uniformity
@@ -70,7 +70,7 @@ def test_replicas_keep_the_type_of_the_data():
     assert repr(evaluate(text, words=True)) == "[True, 1.0, ['a']]"
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_posterior_replicas_and_own_statistics(engine):
     text = """
     var posterior = Infer({method: 'MCMC', samples: 4000, lag: 2}, model);
@@ -88,7 +88,7 @@ def test_a_check_prints_as_a_table():
     assert lines[2].split()[:2] == ["mean", "0.65"]
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_loo_matches_leaving_each_observation_out(engine):
     text = "loo(Infer({method: 'MCMC', samples: 4000, lag: 3}, model))"
     result = evaluate(NORMAL + text, engine=engine, ys=YS)
@@ -119,7 +119,7 @@ def test_loo_warns_of_an_observation_that_decides_the_posterior():
     assert "1 of 2 observations (at 1)" in console.warnings[-1]
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_calibration_passes_right_inference(engine):
     console = Recorder()
     text = "calibrate(model, {simulations: 60, method: 'MCMC', samples: 400}).mu"
@@ -144,7 +144,7 @@ def test_calibration_catches_a_chain_that_has_not_arrived():
     assert "miscalibrated" in console.warnings[-1]
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("options", ["method: 'enumerate'", "method: 'MCMC', samples: 300"])
 def test_calibration_replaces_data_across_branches_but_not_in_nested_inference(engine, options):
     text = """

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
-from helpers import TIERS, Recorder, evaluate, failure
+from helpers import ENGINES, Recorder, evaluate, failure
 from scipy import optimize, stats
 
 from ppl.analysis.loo import leave_out, tail_length
@@ -125,7 +125,7 @@ def test_an_observation_that_decides_the_posterior_is_refitted(fit):
     assert exact["pointwise"][1] == pytest.approx(HELD_OUT, abs=4 * 7.5 / np.sqrt(10_000))
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_an_enumerated_model_is_refitted_exactly(engine):
     grid = "var grid = _.range(-5, 5, 0.05), ps = grid.map(x => Math.exp(-x * x / 2));"
     model = DECIDED.replace("PRIOR", "categorical(ps, grid)")
@@ -133,7 +133,7 @@ def test_an_enumerated_model_is_refitted_exactly(engine):
     assert result["pointwise"][1] == pytest.approx(HELD_OUT)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("more", "warns"), [("factor(-5 * a)", True), ("condition(a < 9)", False), ("", False)]
 )

@@ -2,7 +2,7 @@ from math import exp, pi, sqrt
 
 import numpy as np
 import pytest
-from helpers import TIERS
+from helpers import ENGINES
 from pytest import approx
 
 import ppl
@@ -50,7 +50,7 @@ def test_primitive_distributions():
     assert ppl.run("Dirichlet({alpha: Vector([2, 1])})").prob(np.array([0.25, 0.75])) == approx(0.5)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_draws_take_the_shape_of_the_value(engine):
     d = forward("({x: gaussian(3, 1), b: [flip(), flip(1)], m: Matrix([[1, 2, 3]])})", engine)
     draws = d.draws
@@ -63,7 +63,7 @@ def test_draws_take_the_shape_of_the_value(engine):
     assert d.summary()["x"]["mean"] == approx(draws["x"].mean())
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_draws_that_are_not_a_table_of_numbers_lose_nothing(engine):
     assert {len(x) for x in forward("flip(0.99) ? [1] : [1, 2]", engine).draws} == {1, 2}
     assert {len(x) for x in forward("flip(0.99) ? {a: 1} : {a: 1, b: 2}", engine).draws} == {1, 2}

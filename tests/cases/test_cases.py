@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import pytest
-from helpers import TIERS, Recorder, evaluate
+from helpers import ENGINES, Recorder, evaluate
 
 from ppl.errors import Error
 from ppl.runtime.printing import show
@@ -25,7 +25,7 @@ def read(path):
 CASES = [
     pytest.param(path, engine, id=f"{path.stem}-{engine}")
     for path in sorted(HERE.rglob("*.ppl"))
-    for engine in (TIERS if "Infer" in read(path) and path.parent == HERE else ["auto"])
+    for engine in (ENGINES if "Infer" in read(path) and path.parent == HERE else ["auto"])
 ]
 
 

@@ -1,7 +1,7 @@
 """Programs that JavaScript would run to a wrong answer, or stop with no explanation."""
 
 import pytest
-from helpers import TIERS, evaluate, failure
+from helpers import ENGINES, evaluate, failure
 
 PRELUDE = "var d = Bernoulli({p: 0.5}), coin = () => flip(), fair = mem(flip);\n"
 
@@ -77,9 +77,9 @@ FAULTY_LINES = {
     "options", ["method: 'MCMC', samples: 3e4", "method: 'SMC', particles: 3e4"]
 )
 @pytest.mark.parametrize(("line", "words"), FAULTY_LINES.items())
-def test_both_tiers_name_the_same_fault(options, line, words):
+def test_all_engines_name_the_same_fault(options, line, words):
     program = f"Infer({{{options}}}, () => {{\nvar m = gaussian(0, 1);\n{line};\nm }})"
-    general, native = (failure(program, engine=engine) for engine in TIERS)
+    general, native = (failure(program, engine=engine) for engine in ENGINES)
     assert general.span.position == native.span.position == (3, 1)
     assert words in general.message
     assert general.message == native.message

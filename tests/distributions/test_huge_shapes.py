@@ -3,7 +3,7 @@
 from math import log, pi, sqrt
 
 import pytest
-from helpers import TIERS, evaluate
+from helpers import ENGINES, evaluate
 
 
 def gaussian(z, sd):
@@ -32,7 +32,7 @@ def test_one_huge_shape_and_the_edges():
     assert evaluate("Gamma({shape: 1e15, scale: 1}).score(0)") == -float("inf")
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_nuts_follows_a_shape_that_is_huge(engine):
     """A datum at the mean has a likelihood of sqrt(shape), which moves log(shape) by 1/2."""
     mean, error = evaluate(

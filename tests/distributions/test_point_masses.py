@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from distribution_cases import NUMBERS, is_discrete
-from helpers import TIERS, evaluate, failure
+from helpers import ENGINES, evaluate, failure
 from monte_carlo import assert_means, infer
 from scipy import special, stats
 
@@ -102,7 +102,7 @@ LIKELIHOODS = {
 
 
 @pytest.mark.parametrize("name", LIKELIHOODS)
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_posteriors_under_nuts(name, engine):
     code, log_likelihood = LIKELIHOODS[name]
     truth = special.softmax(log_likelihood + stats.norm.logpdf(GRID)) @ GRID
@@ -111,7 +111,7 @@ def test_posteriors_under_nuts(name, engine):
     assert_means(posterior, {"value": truth}, sharpness=0.15)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_a_censored_choice_sits_on_its_bound(engine):
     body = f"var x = censored({NORMAL}, 0); factor(x === 0 ? 1 : 0); return x === 0"
     share = stats.norm(1, 2).cdf(0)
@@ -119,7 +119,7 @@ def test_a_censored_choice_sits_on_its_bound(engine):
     assert_means(infer("method: 'MCMC', samples: 4000", body, engine), {"value": truth})
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_enumeration(engine):
     model = "() => zeroInflated(0.5, Censored({dist: Binomial({p: 0.5, n: 3}), upper: 2}))"
     found = evaluate(f"map(Enumerate({model}).score, [0, 1, 2])", engine=engine)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import TIERS, Recorder, evaluate, failure
+from helpers import ENGINES, Recorder, evaluate, failure
 from known_posteriors import SMOOTH
 from monte_carlo import assert_means, infer
 from scipy import stats
@@ -22,7 +22,12 @@ METHODS = {
     "rejuvenation": ("method: 'SMC', rejuvSteps: 3, particles: ", None),
     "PMCMC": ("method: 'PMCMC', sweeps: 3, particles: ", None),
 }
-RUNS = [(name, tier) for name in METHODS for tier in TIERS if tier == "general" or METHODS[name][1]]
+RUNS = [
+    (name, engine)
+    for name in METHODS
+    for engine in ENGINES
+    if engine == "general" or METHODS[name][1]
+]
 
 
 def run(method, engine, seed=1):
@@ -58,15 +63,15 @@ def test_the_seed_decides_the_draws(method, engine):
         "var k = randomInteger(3); factor(-sample(Infer(() => { condition(k > 0); flip() + 0 })))",
     ],
 )
-def test_both_tiers_give_the_same_error(method, body):
+def test_all_engines_give_the_same_error(method, body):
     options, size = METHODS[method]
     text = f"Infer({{{options}{size}}}, () => {{\n{body} }})"
-    general, native = (str(failure(text, engine=engine)).split("got")[0] for engine in TIERS)
+    general, native = (str(failure(text, engine=engine)).split("got")[0] for engine in ENGINES)
     assert native == general
     assert native.startswith("test.ppl:2:")
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_rejection_under_a_bound(engine):
     body = """var x = gaussian(0, 1); observe(Gaussian({mu: x, sigma: 0.2}), 1); factor(3);
         return {x, square: (x - 25 / 26) ** 2}"""
@@ -146,7 +151,7 @@ def warnings(options, body, engine="auto"):
     return " ".join(console.warnings)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("result", ["x", "gaussian(x, 1)"])
 def test_a_stuck_chain_warns_even_if_fresh_draws_hide_it(result, engine):
     body = """var x = sample(Gaussian({mu: 0, sigma: 1}),
@@ -164,7 +169,7 @@ def test_divergences_warn():
     assert "diverged" in warnings("kernel: {NUTS: {targetAccept: 0.6}}, samples: 500", body)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("name", ["normal mean", "gamma and poisson"])
 def test_a_healthy_chain_says_nothing(name, engine):
     assert warnings("samples: 2000", SMOOTH[name][0], engine) == ""

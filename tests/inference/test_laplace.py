@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import TIERS, Recorder, evaluate, failure
+from helpers import ENGINES, Recorder, evaluate, failure
 
 GAMING = Path(__file__).parents[2] / "examples/data/gaming.csv"
 
@@ -11,7 +11,7 @@ def laplace(body, **settings):
     return evaluate(f"Infer({{method: 'laplace'}}, function() {{ {body} }})", **settings)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("unit", [1.0, 1e6, 1e-6])
 def test_poisson_regression_matches_glm_in_any_units(engine, unit):
     rows = (np.loadtxt(GAMING, delimiter=",", skiprows=1) * [1, 1, unit]).tolist()
@@ -51,7 +51,7 @@ def test_a_number_gives_the_classical_gaussian(body, mu, sigma):
     assert (fit.mu, fit.sigma) == pytest.approx((mu, sigma), rel=1e-4)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("more", ["", ", next: gaussian(mu, sigma), high: flip()"])
 def test_a_record_is_sampled_and_predictions_leave_the_mode_alone(engine, more):
     data = np.random.default_rng(0).normal(500, 30, 40)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import TIERS, evaluate, failure
+from helpers import ENGINES, evaluate, failure
 from known_posteriors import AWKWARD, MIXED, POISSON_NUMBER_OF_TERMS, SMOOTH, share
 from monte_carlo import assert_means, infer
 from scipy import stats
@@ -16,7 +16,7 @@ def column(marginal, name="x"):
     return marginal.draws.columns[name]
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("name", MODELS)
 def test_known_posterior(name, engine):
     body, truth = MODELS[name]
@@ -47,7 +47,7 @@ def test_remembered_executions_of_different_sizes():
     assert_means(infer("method: 'MCMC', samples: 60000", body, "general"), truth)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_an_unwarmed_chain_walks_in_from_its_init(engine):
     body = """var driftKernel = x => Gaussian({mu: x, sigma: 0.5});
         return {x: sample(Gaussian({mu: 0, sigma: 1}), {driftKernel, init: 40})}"""
@@ -57,7 +57,7 @@ def test_an_unwarmed_chain_walks_in_from_its_init(engine):
     assert np.abs(column(infer(options + "1000", body, engine))).max() < 5
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("dist", ["Gamma({shape: 2, scale: 1})", "Poisson({mu: 2})"])
 def test_an_impossible_init_is_refused(dist, engine):
     text = (
@@ -66,21 +66,21 @@ def test_an_impossible_init_is_refused(dist, engine):
     assert "init is" in failure(text, engine=engine).message
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_a_flat_prior_in_a_branch_is_refused(engine):
     body = "var x = flip() ? sample(ImproperUniform()) : 0; factor(-x * x)"
     error = failure(f"Infer({{method: 'MCMC'}}, () => {{ {body} }})", engine=engine)
     assert "flat prior" in error.message
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_lag_keeps_every_nth_state(engine):
     every = infer("method: 'MCMC', samples: 300, burn: 50", NORMAL_MEAN, engine)
     thinned = infer("method: 'MCMC', samples: 100, burn: 50, lag: 2", NORMAL_MEAN, engine)
     assert column(thinned).tolist() == column(every)[2::3].tolist()
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_chains_are_separate(engine):
     marginal = infer("method: 'MCMC', samples: 2000, chains: 3", NORMAL_MEAN, engine)
     correlations = np.corrcoef(column(marginal).reshape(3, 2000))
@@ -88,7 +88,7 @@ def test_chains_are_separate(engine):
     assert_means(marginal, SMOOTH["normal mean"][1])
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_only_map_gives_the_mode(engine):
     marginal = infer("method: 'MCMC', samples: 3000, onlyMAP: true", NORMAL_MEAN, engine)
     assert column(marginal).tolist() == [pytest.approx(2.6, abs=0.02)]

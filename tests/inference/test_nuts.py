@@ -45,7 +45,7 @@ def test_known_posterior(name):
 
 
 @pytest.mark.parametrize("name", ["beta and binomial", "mixture"])
-def test_on_the_general_tier(name):
+def test_on_the_interpreter(name):
     body, truth = MODELS[name]
     assert_means(infer(NUTS + "samples: 800, burn: 100", body, "general"), truth, sharpness=0.15)
 

@@ -4,7 +4,7 @@ from math import cbrt, sqrt
 
 import numpy as np
 import pytest
-from helpers import TIERS, Recorder, evaluate, failure
+from helpers import ENGINES, Recorder, evaluate, failure
 from known_posteriors import expected
 from monte_carlo import assert_means
 from scipy.stats import lognorm, multivariate_normal
@@ -22,7 +22,7 @@ def quietly(body, options="", engine="auto"):
     return fit
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     "zero",
     [
@@ -79,10 +79,10 @@ def test_divergences_lead_to_smaller_steps():
     assert_means(tuned, {"v": 0.0}, sharpness=0.1)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_scores_are_those_of_the_draws_kept_after_retuning(monkeypatch, engine):
     monkeypatch.setattr("ppl.inference.gradients.review.HARMLESS_SHARE", -1.0)
-    monkeypatch.setattr("ppl.inference.mcmc.native.MOST_STATES", 50)
+    monkeypatch.setattr("ppl.inference.mcmc.graph_chains.MOST_STATES", 50)
     body = "var x = gaussian(0, 1); factor(x); return {x}"
     draws = quietly(body, "samples: 100, burn: 40, chains: 1, lag: 1", engine).draws
     assert draws.count == len(draws.divergent) == 100

@@ -118,7 +118,7 @@ def test_merging_and_every_strategy_agree(seed, monkeypatch):
     assert exact(model, f"{{method: 'enumerate', strategy: '{other}'}}") == pytest.approx(plain)
 
 
-def test_most_random_programs_reach_the_native_tier():
+def test_most_random_programs_reach_the_graph():
     console = Recorder()
     for seed in range(12):
         evaluate(

@@ -57,7 +57,7 @@ def test_an_unbounded_model_is_cut_off_only_where_it_never_goes(count, prior):
     assert_mean(native(f"Infer({{method: 'MCMC', samples: 100000}}, {model})").draws, truth)
 
 
-def test_a_posterior_beyond_the_cut_goes_to_the_general_tier():
+def test_a_posterior_beyond_the_cut_leaves_the_graph():
     posterior = evaluate("""Infer({method: 'MCMC', samples: 4000}, () => {
       var n = mapN(i => i, poisson(3)).length;
       observe(Gaussian({mu: n, sigma: .3}), 50);

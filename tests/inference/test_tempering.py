@@ -4,7 +4,7 @@ from math import log, sqrt
 
 import numpy as np
 import pytest
-from helpers import TIERS, Recorder, evaluate, failure
+from helpers import ENGINES, Recorder, evaluate, failure
 from monte_carlo import assert_means
 from scipy import stats
 from scipy.special import betaln, expit
@@ -37,7 +37,7 @@ def without_scouts(monkeypatch):
     monkeypatch.setattr(Scouts, "explore", lambda self: [])
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("body", "chance", "evidence"),
     [(ROOTS, ROOTS_CHANCE, ROOTS_EVIDENCE), (SHIFT, SHIFT_CHANCE, SHIFT_EVIDENCE)],
@@ -49,7 +49,7 @@ def test_tempering_weighs_modes(body, chance, evidence, engine):
     assert fit.field("normalizationConstant") == pytest.approx(evidence, abs=0.15)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_the_ladder_alone_weighs_modes(engine, without_scouts):
     body = ROOTS.replace("0.002", "0.02")
     fit, _ = quietly("Infer({method: 'tempering', samples: 400}, %s)", body, engine)
@@ -57,7 +57,7 @@ def test_the_ladder_alone_weighs_modes(engine, without_scouts):
     assert fit.diagnostics["roundTrips"] > 50
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("body", "chance"),
     [
@@ -128,7 +128,7 @@ def assert_evidence(body, truth, engine="auto"):
     assert abs(found["logEvidence"] - truth) < 4 * found["se"]
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_evidence(engine):
     assert_evidence(SHIFT, SHIFT_EVIDENCE, engine)
 
@@ -165,7 +165,7 @@ def test_evidence_is_exact_where_it_can_be():
     assert found == {"logEvidence": pytest.approx(log(0.65)), "se": 0}
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_evidence_needs_proper_priors(engine):
     text = "evidence(() =>\n observe(Gaussian({mu: sample(ImproperUniform()), sigma: 1}), 0))"
     error = failure(text, engine=engine)

@@ -4,7 +4,7 @@ from math import exp, log, pi
 
 import numpy as np
 import pytest
-from helpers import TIERS, Recorder, evaluate, failure
+from helpers import ENGINES, Recorder, evaluate, failure
 
 DRAWS = 2000
 DATA = np.random.default_rng(0).normal(2, 1, 8).tolist()
@@ -33,7 +33,7 @@ def assert_chance(column, p):
     assert column.mean() == pytest.approx(p, abs=6 * (p * (1 - p) / DRAWS) ** 0.5)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("reparam", ["true", "false"])
 @pytest.mark.parametrize(
     "guide", ["undefined", "() => Gaussian({mu: param(), sigma: Math.exp(param())})"]
@@ -47,7 +47,7 @@ def test_a_gaussian_mean(engine, reparam, guide):
     assert_gaussian(fit(body, engine, options)["value"], MEAN, SD)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_a_positive_choice_is_weighed_with_its_jacobian(engine):
     body = """var x = sample(LogNormal({mu: 0, sigma: 1}));
       observe(Gaussian({mu: Math.log(x), sigma: 1}), 2);
@@ -55,7 +55,7 @@ def test_a_positive_choice_is_weighed_with_its_jacobian(engine):
     assert_gaussian(fit(body, engine)["value"], 1, 0.5**0.5)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_discrete_choices_in_branches_and_plates(engine):
     body = """var a = categorical([0.2, 0, 0.8], ['x', 'never', 'y']);
       if (a === 'x') { factor(flip(0.3) ? 2 : 0); }
@@ -72,7 +72,7 @@ def test_discrete_choices_in_branches_and_plates(engine):
     assert_chance(columns["c"], 1 / (1 + exp(-1)))
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("batch", ["undefined", "1"])
 def test_items_that_share_a_choice_all_weigh_on_it(engine, batch):
     body = f"""var z = mem(() => flip());
@@ -81,7 +81,7 @@ def test_items_that_share_a_choice_all_weigh_on_it(engine, batch):
     assert_chance(fit(body, engine, ADAM)["value"], 1 / (1 + exp(-1)))
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_a_choice_pays_for_the_mem_entry_that_it_causes(engine):
     body = """var costly = mem(() => factor(-2));
       if (flip(1e-9)) { costly(); }
@@ -92,7 +92,7 @@ def test_a_choice_pays_for_the_mem_entry_that_it_causes(engine):
     assert_chance(fit(body, engine, options)["value"], 1 / (1 + exp(2)))
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("rows", "datum"),
     [
@@ -110,7 +110,7 @@ def test_mini_batches_are_scaled_up(engine, rows, datum):
     assert_gaussian(fit(body, engine)["value"], MEAN, SD, errors=8)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_items_of_a_mini_batch_keep_their_own_guides(engine):
     body = """var found = mapData({data: [-4, 4], batchSize: 1}, function(y) {
         var x = gaussian(0, 1);
@@ -177,12 +177,12 @@ def test_optimisers_by_hand(options, end):
 
 @pytest.mark.parametrize("method", ["adam", "adagrad"])
 @pytest.mark.parametrize("more", ["", ", onStep: i => i === 3000"])
-def test_the_tiers_take_the_same_steps(method, more):
+def test_the_engines_take_the_same_steps(method, more):
     options = f"steps: 4000, optMethod: {{{method}: {{stepSize: 0.0004}}}}, clip: 1.9{more}"
     assert climb(options, "auto") == pytest.approx(climb(options), rel=1e-9)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_the_bound_reaches_the_evidence(engine):
     history = evaluate(
         f"""Optimize({{{SETTLING}, onFinish: r => {{ globalStore.history = r.history; }}, model() {{
@@ -195,7 +195,7 @@ def test_the_bound_reaches_the_evidence(engine):
     assert np.mean(history[-500:]) == pytest.approx(-4 - log(4 * pi) / 2, abs=0.02)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_a_network_is_fitted_by_maximum_likelihood(engine):
     body = """var layer = affine('net', {in: 1, out: 1, param: modelParam});
       var net = x => T.get(layer(Vector([x])), 0);

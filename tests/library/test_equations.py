@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from gradient_checks import assert_gradient, assert_score, first_draw
-from helpers import TIERS, Recorder, evaluate, failure
+from helpers import ENGINES, Recorder, evaluate, failure
 from known_posteriors import expected
 from monte_carlo import assert_means, infer
 from scipy.integrate import solve_ivp
@@ -84,7 +84,7 @@ def test_a_rate_is_inferred(options, engine):
 
 def test_the_interpreter_differentiates_through_the_solver():
     fits = [
-        evaluate(f"Infer({{method: 'laplace'}}, () => {{ {DECAY}.k }})", engine=x) for x in TIERS
+        evaluate(f"Infer({{method: 'laplace'}}, () => {{ {DECAY}.k }})", engine=x) for x in ENGINES
     ]
     assert fits[0].contents() == pytest.approx(fits[1].contents(), rel=1e-3)
 

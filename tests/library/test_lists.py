@@ -4,7 +4,7 @@ import math
 import random
 
 import pytest
-from helpers import TIERS, evaluate, failure, output
+from helpers import ENGINES, evaluate, failure, output
 from node import lines
 
 # Each expression is followed by its value.
@@ -91,7 +91,7 @@ def test_a_change_stays_within_its_execution(change):
     assert (unchanged, after) == (pytest.approx(0.75), True)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("expression", "mean"),
     [

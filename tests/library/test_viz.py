@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from helpers import TIERS, Recorder, evaluate, failure
+from helpers import ENGINES, Recorder, evaluate, failure
 from scipy import stats
 
 from ppl.distributions.draws import Draws
@@ -157,7 +157,7 @@ def test_a_table_and_its_options():
     assert found.notes == ["not shown: 1 row, with 20% of the probability"]
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_marginals_reach_into_nested_fields(engine):
     dist = "drawn(() => ({a: real(), b: [flip(), word(2)], c: 1}))"
     panels = chart(f"viz.marginals({dist}, {{only: ['b', 'a']}})", engine=engine).panels
@@ -165,7 +165,7 @@ def test_marginals_reach_into_nested_fields(engine):
     assert [list(p.body.x.names) for p in panels] == [["false", "true"], ["w0", "w1"], []]
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_arrays_of_unlike_lengths_stay_whole(engine):
     dist = "drawn(() => flip(0.95) ? [1] : [1, 2])"
     assert sorted(panel(f"viz({dist})", engine=engine).body.x.names) == ["[1,2]", "[1]"]
@@ -293,7 +293,7 @@ def test_viz_print_titles_each_distribution_and_prints_the_rest():
     assert ([c.title for c in console.charts], console.lines) == (["prior"], ["n: 3", "done"])
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_a_chart_inside_a_model_is_drawn_in_every_execution(engine):
     program = "var d = Infer({method: 'forward', samples: 3}, () => viz([real()]))"
     assert len(run(program, engine=engine).charts) == 3

@@ -8,7 +8,7 @@ import pytest
 from helpers import evaluate
 
 from ppl.inference.gradients.compiled import gradients_at
-from ppl.inference.mcmc.native import NativeSampler
+from ppl.inference.mcmc.graph_chains import GraphSampler
 from ppl.maths import special
 from ppl.maths.functions import OPS
 from ppl.maths.tables import lookup, search
@@ -82,13 +82,13 @@ MODELS = {
 @pytest.mark.parametrize("share", [0.0, 0.5])
 @pytest.mark.parametrize("name", MODELS)
 def test_gradients_match_differences(name, share, monkeypatch):
-    samplers, make = [], NativeSampler.__init__
+    samplers, make = [], GraphSampler.__init__
 
     def noting(sampler, *args):
         make(sampler, *args)
         samplers.append(sampler)
 
-    monkeypatch.setattr(NativeSampler, "__init__", noting)
+    monkeypatch.setattr(GraphSampler, "__init__", noting)
     options = "method: 'MCMC', kernel: 'NUTS', chains: 1, samples: 1, burn: 0"
     evaluate(f"Infer({{{options}}}, () => {{ {MODELS[name]}; return 0 }})")
     chain = samplers[0].chains[0]

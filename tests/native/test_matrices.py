@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from gradient_checks import assert_gradient, assert_score, first_draw
-from helpers import TIERS, evaluate, failure
+from helpers import ENGINES, evaluate, failure
 from monte_carlo import assert_means, infer
 from scipy.stats import multivariate_normal
 
@@ -90,7 +90,7 @@ def test_a_latent_process_with_a_random_scale(options):
     assert_means(infer(options, body, "auto"), truth, sharpness=0.1)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("matrix", "message"),
     [

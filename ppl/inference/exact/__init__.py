@@ -14,7 +14,7 @@ from ppl.inference.exact.enumeration import (
 )
 from ppl.inference.exact.search import PARTS, Budget, Intractable
 from ppl.inference.options import Options
-from ppl.inference.tiers import Engine, natively, run_job
+from ppl.inference.planner.engines import Engine, run_job, try_graph
 from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -75,7 +75,7 @@ def exactly(
             run.extras["untraceable"].pop(("enumeration", model.__name__), None)
         # A search takes a very long chain for an endless one.
         found = (
-            None if refusal else natively(run, "enumeration", eliminate, trial=True, model=model)
+            None if refusal else try_graph(run, "enumeration", eliminate, trial=True, model=model)
         )
         if found is None and quick and quick.executions < budget.executions:
             return _search(run, at, model, enumerate_all, lambda: budget, None)

@@ -12,7 +12,7 @@ from ppl.distributions.base import Distribution
 from ppl.distributions.continuous import Gaussian
 from ppl.distributions.draws import Draws
 from ppl.errors import Error
-from ppl.inference.tiers import announce
+from ppl.inference.planner.engines import announce
 from ppl.inference.variational.parameters import parameters_of
 from ppl.maths.symbolic import Real
 from ppl.native.graph.choices import Choice

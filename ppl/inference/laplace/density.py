@@ -12,7 +12,7 @@ from ppl.errors import Error
 from ppl.inference.gradients.autodiff import Tracked, slopes
 from ppl.inference.laplace.modes import Summit, Surface, climb
 from ppl.inference.metropolis import first_possible
-from ppl.inference.tiers import WORTHWHILE, natively
+from ppl.inference.planner.engines import WORTHWHILE, try_graph
 from ppl.inference.trace import Choice, ScalarTraces, Site, Trace
 from ppl.inference.weighing import Weighing
 from ppl.maths.symbolic import Real
@@ -128,7 +128,7 @@ class Approximation:
         return lambda positions: gradients_at(target, positions)
 
     def mode(self) -> Summit:
-        surface = natively(self.run, "laplace", self._compiled) or self._taped
+        surface = try_graph(self.run, "laplace", self._compiled) or self._taped
         with np.errstate(all="ignore"):
             heights, gradients = surface(self.starts)
             usable = np.isfinite(heights) & np.isfinite(gradients).all(axis=1)

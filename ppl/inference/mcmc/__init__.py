@@ -13,17 +13,17 @@ from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.callbacks import Hooks, read_hooks
 from ppl.inference.collect import marginal_of
 from ppl.inference.mcmc.chain import Chain, Sampler, Settings, drive
-from ppl.inference.mcmc.general import metropolis_sampler
 from ppl.inference.mcmc.nested import judge_nested
+from ppl.inference.mcmc.trace_chains import metropolis_sampler
 from ppl.inference.options import Options
-from ppl.inference.tiers import INTERPRETER, WORTHWHILE, Engine, natively, run_job
+from ppl.inference.planner.engines import INTERPRETER, WORTHWHILE, Engine, run_job, try_graph
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function, check_length
 from ppl.source import Address
 
 if TYPE_CHECKING:
+    from ppl.inference.mcmc.graph_chains import GraphSampler
     from ppl.inference.mcmc.health import Finding
-    from ppl.inference.mcmc.native import NativeSampler
     from ppl.native.graph.tracer import Graph
 
 OPTIONS = (
@@ -71,7 +71,7 @@ def markov_draws(
         from ppl.native.tracing import trace
 
         graph = trace(run, at, model, settings.kernel)
-        return run_chains(run, at, native_sampler(graph, settings), settings)
+        return run_chains(run, at, graph_sampler(graph, settings), settings)
 
     def general(engine: Engine) -> Draws:
         return run_chains(run, at, build(engine, run, at, model, settings, hooks or {}), settings)
@@ -80,7 +80,7 @@ def markov_draws(
     obstacle = "it has callbacks" if hooks else None
     if run.depth and settings.kernel == "MH" and iterations < WORTHWHILE:
         obstacle = "the job is small"
-    if draws := natively(run, settings.kernel, native, obstacle, model=model):
+    if draws := try_graph(run, settings.kernel, native, obstacle, model=model):
         return draws
     for hook in (hooks or {}).get("setup", ()):
         hook(at, float(iterations))
@@ -98,22 +98,22 @@ def markov_draws(
 def _gradient_sampler(
     engine: Engine, run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks
 ) -> Sampler:
-    from ppl.inference.gradients.general import GradientSampler
+    from ppl.inference.gradients.trace_chains import GradientSampler
 
     return GradientSampler(run, at, model, settings, hooks)
 
 
-def native_sampler(graph: Graph, settings: Settings) -> NativeSampler:
+def graph_sampler(graph: Graph, settings: Settings) -> GraphSampler:
+    from ppl.inference.mcmc.graph_chains import GraphSampler, SweepChain
     from ppl.inference.mcmc.moves import Moves
-    from ppl.inference.mcmc.native import NativeSampler, SweepChain
 
     kept = graph.weighed_choices()
     if settings.kernel == "MH" or not any(choice.dist.continuous for choice in kept):
-        return NativeSampler(graph, kept, Moves(graph, kept, kept), SweepChain, settings)
-    from ppl.inference.gradients.native import NutsChain, Posterior
+        return GraphSampler(graph, kept, Moves(graph, kept, kept), SweepChain, settings)
+    from ppl.inference.gradients.graph_chains import NutsChain, Posterior
 
     posterior = Posterior(graph, kept)
-    return NativeSampler(graph, kept, posterior.moves, partial(NutsChain, posterior), settings)
+    return GraphSampler(graph, kept, posterior.moves, partial(NutsChain, posterior), settings)
 
 
 def run_chains(run: Run, at: Address, sampler: Sampler, settings: Settings) -> Draws:

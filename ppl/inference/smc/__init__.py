@@ -6,8 +6,8 @@ from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.collect import gather, marginal_of
 from ppl.inference.options import Options
+from ppl.inference.planner.engines import Engine, run_job, try_graph
 from ppl.inference.smc.particles import Filter
-from ppl.inference.tiers import Engine, natively, run_job
 from ppl.inference.variational.parameters import parameters_of
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
@@ -27,12 +27,12 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
 
     def native() -> tuple[Draws, float, float]:
         if steps:
-            from ppl.inference.smc.moving import filter_and_move
+            from ppl.inference.smc.graph_rejuvenation import filter_and_move
 
             return filter_and_move(run, at, model, count, steps, guided)
-        from ppl.inference.smc.native import filter_natively
+        from ppl.inference.smc.graph_filter import filter_on_graph
 
-        return filter_natively(run, at, model, count, guided)
+        return filter_on_graph(run, at, model, count, guided)
 
     def general(engine: Engine) -> tuple[Draws, float, float]:
         smc = engine.call(Filter, run, at, model, count, steps, importance)
@@ -45,7 +45,7 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
     if importance == "autoGuide":
         obstacle = "it draws from default guides"
     with parameters_of(run).scope(at):
-        found = natively(run, "SMC", native, obstacle, model=model)
+        found = try_graph(run, "SMC", native, obstacle, model=model)
         draws, log_evidence, fewest = found or run_job(run, "SMC", model, general)
     if fewest < min(FEW_SURVIVORS, count / 20) and (found or not steps) and not run.depth:
         advice = "use more particles, or more rejuvSteps, or method: 'MCMC'"

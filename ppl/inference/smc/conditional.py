@@ -9,9 +9,9 @@ from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.collect import Collector, gather, marginal_of
 from ppl.inference.options import Options
+from ppl.inference.planner.engines import Engine, run_job
 from ppl.inference.smc.particles import Stages
 from ppl.inference.smc.population import Population
-from ppl.inference.tiers import Engine, run_job
 from ppl.inference.trace import Trace
 from ppl.runtime.engine import Report
 from ppl.runtime.run import Run

@@ -13,7 +13,7 @@ from ppl.inference.mcmc import settle
 from ppl.inference.mcmc.chain import Chain, Sampler, Settings
 from ppl.inference.mcmc.thinning import thinned
 from ppl.inference.options import Options
-from ppl.inference.tiers import Engine, natively, run_job
+from ppl.inference.planner.engines import Engine, run_job, try_graph
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -71,7 +71,7 @@ def on_any_engine(
     settings = tempering_settings(wanted)
 
     def native() -> T:
-        from ppl.inference.tempering.native import GraphTempering, terrain_of
+        from ppl.inference.tempering.graph_ladder import GraphTempering, terrain_of
         from ppl.native.tracing import trace
 
         graph = trace(run, at, model, "tempering")
@@ -82,7 +82,7 @@ def on_any_engine(
         return job(GraphTempering(graph, terrain, Scouts(terrain).explore(), settings, heats=True))
 
     def general(engine: Engine) -> T:
-        from ppl.inference.tempering.general import TraceTempering, TraceTerrain
+        from ppl.inference.tempering.trace_ladder import TraceTempering, TraceTerrain
 
         terrain = TraceTerrain(engine, run, at, model)
         terrain.draw(1)
@@ -90,7 +90,7 @@ def on_any_engine(
             raise flat_prior(place)
         return job(TraceTempering(terrain, Scouts(terrain).explore(), settings, heats=True))
 
-    if (found := natively(run, "tempering", native, model=model)) is not None:
+    if (found := try_graph(run, "tempering", native, model=model)) is not None:
         return found
     return run_job(run, "tempering", model, general, trial=False)
 

@@ -8,7 +8,7 @@ from typing import final
 from ppl.errors import Error
 from ppl.inference.collect import Collector
 from ppl.inference.mcmc.chain import Settings
-from ppl.inference.mcmc.general import Walker
+from ppl.inference.mcmc.trace_chains import Walker
 from ppl.inference.metropolis import Metropolis, first_possible
 from ppl.inference.proposals import Drift
 from ppl.inference.tempering.trace_moves import Columns, Sketch, SketchedTraces

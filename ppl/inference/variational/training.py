@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ppl.errors import Error
 from ppl.inference.gradients.autodiff import slopes
 from ppl.inference.options import Options
-from ppl.inference.tiers import WORTHWHILE, natively
+from ppl.inference.planner.engines import WORTHWHILE, try_graph
 from ppl.inference.variational.elbo import Elbo, NeedsAllData, Unknowns, store_differs
 from ppl.inference.variational.optimisers import ascend, optimiser_for, share
 from ppl.inference.variational.parameters import parameters_of
@@ -19,7 +19,7 @@ from ppl.runtime.values import Function, Value, format_number, is_function
 from ppl.source import Address
 
 if TYPE_CHECKING:
-    from ppl.inference.variational.native import CompiledSteps
+    from ppl.inference.variational.graph_steps import CompiledSteps
 
 # Tracing and compiling cost about this many executions on the interpreter.
 EXECUTIONS_TO_COMPILE = 4
@@ -50,7 +50,7 @@ class Training:
         with run.console.progress("optimize", count) as report:
             while (done := len(history)) < first + count:
                 if done == 1:
-                    self.compiled = natively(run, "optimize", lambda: self.compile(count - 1))
+                    self.compiled = try_graph(run, "optimize", lambda: self.compile(count - 1))
                 if self.compiled is None or self.compiled.faulty:
                     history.append(self.step())
                 else:
@@ -103,7 +103,7 @@ class Training:
     def compile(self, steps: int) -> CompiledSteps:
         if (steps * self.samples - EXECUTIONS_TO_COMPILE) * (self.operations + 10) < WORTHWHILE:
             raise GiveUp("the job is small")
-        from ppl.inference.variational.native import CompiledSteps
+        from ppl.inference.variational.graph_steps import CompiledSteps
 
         return CompiledSteps(
             self.run, self.at, self.model, self.unknowns, self.samples, self.elbo.whole

@@ -32,7 +32,7 @@ COMPILED = frozenset(
         "inference": """collect fingerprint methods metropolis nested options proposals rejection
             reuse trace weighing""",
         "inference.exact": "distinct_states enumeration frontiers search",
-        "inference.mcmc": "chain general nested",
+        "inference.mcmc": "chain nested trace_chains",
         "inference.tempering": "trace_chains trace_moves",
         "inference.smc": "conditional particles population",
         "library": "arguments callbacks registry",

@@ -74,7 +74,7 @@ def run_job(
         else:
             announce(run, f"{method} ran on the interpreter, because the job is small")
             return result
-    if on_graph and (found := natively(run, method, on_graph, model=model)) is not None:
+    if on_graph and (found := try_graph(run, method, on_graph, model=model)) is not None:
         return found
     engine: Engine = run.machine() or INTERPRETER
     announce(run, f"{method} ran on the {engine.name}")
@@ -136,7 +136,7 @@ class _HeldOutput(Console):
         yield foresee
 
 
-def natively(
+def try_graph(
     run: Run,
     method: str,
     job: Callable[[], T],

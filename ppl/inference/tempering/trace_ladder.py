@@ -9,13 +9,13 @@ import numpy as np
 from ppl.distributions.draws import Draws
 from ppl.inference.collect import gather
 from ppl.inference.mcmc.chain import Settings
-from ppl.inference.mcmc.general import GeneralSampler, TraceChain, warm_up_length
+from ppl.inference.mcmc.trace_chains import TraceChain, TraceSampler, warm_up_length
+from ppl.inference.planner.engines import Engine
 from ppl.inference.tempering.ladder import BUDGET, Ladder, Scans, scan, tours_of
 from ppl.inference.tempering.modes import Mode, shares_of, start_of
 from ppl.inference.tempering.scouts import MOST_BRANCHES
 from ppl.inference.tempering.trace_chains import Outline, Party
 from ppl.inference.tempering.trace_moves import COLUMNS, CONTINUOUS_COLUMNS
-from ppl.inference.tiers import Engine
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -54,12 +54,12 @@ class TraceTerrain:
     def flat_prior(self) -> Address:
         return self.party.columns.flat_prior
 
-    def sampler(self, settings: Settings) -> GeneralSampler:
+    def sampler(self, settings: Settings) -> TraceSampler:
         """Plain chains, whose states `visited` then gives."""
         speed, warm_up = self.engine.speed, warm_up_length(settings)
         walkers = [self.party.walker(settings) for _ in range(settings.chains)]
         chains = [TraceChain(walker, speed, settings, warm_up) for walker in walkers]
-        return GeneralSampler(self.run, self.at, self.model, chains, threaded=False)
+        return TraceSampler(self.run, self.at, self.model, chains, threaded=False)
 
     def visited(self) -> Mode:
         states, heights = _tabulate(self.party.visited())

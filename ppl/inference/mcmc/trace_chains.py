@@ -10,7 +10,7 @@ from ppl.inference.callbacks import Hooks
 from ppl.inference.collect import Collector, gather
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.metropolis import Metropolis, first_possible
-from ppl.inference.tiers import Engine
+from ppl.inference.planner.engines import Engine
 from ppl.inference.trace import Trace, Traces
 from ppl.runtime.run import Impossible, Run
 from ppl.runtime.values import Function, Value
@@ -173,7 +173,7 @@ class TraceChain:
             yield min(size, count - done)
 
 
-class GeneralSampler:
+class TraceSampler:
     def __init__(
         self, run: Run, at: Address, model: Function, chains: Sequence[TraceChain], threaded: bool
     ) -> None:
@@ -199,11 +199,11 @@ class GeneralSampler:
 
 def metropolis_sampler(
     engine: Engine, run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks
-) -> GeneralSampler:
+) -> TraceSampler:
     engines = engine.for_chains(1 if hooks else settings.chains)
     chains = []
     for number in range(settings.chains):
         home = engines[number % len(engines)]
         walker = home.call(metropolis_walker, run, at, model, settings, hooks)
         chains.append(TraceChain(walker, engine.speed, settings, warm_up_length(settings)))
-    return GeneralSampler(run, at, model, chains, threaded=len(engines) > 1)
+    return TraceSampler(run, at, model, chains, threaded=len(engines) > 1)

@@ -13,7 +13,7 @@ from ppl.inference.collect import sampled
 from ppl.inference.exact.enumeration import FEASIBLE
 from ppl.inference.exact.search import Intractable
 from ppl.inference.options import Options
-from ppl.inference.tiers import announce
+from ppl.inference.planner.engines import announce
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -46,7 +46,7 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
 
 
 def by_sampling(run: Run, at: Address, model: Function, count: int | None) -> SampledMarginal:
-    from ppl.inference.fitting import fitting_draws
+    from ppl.inference.planner.fitting import fitting_draws
 
     started = perf_counter()
     return _add_figures(SampledMarginal(fitting_draws(run, at, model, count)), started)

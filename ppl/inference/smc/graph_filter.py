@@ -23,7 +23,7 @@ def weigh(weights: Weights, scores: np.ndarray) -> None:
         raise fault()
 
 
-def filter_natively(
+def filter_on_graph(
     run: Run, at: Address, model: Function, count: int, guided: bool
 ) -> tuple[Draws, float, float]:
     """The draws, the log evidence, and how many particles the answer in effect rests on.

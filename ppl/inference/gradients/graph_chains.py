@@ -14,8 +14,8 @@ from ppl.inference.gradients.nuts import DEPTH, DIVERGED, NOTES, Nuts
 from ppl.inference.gradients.review import Retuning
 from ppl.inference.gradients.trajectory import Flight, fly, log_density
 from ppl.inference.gradients.tuning import Schedule
+from ppl.inference.mcmc.graph_chains import GraphChain, GraphSampler
 from ppl.inference.mcmc.moves import Moves
-from ppl.inference.mcmc.native import NativeChain, NativeSampler
 from ppl.inference.mcmc.walk import Recorder
 from ppl.native.code.launch import call
 from ppl.native.code.program import STATEMENTS_PER_CALL, as_node, evaluate_rows
@@ -66,8 +66,8 @@ class Posterior:
         self.redraw = program.runs([s.slot for s in statements if s.slot not in held])
 
 
-class NutsChain(NativeChain):
-    def __init__(self, posterior: Posterior, sampler: NativeSampler, seed: int) -> None:
+class NutsChain(GraphChain):
+    def __init__(self, posterior: Posterior, sampler: GraphSampler, seed: int) -> None:
         super().__init__(sampler, seed)
         self.posterior, self.retunings = posterior, posterior.retunings
         self.tape = self.sweep.tape

@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.graph_chains import AFFORDABLE_STATEMENTS, GraphChain, GraphSampler
 from ppl.inference.mcmc.moves import Moves
-from ppl.inference.mcmc.native import AFFORDABLE_STATEMENTS, NativeChain, NativeSampler
 from ppl.inference.mcmc.sweep import (
     FACTOR_TERM,
     TUNED,
@@ -75,7 +75,7 @@ def explore(tapes: Tapes, replica: int, rung: int, power: float) -> float:
 ENTRIES = [explore]
 
 
-class GraphLadder(NativeChain):
+class GraphLadder(GraphChain):
     """A ladder, as a chain whose draws are those of its top rung. It is also its own replicas."""
 
     warm_up_length = 500
@@ -85,7 +85,7 @@ class GraphLadder(NativeChain):
         terrain: GraphTerrain,
         modes: Sequence[Mode],
         heats: bool,
-        sampler: NativeSampler,
+        sampler: GraphSampler,
         seed: int,
     ) -> None:
         super().__init__(sampler, seed)
@@ -151,7 +151,7 @@ class GraphLadder(NativeChain):
         return super().counts() | {"jumps": self.tapes.jumped}
 
 
-class GraphTempering(NativeSampler):
+class GraphTempering(GraphSampler):
     """Without `heats`, each ladder has its top rung alone, and relies on jumps."""
 
     chains: Sequence[GraphLadder]

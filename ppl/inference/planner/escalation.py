@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ppl.distributions.draws import Draws
-from ppl.inference.mcmc import native_sampler, settle
+from ppl.inference.mcmc import graph_sampler, settle
 from ppl.inference.mcmc.chain import Sampler, Settings
 from ppl.inference.mcmc.health import complaints, least_ess, mixed_slowly
 from ppl.inference.mcmc.thinning import thinned
+from ppl.inference.planner.engines import Engine, announce, run_job, try_graph
 from ppl.inference.tempering import Tempering, temper, tempering_settings
 from ppl.inference.tempering.modes import Mode
 from ppl.inference.tempering.scouts import MOST_CONTINUOUS, MOST_WITH_BRANCHES, Scouts, Terrain
-from ppl.inference.tiers import Engine, announce, natively, run_job
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -37,7 +37,7 @@ def checked_draws(
     run: Run, at: Address, model: Function, graph: Graph | None, settings: Settings
 ) -> Draws:
     off_graph = partial(_off_graph, run, at, model, settings._replace(kernel="MH"))
-    found = graph and natively(run, settings.kernel, partial(_on_graph, run, graph, settings))
+    found = graph and try_graph(run, settings.kernel, partial(_on_graph, run, graph, settings))
     draws, warnings = found or run_job(run, "MH", model, off_graph)
     for warning in warnings:
         run.warn(warning, at)
@@ -61,9 +61,9 @@ class _Chains:
 
 
 def _on_graph(run: Run, graph: Graph, settings: Settings) -> Outcome:
-    from ppl.inference.tempering.native import GraphTempering, terrain_of
+    from ppl.inference.tempering.graph_ladder import GraphTempering, terrain_of
 
-    sampler = native_sampler(graph, settings)
+    sampler = graph_sampler(graph, settings)
     chains, size = _Chains(run, sampler, settings), sum(x.dist.continuous for x in sampler.kept)
     most = MOST_CONTINUOUS if settings.kernel == "NUTS" else MOST_WITH_BRANCHES
     if not sampler.kept or size > most:
@@ -78,7 +78,11 @@ def _on_graph(run: Run, graph: Graph, settings: Settings) -> Outcome:
 def _off_graph(
     run: Run, at: Address, model: Function, settings: Settings, engine: Engine
 ) -> Outcome:
-    from ppl.inference.tempering.general import STATEMENTS_PER_STEP, TraceTempering, TraceTerrain
+    from ppl.inference.tempering.trace_ladder import (
+        STATEMENTS_PER_STEP,
+        TraceTempering,
+        TraceTerrain,
+    )
 
     # Few scouts can be afforded here, so there are more chains. An iteration moves one choice.
     settings = settings._replace(chains=4, lag=4 * bool(settings.wanted))

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from ppl.distributions.draws import Draws, evenly
 from ppl.inference.bounds import may_score_above_zero
 from ppl.inference.collect import gather
-from ppl.inference.default import NESTED_DRAWS, wanted_draws
 from ppl.inference.mcmc import markov_draws
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.obstacles import obstacle_of
+from ppl.inference.planner.default import NESTED_DRAWS, wanted_draws
+from ppl.inference.planner.engines import Engine, announce, run_job, try_graph
 from ppl.inference.rejection import Pilot
-from ppl.inference.tiers import Engine, announce, natively, run_job
 from ppl.runtime.engine import native_obstacle
 from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
@@ -50,7 +50,7 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
     if run.depth and place in trusted:
         settings = Settings(kernel, 1, wanted_draws(run, count), lag=4 * (kernel == "MH"))
         return markov_draws(run, at, model, settings)
-    from ppl.inference.escalation import checked_draws
+    from ppl.inference.planner.escalation import checked_draws
 
     wanted = wanted_draws(run, count) if run.depth else count
     draws = checked_draws(run, at, model, graph, Settings(kernel, CHAINS[kernel], wanted=wanted))
@@ -77,7 +77,7 @@ def _by_rejection(pilot: Pilot, count: int | None) -> Draws | None:
         return draw_from(graph, wanted, 0.0, NATIVE_STATEMENTS)
 
     small = run.depth > 0 and pilot.affordable(wanted, GENERAL_STEPS / 20)
-    if not small and (draws := natively(run, "rejection", native, trial=True)):
+    if not small and (draws := try_graph(run, "rejection", native, trial=True)):
         return draws
     if pilot.expected < 3:
         pilot.advance(wanted, 10 * PILOT_STEPS)

@@ -4,7 +4,7 @@ import math
 
 import pytest
 from distribution_cases import CASES, FALSE_ALARM, assert_fits, bins_of, cut, is_discrete
-from helpers import TIERS, Recorder, evaluate
+from helpers import ENGINES, Recorder, evaluate
 from scipy import stats
 
 from ppl.maths.convergence import mcse_mean
@@ -63,7 +63,7 @@ def test_native_draws(case):
 
 
 @over(CASES)
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 def test_mcmc_keeps_the_prior(case, engine):
     posterior = infer("method: 'MCMC', samples: 1000", drawing(case, tied=True), engine)
     assert_chain_fits(posterior, case)
@@ -76,7 +76,7 @@ def test_nuts_keeps_the_prior(case):
 
 
 @over(VARIED)
-def test_native_observations_have_the_general_tiers_scores(case):
+def test_native_observations_have_the_interpreters_scores(case):
     x, dist = evaluate(f"sample({case.source})"), case.varied("k * ")
     body = f"var k = uniform(0.99, 1); observe({dist}, x); return k"
     for draw in infer("method: 'MCMC', samples: 3, lag: 9, burn: 9", body, then=".samples", x=x):
@@ -91,7 +91,7 @@ def test_native_observations_have_the_general_tiers_scores(case):
         ("Geometric({p: 0.5 * k})", "lower: 5000", 5001),
     ],
 )
-def test_a_tail_too_far_for_native_draws_is_left_to_the_general_tier(dist, bounds, mean):
+def test_a_tail_too_far_for_native_draws_leaves_the_graph(dist, bounds, mean):
     model = f"() => {{ var k = uniform(1 - 1e-9, 1); return sample({cut(dist, bounds)}) }}"
     console = Recorder()
     posterior = evaluate(f"Infer({{method: 'forward', samples: 20000}}, {model})", console=console)
@@ -99,7 +99,7 @@ def test_a_tail_too_far_for_native_draws_is_left_to_the_general_tier(dist, bound
     assert_mean(posterior.draws.columns["value"], mean)
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("kernel", ["MH", "NUTS"])
 def test_flat_priors(kernel, engine):
     body = """
@@ -114,7 +114,7 @@ def test_flat_priors(kernel, engine):
     assert_chain_follows(rate, stats.gamma(5))
 
 
-@pytest.mark.parametrize("engine", TIERS)
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("draw", "truth"),
     [

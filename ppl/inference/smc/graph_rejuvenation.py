@@ -7,7 +7,7 @@ import numpy as np
 from ppl.distributions.draws import Draws, evenly
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.sweep import TUNED, TUNING, Sweep, iterate, rerun
-from ppl.inference.smc.native import weigh
+from ppl.inference.smc.graph_filter import weigh
 from ppl.inference.smc.weights import Weights
 from ppl.native.code.kernel import Floats, Struct, kernel
 from ppl.native.code.launch import call

@@ -28,12 +28,12 @@ MOST_STATES, MOST_NUMBERS = 8_000, 4_000_000
 MOST_WATCHED = 6
 
 
-class NativeChain:
+class GraphChain:
     """What Metropolis-Hastings and NUTS chains share: a start, and the recording of draws."""
 
     warm_up_length: int
 
-    def __init__(self, sampler: NativeSampler, seed: int) -> None:
+    def __init__(self, sampler: GraphSampler, seed: int) -> None:
         self.sampler, self.settings = sampler, sampler.settings
         self.sweep = sampler.moves.sweep(np.random.default_rng(seed))
         self.keeps_every_state = False
@@ -87,8 +87,8 @@ class NativeChain:
         return {"proposed": self.sweep.proposed, "accepted": self.sweep.accepted}
 
 
-class SweepChain(NativeChain):
-    def __init__(self, sampler: NativeSampler, seed: int) -> None:
+class SweepChain(GraphChain):
+    def __init__(self, sampler: GraphSampler, seed: int) -> None:
         super().__init__(sampler, seed)
         settings, moves = self.settings, sampler.moves
         length = (settings.samples or 4_000) * (settings.lag + 1)
@@ -117,7 +117,7 @@ class SweepChain(NativeChain):
             yield job.iterations
 
 
-class NativeSampler:
+class GraphSampler:
     threaded = True
 
     def __init__(
@@ -125,7 +125,7 @@ class NativeSampler:
         graph: Graph,
         kept: list[Choice],
         moves: Moves,
-        kind: Callable[[NativeSampler, int], NativeChain],
+        kind: Callable[[GraphSampler, int], GraphChain],
         settings: Settings,
     ) -> None:
         self.graph, self.kept, self.moves = graph, kept, moves
@@ -137,7 +137,7 @@ class NativeSampler:
         self.readout = Readout(graph, self.kept, computed=computed)
         self.state_slots = self.moves.program.slots(self.readout.state)
         self.seeds = [graph.tracer.run.rng.spawn() for _ in range(settings.chains)]
-        self.chains: Sequence[NativeChain] = [self._kind(self, seed) for seed in self.seeds]
+        self.chains: Sequence[GraphChain] = [self._kind(self, seed) for seed in self.seeds]
 
     def affordable(self) -> float:
         return AFFORDABLE_STATEMENTS / sum(chain.cost() for chain in self.chains)

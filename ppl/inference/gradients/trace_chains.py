@@ -20,7 +20,7 @@ from ppl.inference.gradients.nuts import DIVERGED, NOTES, Nuts, note, transition
 from ppl.inference.gradients.review import Retuning
 from ppl.inference.gradients.tuning import Schedule
 from ppl.inference.mcmc.chain import Settings
-from ppl.inference.mcmc.general import GeneralSampler, TraceChain, Walker
+from ppl.inference.mcmc.trace_chains import TraceChain, TraceSampler, Walker
 from ppl.inference.trace import ScalarTraces, Site, Trace
 from ppl.runtime.run import Impossible, Run
 from ppl.runtime.values import Function, Value
@@ -165,7 +165,7 @@ class GradientChain(TraceChain):
         return super().cost() * (1 + GRADIENT_COST * gradients)
 
 
-class GradientSampler(GeneralSampler):
+class GradientSampler(TraceSampler):
     chains: list[GradientChain]
 
     def __init__(

@@ -1,0 +1,1 @@
+"""Chooses the method for `Infer(model)`, and the engine for every method."""
