@@ -75,9 +75,9 @@ def finish(capture: Capture, namespace: dict[str, Value]) -> Value:
         inner, outer = _split(result.stack)
         pays = run.work - run.call_began > _cost_of_moving(inner, namespace)
         if pays and (machine := run.machine()):
-            if "compiled" not in run.extras:
+            if not run.has_compiled:
                 run.console.explain("code outside inference ran on the machine")
-            run.extras["compiled"] = True
+            run.has_compiled = True
             value = machine.finish(inner)
             begin_call()
             result = resume(outer, value)

@@ -26,9 +26,8 @@ class Settings(NamedTuple):
             console, seed=checked_seed(self.seed), native=self.engine == "auto", files=self.files
         )
         if self.jobs is not None:
-            interpreter.run.extras["jobs"] = _whole_number("jobs", self.jobs, 1)
-        if self.dask is not None:
-            interpreter.run.extras["dask"] = self.dask
+            interpreter.run.processes = _whole_number("jobs", self.jobs, 1)
+        interpreter.run.cluster = self.dask
         return interpreter
 
 

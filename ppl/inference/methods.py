@@ -75,13 +75,13 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
         try:
             return compute()
         finally:
-            run.extras.pop("remembered", None)
+            run.remembered = None
             run.compares_identity = False
     if own and any(isinstance(x, list | dict) for x in own.values()):
         return compute()
-    if "remembered" not in run.extras:
-        run.extras["remembered"] = Remembered(run)
-    return run.extras["remembered"].result(model, (method, *own.items()), compute)
+    if run.remembered is None:
+        run.remembered = Remembered(run)
+    return run.remembered.result(model, (method, *own.items()), compute)
 
 
 def _method_named(name: Value) -> str:

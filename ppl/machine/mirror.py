@@ -166,7 +166,7 @@ class Mirror:
         fields, rng, self._python, self._native, pins = saved
         vars(self.run).update(zip(_RESTORED, fields, strict=True))
         self.run.rng = rng if self.rng else self.run.rng
-        self.run.extras.pop("remembered", None)
+        self.run.remembered = None
         self._unpin(pins)
 
     def forget(self) -> None:

@@ -35,7 +35,7 @@ def asked_once(function: F) -> F:
 
 
 def work_worth_compiling(run: Run) -> int:
-    return LATER_JOB if "compiled" in run.extras or run.work > 2 * FIRST_JOB else FIRST_JOB
+    return LATER_JOB if run.has_compiled or run.work > 2 * FIRST_JOB else FIRST_JOB
 
 
 def native_obstacle(run: Run) -> str | None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
 from math import inf
-from typing import Any, Protocol, TypeVar, final
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, final
 
 from ppl.errors import Error, nearest
 from ppl.maths.symbolic import Real, Truth
@@ -16,6 +16,9 @@ from ppl.runtime.engine import ON_MACHINE, stays_in_python
 from ppl.runtime.rng import Rng
 from ppl.runtime.values import Function, Value, check_depth
 from ppl.source import Address, calls_at
+
+if TYPE_CHECKING:
+    from ppl.inference.reuse import Remembered
 
 # Stands in `Run.reads` for a read of every field of globalStore.
 WHOLE_STORE = "\ud800all"
@@ -159,8 +162,11 @@ class Run:
         self.files = True
         self.directory = "."
         self.argv: dict[str, Value] = {"_": []}
-        # State that a part of the library keeps for the whole session, under its own name.
-        self.extras: dict[str, Any] = {}
+        # Where `parallelMap` runs: on this many processes, or on the Dask cluster at this address.
+        self.processes = 1
+        self.cluster: str | None = None
+        # What other parts of ppl keep for the whole session, by its class. See `part`.
+        self.parts: dict[type, Any] = {}
 
         # These belong to the execution. The store is copied on its first write after a fork. The
         # memory only grows, so executions share it until one goes back to fewer entries.
@@ -186,6 +192,8 @@ class Run:
         # What the interpreter has done, in function calls, and where its present trial ends.
         self.work = 0
         self.work_allowed = inf
+        # Whether LLVM has been paid for, which makes another job cheaper to compile.
+        self.has_compiled = False
         # The work when the present call at the top level began, and how much it may do.
         self.call_began, self.call_allowed = 0, inf
         # Gives the session's machine, which is made when it is first wanted, or None.
@@ -199,12 +207,21 @@ class Run:
         self.has_caches = False
         # Those who keep a copy of some arrays and objects, and so must hear of changes to them.
         self.watchers: list[Callable[[Any], None]] = []
+        # The results of nested exact inferences, for as long as the outermost inference lasts.
+        self.remembered: Remembered | None = None
         # These tell whether the result of a computation can be reused.
         self.effects = 0
         self.reads: set[Hashable] | None = None
         self.compares_identity = False
         self.missed: tuple[dict[str, Value], str] | None = None
         self.warnings: set[str] = set()
+
+    def part(self, kind: type[T]) -> T:
+        """The session's one instance of `kind`, made on first use. Each machine has its own."""
+        found = self.parts.get(kind)
+        if found is None:
+            found = self.parts[kind] = kind()
+        return found
 
     def inference(self, handler: Handler) -> Inference:
         return Inference(self, handler)
@@ -222,8 +239,7 @@ class Run:
 
     def reseed(self, seed: int) -> None:
         # Earlier work decides whether a small job uses the graph, which draws differently.
-        self.extras.pop("compiled", None)
-        self.work = 0
+        self.work, self.has_compiled = 0, False
         self.rng = Rng(seed)
 
     def outside_inference(self, function: Callable[..., T], *args: Value) -> T:

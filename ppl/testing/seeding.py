@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from ppl.runtime.rng import Rng
 from ppl.runtime.run import Run
+from ppl.viz.sources import ChartRandomness
 
 
 def vary_own_seeds(run: Run, seed: int) -> Callable[[], bool]:
@@ -24,6 +25,6 @@ def vary_own_seeds(run: Run, seed: int) -> Callable[[], bool]:
         streams.append(Rng(seed))
         return streams[-1]
 
-    run.extras["chart_rng"] = chart_rng
+    run.part(ChartRandomness).new_rng = chart_rng
     run.reseed = reseed_mixed  # type: ignore[assignment, method-assign]
     return lambda: any(stream.used for stream in streams)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from math import cosh, exp, fsum, inf, isfinite, log, sinh
 from operator import itemgetter
@@ -50,10 +50,16 @@ def frame_of(source: Value, depth: int = DEPTH, draws: int = DRAWS) -> Frame:
     return Frame(_columns([v for v, _ in possible], [exp(s) for _, s in possible], depth))
 
 
-def _own_rng() -> Rng:
+class ChartRandomness:
     """The same draws each time, except in a golden test, which must learn their noise."""
+
+    def __init__(self) -> None:
+        self.new_rng: Callable[[], Rng] = lambda: Rng(0)
+
+
+def _own_rng() -> Rng:
     run = ACTIVE.get(None)
-    return run.extras["chart_rng"]() if run and "chart_rng" in run.extras else Rng(0)
+    return (run.part(ChartRandomness) if run else ChartRandomness()).new_rng()
 
 
 def _columns(values: list[Value], weights: list[float] | None, depth: int) -> list[Column]:

@@ -44,24 +44,24 @@ parallelMap(function(s) { display(s); return scaled(s); }, [1, -1, 2])
 """
 
 
-def run(text, console=None, **extras):
+def run(text, console=None, **settings):
     console = console or Recorder()
     interpreter = Interpreter(console, seed=7)
-    interpreter.run.extras.update(extras)
+    vars(interpreter.run).update(settings)
     return interpreter.execute(Source(text, "test.ppl")), console.lines, console.charts
 
 
 @pytest.fixture(scope="module", params=["one core", "processes", "cluster"])
 def where(request):
     if request.param != "cluster":
-        yield {"jobs": 2 if request.param == "processes" else 1}
+        yield {"processes": 2 if request.param == "processes" else 1}
         return
     from distributed import LocalCluster
 
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     quiet = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": scheduler}
     with LocalCluster(n_workers=1, threads_per_worker=2, **quiet) as cluster:
-        yield {"dask": cluster.scheduler_address}
+        yield {"cluster": cluster.scheduler_address}
 
 
 @pytest.fixture(scope="module")

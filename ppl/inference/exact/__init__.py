@@ -8,13 +8,14 @@ from ppl.distributions.marginal import Marginal
 from ppl.inference.exact.enumeration import (
     BRIEF,
     GENEROUS,
+    PastSearches,
     enumerate_all,
     enumerate_in_order,
     is_in_order,
 )
 from ppl.inference.exact.search import PARTS, Budget, Intractable
 from ppl.inference.options import Options
-from ppl.inference.planner.engines import Engine, run_job, try_graph
+from ppl.inference.planner.engines import Engine, Experience, run_job, try_graph
 from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -61,7 +62,7 @@ def exactly(
     def after_trial() -> Marginal:
         """Tracing a nested inference takes far longer than running it on the machine."""
         nonlocal quick
-        if run.extras.pop("search was nested", False) and run.machine():
+        if run.part(PastSearches).latest_was_nested and run.machine():
             quick = budget._replace(
                 executions=min(budget.executions, QUICK_SEARCH), check_after=BRIEF
             )
@@ -72,7 +73,7 @@ def exactly(
         return _search(run, at, model, enumerate_all, lambda: quick or budget, after_trial)
     except Intractable as obstacle:
         if quick:
-            run.extras["untraceable"].pop(("enumeration", model.__name__), None)
+            run.part(Experience).untraceable.pop(("enumeration", model.__name__), None)
         # A search takes a very long chain for an endless one.
         found = (
             None if refusal else try_graph(run, "enumeration", eliminate, trial=True, model=model)
@@ -85,7 +86,7 @@ def exactly(
     finally:
         if refusal and not run.depth:
             # The same function may be small enough with other data, or under other limits.
-            run.extras["untraceable"].pop(("enumeration", model.__name__), None)
+            run.part(Experience).untraceable.pop(("enumeration", model.__name__), None)
 
 
 def _search(

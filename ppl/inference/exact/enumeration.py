@@ -24,6 +24,14 @@ FEASIBLE = Budget(executions=600_000, check_after=3_000, deepenings=150, depth=3
 NEGLIGIBLE = 0.05
 
 
+class PastSearches:
+    def __init__(self) -> None:
+        # By the model's name, whether merging equal states worked.
+        self.merged: dict[str, bool] = {}
+        # Whether the latest search on the interpreter met an inference inside its model.
+        self.latest_was_nested = False
+
+
 def enumerate_all(
     run: Run, at: Address, model: Function, budget: Budget, report: Report | None = None
 ) -> Marginal:
@@ -33,14 +41,14 @@ def enumerate_all(
         return _finish(search, effects, report)
     finally:
         if not ON_MACHINE:
-            run.extras["search was nested"] = search.has_nested
+            run.part(PastSearches).latest_was_nested = search.has_nested
 
 
 def _finish(search: Search, effects: int, report: Report | None) -> Marginal:
     run, model = search.run, search.model
     if search.advance(BRIEF):
         return search.marginal()
-    merges: dict[str, bool] = run.extras.setdefault("merges", {})
+    merges: dict[str, bool] = run.part(PastSearches).merged
     # Merging would print less often than there are executions.
     if run.effects == effects and merges.get(model.__name__, True):
         totals = merged(search)

@@ -12,14 +12,20 @@ BATCHES = 5
 UNMIXED = 0.6
 
 
+class Tallies:
+    """For each call of a nested `Infer`, how many of its chains have mixed, and how many not."""
+
+    def __init__(self) -> None:
+        self.by_call: dict[object, list[int]] = {}
+
+
 def judge_nested(run: Run, at: Address, draws: Draws) -> None:
     """Warn once, if most of the chains from one place have not mixed."""
     numbers = [float(x) for x in draws.values if type(x) is float or type(x) is bool]
     series = numbers if len(numbers) == draws.count else list(draws.scores or [])
     if at is None or len(series) < 4 * BATCHES:
         return
-    tallies: dict[object, list[int]] = run.extras.setdefault("nested chains", {})
-    tally = tallies.setdefault(at[1], [0, 0])
+    tally = run.part(Tallies).by_call.setdefault(at[1], [0, 0])
     stuck = draws.statistics["acceptance"] * draws.statistics["proposals"] < BATCHES
     tally[int(stuck or _share_between_batches(series) > UNMIXED)] += 1
     if tally[1] == tally[0] + 1:

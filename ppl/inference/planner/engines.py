@@ -51,6 +51,16 @@ class _Interpreter:
 INTERPRETER: Engine = _Interpreter()
 
 
+class Experience:
+    """What the planner has learnt in this session."""
+
+    def __init__(self) -> None:
+        # What kept a model off the graph, by the method and the model's name.
+        self.untraceable: dict[tuple[str, str | None], str] = {}
+        # The calls of a nested `Infer` whose chains have passed the checks.
+        self.trusted: set[object] = set()
+
+
 def run_job(
     run: Run,
     method: str,
@@ -93,7 +103,7 @@ def _trial(run: Run) -> Iterator[None]:
         for undo in [*run.undo, rewind, held.output.clear]:
             undo()
         run.rng, run.warnings = rng, warned
-        run.extras["compiled"] = True
+        run.has_compiled = True
         raise
     finally:
         run.console, run.work_allowed, run.undo = console, inf, None
@@ -148,7 +158,7 @@ def try_graph(
 
     After a `trial`, another method may run instead. A `model` that fails is not tried again.
     """
-    untraceable = run.extras.setdefault("untraceable", {})
+    untraceable = run.part(Experience).untraceable
     key = method, model.__name__ if model else None
     obstacle = native_obstacle(run) or obstacle or untraceable.get(key)
     if obstacle is None:

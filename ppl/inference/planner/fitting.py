@@ -13,7 +13,7 @@ from ppl.inference.mcmc import markov_draws
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.obstacles import obstacle_of
 from ppl.inference.planner.default import NESTED_DRAWS, wanted_draws
-from ppl.inference.planner.engines import Engine, announce, run_job, try_graph
+from ppl.inference.planner.engines import Engine, Experience, announce, run_job, try_graph
 from ppl.inference.rejection import Pilot
 from ppl.runtime.engine import native_obstacle
 from ppl.runtime.run import GiveUp, Run
@@ -46,7 +46,7 @@ def fitting_draws(run: Run, at: Address, model: Function, count: int | None) -> 
         announce(run, f"Infer cannot use the graph, because {obstacle_of(reason)}")
     announce(run, f"Infer turns to {kernel}")
     # Nested chains may run a million times, so once they pass the checks they are trusted.
-    trusted, place = run.extras.setdefault("trusted chains", set()), at and at[1]
+    trusted, place = run.part(Experience).trusted, at and at[1]
     if run.depth and place in trusted:
         settings = Settings(kernel, 1, wanted_draws(run, count), lag=4 * (kernel == "MH"))
         return markov_draws(run, at, model, settings)

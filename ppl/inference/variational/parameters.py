@@ -77,4 +77,4 @@ class Parameters:
 
 
 def parameters_of(run: Run) -> Parameters:
-    return run.extras.get("parameters") or run.extras.setdefault("parameters", Parameters())
+    return run.part(Parameters)

@@ -7,10 +7,14 @@ from ppl.runtime.run import current
 from ppl.runtime.values import Value, to_string
 
 
-def _kept() -> dict[str, Value]:
+class EditorStore(dict[str, Value]):
+    """What `editor.put` was given, by its name."""
+
+
+def _kept() -> EditorStore:
     run = current()
     run.effect("uses the editor's store")
-    return run.extras.setdefault("editor", {})
+    return run.part(EditorStore)
 
 
 @builtin("editor.put", "wpEditor.put")

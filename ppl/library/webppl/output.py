@@ -78,18 +78,22 @@ def pretty_json(value: Value) -> None:
     display(stringify(value, "  "))
 
 
+class Stopwatches(dict[str, float]):
+    """When each was started, by its label."""
+
+
 @builtin("console.time")
 def start_timer(label: Value) -> None:
     """Starts a stopwatch with this label."""
     run = current()
     run.effect("reads the clock")
-    run.extras.setdefault("timers", {})[_label(label)] = perf_counter()
+    run.part(Stopwatches)[_label(label)] = perf_counter()
 
 
 @builtin("console.timeEnd", "console.timeLog")
 def print_timer(label: Value) -> None:
     """Prints the time since `console.time(label)`."""
-    started = current().extras.get("timers", {}).get(name := _label(label))
+    started = current().part(Stopwatches).get(name := _label(label))
     if started is None:
         warn(f"no stopwatch has the label {name!r}")
     else:

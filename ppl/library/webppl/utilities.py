@@ -37,12 +37,17 @@ def seed(number: Value) -> None:
     run.reseed(int(number))
 
 
+class _Serials(count):
+    """The numbers that `util.gensym` has yet to use."""
+
+
 @builtin("util.gensym")
+@stays_in_python
 def gensym(prefix: Value) -> str:
     """`prefix` followed by a number that no earlier call has used."""
     run = current()
     run.effect("makes a new name")
-    number = next(run.extras.setdefault("gensym", count()))
+    number = next(run.part(_Serials))
     return ("" if prefix is None else to_string(prefix)) + str(number)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import copysign
-from typing import Any
+from typing import Any, final
 
 from ppl.distributions.base import Distribution, Scalar
 from ppl.machine.core import tables
@@ -76,13 +76,23 @@ def contents(dist: Any) -> Any:
     return list(parameters_of(dist))
 
 
+@final
+class Asked:
+    """What Python has told the machine: each class's methods, and pure functions' results."""
+
+    def __init__(self) -> None:
+        self.methods: dict[type, dict[str, Any]] = {}
+        self.answers: dict[object, dict[object, Any]] = {}
+
+
 @stands_in_for(members.find_method)
 def find_method(owner: Any, name: str) -> Any:
     """Python is asked once for each method. Every read of a missing field comes here too."""
-    extras, cls = current().extras, type(owner)
-    if cls not in extras:
-        extras[cls] = dict.fromkeys(members.method_names(cls))
-    methods = extras[cls]
+    asked: Asked = current().part(Asked)
+    cls = type(owner)
+    methods = asked.methods.get(cls)
+    if methods is None:
+        methods = asked.methods[cls] = dict.fromkeys(members.method_names(cls))
     if name in methods and methods[name] is None:
         methods[name] = members.builtin_method(cls, name)
     return methods.get(name)
@@ -91,7 +101,7 @@ def find_method(owner: Any, name: str) -> Any:
 @apart
 def answer(function: Any, args: Any) -> Any:
     """The result of a function that is `asked_once`."""
-    answers = current().extras.setdefault(function, {})
+    answers = current().part(Asked).answers.setdefault(function, {})
     # Zero and its negative make one key, so the sign goes in too.
     key = tuple([(keys.key_of(arg), type(arg) is float and copysign(1.0, arg)) for arg in args])
     if key not in answers:

@@ -86,7 +86,7 @@ class Tracer(Remembering):
     @contextmanager
     def active(self) -> Iterator[None]:
         run, token = self.run, ACTIVE.set(self.run)
-        remembered = run.extras.pop("remembered", None)
+        remembered, run.remembered = run.remembered, None
         outer = run.tracer, run.symbolic, run.reads, run.effects
         compared, run.compares_identity = run.compares_identity, False
         try:
@@ -109,9 +109,7 @@ class Tracer(Remembering):
             ACTIVE.reset(token)
             run.compares_identity |= compared
             run.tracer, run.symbolic, run.reads, run.effects = outer
-            run.extras.pop("remembered", None)
-            if remembered is not None:
-                run.extras["remembered"] = remembered
+            run.remembered = remembered
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         options = options or {}

@@ -13,9 +13,11 @@ from ppl import __version__
 from ppl.compiler.faults import explain
 from ppl.compiler.room import room_to_recurse
 from ppl.errors import CALLS_SHOWN, Error
+from ppl.inference.variational.parameters import Parameters
 from ppl.library import LIBRARY
 from ppl.library.additions.parallel.packing import pack, unpack
 from ppl.library.additions.parallel.workers import results_of
+from ppl.library.webppl.editor import EditorStore
 from ppl.runtime.console import Console
 from ppl.runtime.run import ACTIVE, Run
 from ppl.runtime.values import Function, Value
@@ -24,7 +26,7 @@ from ppl.source import Address, calls_at
 VERSIONS = f"ppl {__version__} on Python {sys.version_info.major}.{sys.version_info.minor}"
 
 # The session's state that a job gets a copy of: optimised parameters, and what `editor.put` holds.
-INHERITED = ("parameters", "editor")
+INHERITED = (Parameters, EditorStore)
 
 
 class Job(NamedTuple):
@@ -75,17 +77,17 @@ def run_jobs(
     origin: Address = None
     for _, span in reversed(list(zip(range(CALLS_SHOWN), calls_at(at), strict=False))):
         origin = origin, span
-    state = run.store, run.memory, {k: v for k, v in run.extras.items() if k in INHERITED}
+    state = run.store, run.memory, {kind: run.part(kind) for kind in INHERITED}
     jobs = (
         Job(VERSIONS, seed, settings, pack((origin, function, item, state)))
         for seed, item in zip(seeds, items, strict=True)
     )
-    cores, cluster = min(run.extras.get("jobs", 1), len(items)), run.extras.get("dask")
+    cores = min(run.processes, len(items))
     values: list[Value] = []
     warned: set[str] = set()
     with (
         run.console.progress(who, len(items)) as report,
-        closing(results_of(perform, jobs, cores, cluster)) as results,
+        closing(results_of(perform, jobs, cores, run.cluster)) as results,
     ):
         for place, result in enumerate(results):
             value, error, events = unpack(result)
@@ -116,7 +118,7 @@ def perform(job: Job) -> bytes:
     try:
         with room_to_recurse():
             try:
-                at, function, item, (run.store, run.memory, run.extras) = unpack(job.packed)
+                at, function, item, (run.store, run.memory, run.parts) = unpack(job.packed)
                 return pack((function(at, item), None, transcript.events))
             except Exception as exception:
                 return pack((None, explain(exception), transcript.events))
