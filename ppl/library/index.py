@@ -6,6 +6,7 @@ A *root* stands for every name under it: `Math` for `Math.exp`, and `Array#` for
 
 ROOTS_BY_MODULE = {
     "javascript.arrays": "Array Array# $arrayFrom $callback $refill $sortAsText",
+    "javascript.locales": "Number# String#",
     "javascript.lodash": "_ $_",
     "javascript.numbers": "Math Infinity NaN undefined isNaN isFinite ad numeric util",
     "javascript.numerals": "Number Number# Boolean parseInt parseFloat util",

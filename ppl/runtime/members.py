@@ -93,6 +93,8 @@ def index(owner: Value, key: Value) -> Value:
         return key.project(lambda case: index(owner, case))
     if type(owner) is list and kind_of(key) in ("Function", "Distribution"):
         to_number(key)  # It explains the slip.
+    if type(key) is float and kind_of(owner) == "Tensor":
+        current().warn("t[i] is undefined for a tensor, such as a Dirichlet draw; use T.get(t, i)")
     return member(owner, to_string(key))
 
 

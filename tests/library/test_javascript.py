@@ -69,6 +69,11 @@ STRINGS = r"""
 [/a/g, /a/gi.flags, /b/.exec('ab')[0], [...'a1b2'.matchAll(/\w(\d)/g)].map(m => m[1])]
 [parseInt('12px'), parseInt('-0x1f'), parseInt('z', 36), parseInt('2', 2), parseFloat('.5e1x')]
 [(255).toString(16), (35).toString(36), (1234567.891).toLocaleString(), true.toString()]
+[1234.5, -1e-4, 1.005, 1e21].map(x => x.toLocaleString('en-US', {maximumFractionDigits: 2}))
+[(5).toLocaleString('en', {minimumFractionDigits: 2}), .285.toLocaleString([], {style: 'percent'})]
+(12345.678).toLocaleString(undefined, {useGrouping: false, minimumFractionDigits: 5})
+['a10', 'a2', 'A1', 'b'].sort((a, b) => a.localeCompare(b, undefined, {numeric: true}))
+['base', 'accent', 'case'].map(s => [...'Aá'].map(x => x.localeCompare('a', [], {sensitivity: s})))
 """
 
 OBJECTS = r"""
@@ -131,6 +136,9 @@ def test_serialising_keeps_infinities():
         ("Array(1e10)", "too large"),
         ("Array.from({length: 1e10})", "too large"),
         ("(1).toFixed(101)", "from 0 to 100"),
+        ("(1).toLocaleString('de-DE')", "'en-US'"),
+        ("(1).toLocaleString('en', {currency: 'EUR'})", "no option currency"),
+        ("'a'.localeCompare('b', 'sv')", "'en-US'"),
         ("[].reduce((a, b) => a)", "initial value"),
         ("[1].map(2)", "map expects a function"),
         ("Object.keys(undefined)", "expects an object"),

@@ -170,16 +170,6 @@ def to_precision(x: float, digits: Value) -> str:
     return to_exponential(x, count - 1.0)
 
 
-@builtin("Number#toLocaleString")
-@asked_once
-def to_locale_string(x: float) -> str:
-    """The number as text, with commas between thousands and at most three decimals."""
-    if not abs(x) < 1e21:
-        return format_number(x)
-    whole, _, fraction = to_fixed(abs(x), 3.0).partition(".")
-    return "-" * (x < 0) + f"{int(whole):,}.{fraction}".rstrip("0").rstrip(".")
-
-
 _BASES = {2: "b", 8: "o", 16: "x"}
 
 

@@ -160,17 +160,3 @@ def pad_start(text: str, length: Value, filler: Value) -> str:
 def pad_end(text: str, length: Value, filler: Value) -> str:
     """The string, brought up to `length` by spaces or `filler` at its end."""
     return text + padding(to_integer(length) - len(text), filler)
-
-
-@builtin("String#localeCompare")
-def locale_compare(text: str, other: Value) -> float:
-    """-1, 0 or 1, as the string comes before, with or after `other` in a dictionary."""
-    from unicodedata import combining, normalize
-
-    def rank(word: str) -> tuple[str, str, str]:
-        parts = normalize("NFD", word)
-        letters = "".join([c for c in parts if not combining(c)])
-        return letters.lower(), parts.lower(), parts.swapcase()
-
-    a, b = rank(text), rank(to_string(other))
-    return float((a > b) - (a < b))
