@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from ppl.api.handle import Handle
+from ppl.data.categoricals import Categoricals
 from ppl.errors import Error
+from ppl.runtime.run import current
 from ppl.runtime.values import NULL, Row, Value, check_depth, check_length, to_string
 
 
@@ -94,6 +96,10 @@ def _rows(frame: Any, name: str, depth: int) -> Value:
     }
     for row in rows if factors else ():
         row.factors = factors
+    known = current().part(Categoricals)
+    for n in names:
+        known.pop(n, None)
+    known.update(factors)
     return rows
 
 

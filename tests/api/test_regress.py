@@ -48,6 +48,16 @@ def test_a_categorical_is_a_factor_in_its_declared_order():
     )
 
 
+@pytest.mark.parametrize(
+    ("dose", "slopes"), [("r.dose", ["b_dose10", "b_dose5"]), ("r.dose / 3", ["b_dose"])]
+)
+def test_rebuilt_rows_keep_a_categorical_unless_they_change_it(dose, slopes):
+    program = f"""var own = rows.map(r => ({{y: r.y / 2, dose: {dose}}}));
+        regress('y ~ dose', own, {{kernel: 'MH', samples: 1, burn: 0}})"""
+    fit = ppl.run(program, {"rows": FRAME[["y", "dose"]]}, engine="general")
+    assert list(fit.mean()) == ["b_Intercept", *slopes, "sigma"]
+
+
 def test_an_ordinal_response_must_be_ordered():
     frame = FRAME.assign(rank=pandas.cut(FRAME.y, [-99, 0, 3, 99]))
     fit = ppl.regress("rank ~ x", frame, family="cumulative", **BRIEFLY)

@@ -15,6 +15,7 @@ from ppl.analysis.regression.model import Regression, Specification
 from ppl.analysis.regression.priors import read_priors
 from ppl.analysis.regression.table import SMOOTH_SIZE, Declared
 from ppl.analysis.regression.variables import COLUMN, Variable
+from ppl.data.categoricals import Categoricals
 from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error, suggestion
@@ -69,7 +70,7 @@ def regress(
         raise Error(f"regress has no option {name}", hint=_OTHERS_OPTIONS[name])
     given = Options("regress", options, (*OWN_OPTIONS, "method", *sorted(EVERY_OPTION)), at)
     rows, own_levels = read_rows(rows, "regress"), _own_levels(given)
-    declared = {name: Declared(*x) for name, x in getattr(rows[0], "factors", {}).items()}
+    declared = {name: Declared(*x) for name, x in current().part(Categoricals).among(rows).items()}
     specification = Specification(
         formula,
         *_family_and_link(given),
