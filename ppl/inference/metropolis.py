@@ -11,7 +11,7 @@ from typing import final
 from ppl.errors import Error
 from ppl.inference.proposals import Proposal, Proposals, first_width
 from ppl.inference.trace import Choice, Site, Trace, Traces
-from ppl.inference.weighing import MAX_FUTILE_STEPS, Failures
+from ppl.inference.weighing import Failures, has_overflowed
 from ppl.maths.functions import log
 from ppl.runtime.run import Impossible
 
@@ -67,8 +67,7 @@ class Metropolis:
         except Impossible:
             return old, -inf
         except Error:
-            # A parameter that is out of range only because `exp` overflowed has no density.
-            if not self.run.overflowed:
+            if not overflowed(self.traces):
                 raise
             return old, -inf
         tempering = (self.power - 1.0) * (new.likelihood - old.likelihood)
@@ -105,6 +104,12 @@ class Metropolis:
         return new
 
 
+def overflowed(traces: Traces) -> bool:
+    """Of the latest execution, which ended in an error."""
+    choices = traces.so_far().choices()
+    return has_overflowed(traces.run, [x.value for x in choices if x.dist.continuous])
+
+
 def first_possible(traces: Traces) -> Trace:
     """A trace to start a chain from.
 
@@ -113,7 +118,7 @@ def first_possible(traces: Traces) -> Trace:
     run, failures, best = traces.run, Failures(), traces.empty
     overflow: Error | None = None
     steps = tries = 0
-    while steps < MAX_FUTILE_STEPS:
+    while not failures.are_futile(steps):
         traces.starting, run.overflowed = True, False
         try:
             if tries % 2 and best.movable:
@@ -122,7 +127,7 @@ def first_possible(traces: Traces) -> Trace:
         except Impossible as failure:
             failures.add(failure, traces.factors)
         except Error as error:
-            if run.overflowed:
+            if overflowed(traces):
                 overflow = error
             elif tries % 4 != 3:  # A far jump may break a model that is sound.
                 raise

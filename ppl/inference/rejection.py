@@ -11,7 +11,7 @@ from ppl.errors import Error
 from ppl.inference.collect import Collector, gather, marginal_of
 from ppl.inference.options import Options
 from ppl.inference.planner.engines import Engine, run_job
-from ppl.inference.weighing import MAX_FUTILE_STEPS, Failures, Weighing
+from ppl.inference.weighing import Failures, Weighing, has_overflowed
 from ppl.maths.symbolic import Real
 from ppl.runtime.engine import Report
 from ppl.runtime.run import Impossible, Run
@@ -62,7 +62,7 @@ class Rejection(Weighing):
         with self.run.inference(self):
             while self.wants_more(wanted) and self.steps < most_steps:
                 self._attempt()
-                if self.steps > MAX_FUTILE_STEPS and not kept:
+                if not kept and self.failures.are_futile(self.steps):
                     raise self._never_accepts()
                 if report is not None and self.steps >= due:
                     report(len(kept))
@@ -143,6 +143,18 @@ class Pilot(Rejection):
             self.bounded = False
             raise Impossible(at)
         return super().sample(at, dist, options)
+
+    def _attempt(self) -> None:
+        self.run.overflowed = False
+        try:
+            super()._attempt()
+        except Error:
+            chosen = self.chosen
+            drawn = [chosen[i + 1] for i in range(0, len(chosen), 2) if chosen[i].continuous]
+            if not has_overflowed(self.run, drawn):
+                raise
+            # So vague a prior is for a chain, which passes such executions over.
+            self.bounded = False
 
     def wants_more(self, wanted: int) -> bool:
         return self.bounded and super().wants_more(wanted)

@@ -271,3 +271,8 @@ def log_sum_exp(terms: Iterable[Real]) -> Real:
 
 def log_beta(a: Real, b: Real) -> Real:
     return lgamma(a) + lgamma(b) - lgamma(a + b)
+
+
+def is_extreme(x: float) -> bool:
+    """Whether its square is near to overflowing, or to being 0."""
+    return abs(x) > 1e150 or abs(x) < 1e-150

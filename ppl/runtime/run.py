@@ -202,7 +202,7 @@ class Run:
         self.report_heat_soon: Callable[[], None] = lambda: None
         # How to take back what a trial has put in caches.
         self.undo: list[Callable[[], object]] | None = None
-        # Whether `Math.exp` has rounded to 0 or Infinity since this was last cleared.
+        # Whether `Math.exp` has given an extreme number since this was last cleared.
         self.overflowed = False
         self.has_caches = False
         # Those who keep a copy of some arrays and objects, and so must hear of changes to them.

@@ -1,7 +1,7 @@
 """A method that the user chose is run as asked, and says so if it fails."""
 
 import pytest
-from helpers import Recorder, evaluate
+from helpers import Recorder, evaluate, failure
 from scipy import stats
 
 LINE = """var a = gaussian(0, 100), b = gaussian(0, 100);
@@ -78,3 +78,18 @@ def test_laplace_measures_across_a_kink():
     fit, said = run("method: 'laplace'", "return laplace(3, 2);")
     assert "kink" in said
     assert fit.variance() ** 0.5 == pytest.approx(stats.laplace(3, 2).std(), rel=0.1)
+
+
+def test_indexing_a_tensor_gets_a_hint():
+    assert "T.get" in run("method: 'forward'", "return dirichlet(ones([3, 1]))[0];")[1]
+
+
+@pytest.mark.parametrize("method", ["", "method: 'MCMC'", "method: 'rejection'"])
+@pytest.mark.parametrize("engine", ["general", "machine"])
+def test_a_misspelt_category_is_reported_at_once(method, engine):
+    text = f"""Infer({{{method}}}, function() {{ var p = beta(1, 1);
+        var answer = Categorical({{vs: ['yes', 'no'], ps: [p, 1]}});
+        ['yes', 'Yes'].forEach(y => observe(answer, y)); }})"""
+    error = failure(text, engine=engine)
+    assert "'Yes' is impossible" in error.message
+    assert error.hint == "did you mean yes?"

@@ -11,7 +11,7 @@ import numpy as np
 from ppl.inference.mcmc import sweep
 from ppl.inference.mcmc.sweep import Sweep
 from ppl.inference.proposals import first_width
-from ppl.maths.functions import OPS
+from ppl.maths.functions import OPS, is_extreme
 from ppl.native.code.program import Program, as_node, evaluate_rows
 from ppl.native.code.statements import Statement
 from ppl.native.graph.choices import Choice
@@ -24,8 +24,6 @@ from ppl.runtime.run import GiveUp
 MOST_ENTRIES = 20_000_000
 # A block move is made only where it reruns at most this many statements, or is one of few.
 SMALL_BLOCK, FEW_SITES = 60, 40
-# Beyond this, or its inverse, a number's square overflows or is 0.
-HUGE = 1e150
 
 
 class Moves:
@@ -226,7 +224,7 @@ class Moves:
             chain.culprit[state][None],
             program.slots(powers),
         )
-        if not ((abs(sizes) > HUGE) | (abs(sizes) < 1 / HUGE)).any():
+        if not any(map(is_extreme, sizes[0].tolist())):
             raise fault()
         chain.faulty, chain.overflows = 0, 1
 

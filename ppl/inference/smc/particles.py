@@ -6,8 +6,9 @@ from math import inf
 from typing import Any, final
 
 from ppl.distributions.base import Distribution
+from ppl.errors import Error
 from ppl.inference.collect import Collector
-from ppl.inference.metropolis import Metropolis, first_possible
+from ppl.inference.metropolis import Metropolis, first_possible, overflowed
 from ppl.inference.rejection import Forward
 from ppl.inference.smc.population import Population
 from ppl.inference.trace import END, Choice, Trace, Traces
@@ -47,10 +48,15 @@ class Stages(Traces):
         if particle.ended:
             return particle, 0.0
         self.until, self._advancing, self._correction = stage, True, 0.0
+        self.run.overflowed = False
         try:
             after = self.extend(particle)
         except Impossible as failure:
             self.failures.add(failure, stage)
+            return None, -inf
+        except Error:
+            if not overflowed(self):
+                raise
             return None, -inf
         finally:
             self._advancing = False

@@ -64,7 +64,7 @@ def _binary(names: Sequence[str], function: Callable[[Real, Real], Real], doc: s
 
 def exponential(x: Real) -> Real:
     y = maths.exp(x)
-    if type(y) is float and not 0.0 < y < inf and -inf < x < inf:
+    if type(y) is float and maths.is_extreme(y) and -inf < x < inf:
         current().overflowed = True
     return y
 
