@@ -12,7 +12,7 @@ from ppl.library.registry import builtin
 from ppl.runtime.engine import asked_once
 from ppl.runtime.values import Value, format_number, mismatch, to_string
 
-_ENGLISH = (None, "en", "en-US", "en-GB", [])
+_ENGLISH: tuple[Value, ...] = (None, "en", "en-US", "en-GB", [])
 _NUMBER_OPTIONS = ("minimumFractionDigits", "maximumFractionDigits", "useGrouping", "style")
 # Which of a word's letters, accents and case each sensitivity goes by.
 _SENSITIVITIES = {"base": (0,), "accent": (0, 1), "case": (0, 2), "variant": (0, 1, 2)}
