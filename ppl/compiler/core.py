@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import count
+from operator import attrgetter
 from typing import NamedTuple
 
 from ppl.runtime.values import Value
@@ -131,7 +132,7 @@ class Block:
 
 
 def in_order(variables: Iterable[Var]) -> list[Var]:
-    return sorted(variables, key=lambda var: var.identifier)
+    return sorted(variables, key=attrgetter("identifier"))
 
 
 def analyse(program: Block) -> None:
@@ -160,28 +161,37 @@ def step_back(live: set[Var], let: Let) -> None:
     live.update(uses(let.value))
 
 
-def uses(expression: Expression) -> Iterator[Var]:
+def uses(expression: Expression) -> list[Var]:
+    """The local variables that it reads."""
+    if type(expression) is Var:
+        return [] if expression.is_global else [expression]
+    if type(expression) is Primitive:
+        return _used_by(expression.args)
     match expression:
-        case Var() if not expression.is_global:
-            yield expression
-        case Primitive(_, args):
-            yield from [var for arg in args if type(arg) is not Const for var in uses(arg)]
         case Call(function, args):
-            yield from uses(Primitive("", (function, *args)))
+            return _used_by((function, *args))
         case MethodCall(owner, name, args):
-            yield from uses(Primitive("", (owner, name, *args)))
+            return _used_by((owner, name, *args))
         case Lambda(parameters, rest, body):
-            yield from body.free - {*parameters, rest}
+            return [*body.free - {*parameters, rest}]
         case If(test, yes, no):
-            yield from [*uses(test), *yes.free, *no.free]
+            return [*uses(test), *yes.free, *no.free]
         case Declare(Var() as meanwhile):
-            yield from uses(meanwhile)
+            return uses(meanwhile)
+    return []
+
+
+def _used_by(parts: tuple[Expression, ...]) -> list[Var]:
+    found = []
+    for part in parts:
+        if type(part) is not Const:
+            found += uses(part)
+    return found
 
 
 def may_suspend(expression: Expression) -> bool:
-    match expression:
-        case Call():
-            return expression.may_suspend
-        case If(_, yes, no):
-            return yes.may_suspend or no.may_suspend
-    return isinstance(expression, MethodCall)
+    if type(expression) is Call:
+        return expression.may_suspend
+    if type(expression) is If:
+        return expression.yes.may_suspend or expression.no.may_suspend
+    return type(expression) is MethodCall

@@ -36,10 +36,12 @@ from ppl.compiler.core import (
 from ppl.compiler.heat import TOP_LEVEL
 from ppl.runtime.run import current
 from ppl.runtime.values import COMPILED_FILE, Function
-from ppl.source import Source, Span
+from ppl.source import Address, Source, Span
 
 # Python allows 20 nested `try` blocks, so deeper code moves into fragments.
 MAX_INDENT = 17
+# A block with more lets than this is written to compile quickly, and suspends more slowly.
+LONG_BLOCK = 100
 # What it costs to compile a character of the program, in function calls.
 CALLS_PER_CHARACTER = 4
 # A namespace has the core form of each function under this, followed by the function's name.
@@ -117,6 +119,40 @@ def function_code(namespace: dict[str, Any], name: str, node: Lambda) -> Functio
     return FunctionType(model.__code__, namespace, name, model.__defaults__, cells)
 
 
+def _fragment_name(
+    namespace: dict[str, Any], block: Block, saved: list[Var], start: int, awaited: Var | None
+) -> str:
+    """One for each place in the program, so that equal continuations can be recognised."""
+    key = start, tuple(saved)
+    if key not in block.fragments:
+        name = block.fragments[key] = fresh("c")
+        namespace[name] = Fragment(namespace, block, saved, start, awaited)
+    return block.fragments[key]
+
+
+def rest_of_block(
+    namespace: dict[str, Any], block: Block, start: int, variables: dict[str, Any]
+) -> tuple[Fragment, Address, tuple[Any, ...]]:
+    """What a long block had left to do. It stopped at the first call that has no result yet."""
+    lets = block.lets
+    place = min(
+        [p for p in block.suspensions if p >= start and lets[p].var.identifier not in variables]
+    )
+    saved = block.suspensions[place]
+    name = _fragment_name(namespace, block, saved, place + 1, lets[place].var)
+    return namespace[name], variables["at"], tuple([variables[var.identifier] for var in saved])
+
+
+def _constants(literal: Expression) -> tuple[Any, ...] | None:
+    """An array of constants as a tuple, or an array of such arrays as a tuple of tuples."""
+    if type(literal) is not Primitive or literal.name != "array" or not literal.args:
+        return None
+    if set(map(type, literal.args)) == {Const}:
+        return next(zip(*literal.args, strict=True))
+    rows = tuple([_constants(row) for row in literal.args])
+    return rows if all(rows) else None
+
+
 def _identifiers(variables: Iterable[Var]) -> list[str]:
     return [var.identifier for var in variables]
 
@@ -147,13 +183,7 @@ class Emitter:
         return name
 
     def _fragment(self, block: Block, saved: list[Var], start: int = 0, var: Any = None) -> str:
-        """One for each place in the program, so that equal continuations can be recognised."""
-        key = start, tuple(saved)
-        if key not in block.fragments:
-            block.fragments[key] = self._constant(
-                Fragment(self.namespace, block, saved, start, var)
-            )
-        return block.fragments[key]
+        return _fragment_name(self.namespace, block, saved, start, var)
 
     def _block(self, block: Block, indent: int, target: str | None, start: int = 0) -> None:
         """Emit a block that assigns its value to `target`, or returns it if there is none."""
@@ -164,7 +194,11 @@ class Emitter:
             self._call(indent, give, f"{self._fragment(block, saved)}.run({args})")
             return
         lets = block.lets
-        needed = block.suspensions if self.suspends else {}
+        if self.suspends and len(lets) - start > LONG_BLOCK:
+            start = self._long_stretch(block, indent, start)
+            needed = {}
+        else:
+            needed = block.suspensions if self.suspends else {}
         for place in range(start, len(lets)):
             let = lets[place]
             self.span = let.span
@@ -182,6 +216,21 @@ class Emitter:
             self._line(indent, "except Capture as c:")
             self._line(indent + 1, f"c.frames.append(({fragment}, at, ({values}))); raise")
         self._line(indent, give + self._value(block.result))
+
+    def _long_stretch(self, block: Block, indent: int, start: int) -> int:
+        """Emit all but a final let that gives the block's value, and say where that is.
+
+        One handler serves all the calls. With one for each, most of the code would be handlers.
+        """
+        end = len(block.lets) - block.ends_in_place
+        self._line(indent, "try:")
+        for let in block.lets[start:end]:
+            self.span = let.span
+            self._let(let, indent + 1)
+        self._line(indent + 1, "pass")
+        rest = f"rest_of_block(namespace, {self._constant(block)}, {start}, locals())"
+        self._line(indent, f"except Capture as c: c.frames.append({rest}); raise")
+        return end
 
     def _let(self, let: Let, indent: int) -> None:
         var, value = let.var, let.value
@@ -255,11 +304,12 @@ class Emitter:
         )
 
     def _value(self, value: Expression) -> str:
+        if type(value) is Var:
+            var = value.identifier
+            return (
+                f"({var}.read() if {var}.value is UNSET else {var}.value)" if value.boxed else var
+            )
         match value:
-            case Var(boxed=True, identifier=name):
-                return f"({name}.read() if {name}.value is UNSET else {name}.value)"
-            case Var():
-                return value.identifier
             case Const(constant):
                 plain = constant is None or isinstance(constant, bool | str)
                 if plain or (isinstance(constant, float) and isfinite(constant)):
@@ -292,10 +342,12 @@ class Emitter:
             return self._index(*args)
         if name in _TEMPLATES:
             return _TEMPLATES[name].format(*map(self._name, args))
-        constants = tuple([arg.value for arg in args if type(arg) is Const])
-        if name == "array" and len(args) == len(constants) > 2:
-            # Python would take longer to compile a table of data than to do anything else with it.
-            return f"[*{self._constant(constants)}]"
+        # Python would take longer to compile a table of data than to do anything else with it.
+        if table := _constants(Primitive(name, args)):
+            if type(args[0]) is not Const:
+                return f"copy_table({self._constant(table)})"
+            if len(table) > 2:
+                return f"[*{self._constant(table)}]"
         values = [self._value(arg) for arg in args]
         if name == "array":
             return f"[{', '.join(values)}]"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol
+from itertools import repeat
+from typing import Any, Protocol
 
 from ppl.compiler.core import (
     Atom,
@@ -28,6 +29,7 @@ from ppl.source import Span
 from ppl.syntax import Tree
 from ppl.syntax.literals import number_value, string_value
 from ppl.syntax.mistakes import REASSIGNMENT, translation
+from ppl.syntax.numbers import Numbers
 
 # Functions and branches, one inside another. Each `else if` and early return adds a level.
 MAX_BLOCK_DEPTH = 5_000
@@ -45,6 +47,13 @@ _LINKS = ("member", "index", "call", "optional")
 def _starts_with_object(links: list[Tree]) -> bool:
     arguments = links[0].children[1].children if links and links[0].kind == "call" else ()
     return bool(arguments) and arguments[0].kind == "object"
+
+
+def _table(value: list[Any]) -> Primitive:
+    if type(value[0]) is list:
+        return Primitive("array", tuple([_table(part) for part in value]))
+    # The same as calling Const on each, at a third of the cost.
+    return Primitive("array", tuple(map(tuple.__new__, repeat(Const), zip(value))))
 
 
 class Builtin(Protocol):
@@ -104,17 +113,18 @@ class Expressions:
 
     def atom(self, tree: Tree) -> Atom:
         span = self._latest = tree.span
-        match tree:
-            case Tree("NUMBER"):
+        match tree.kind:
+            case "NUMBER":
                 return Const(number_value(tree))
-            case Tree("STRING"):
+            case "STRING":
                 return Const(string_value(tree))
-            case Tree("NAME"):
+            case "NAME":
                 return self._name(tree)
-            case Tree("member" | "index" | "call"):
+            case "member" | "index" | "call":
                 return self._chain(tree)
-            case Tree("array" | "object"):
+            case "array" | "object":
                 return self.bind(self._literal(tree), span)
+        match tree:
             case Tree("binary", [left, sign, right]):
                 return self._binary(sign.text, self.atom(left), self.atom(right), span)
             case Tree("unary", [sign, operand]):
@@ -330,8 +340,8 @@ class Expressions:
                 pieces.append(self.bind(Primitive(tree.kind, tuple(items)), tree.span))
                 items, first = [], len(self.lets)
             match part:
-                case Tree("NUMBERS"):
-                    items += [Const(float(number)) for number in part.text[1:-1].split(",")]
+                case Numbers():
+                    items += _table(part.value).args
                 case Tree("spread", [value]):
                     pieces += [Primitive(tree.kind, tuple(items)), self.atom(value)]
                     items = []

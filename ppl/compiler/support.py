@@ -7,6 +7,7 @@ from types import FunctionType
 from typing import Any
 
 from ppl.compiler.core import Var
+from ppl.compiler.emit import rest_of_block
 from ppl.compiler.heat import begin_call, finish, heat, ticker
 from ppl.errors import Error
 from ppl.maths.symbolic import Formula, Symbolic
@@ -51,6 +52,11 @@ def known_key(key: Value) -> str:
     return key
 
 
+def copy_table(table: tuple[Any, ...]) -> list[Value]:
+    """Fresh arrays for a literal's nested tuples."""
+    return [copy_table(row) if type(row[0]) is tuple else [*row] for row in table]
+
+
 def tested(value: Value) -> Value:
     """Refuses a test that could only ever be true."""
     _refuse_slip(value, "is used as a test, so it always counts as true")
@@ -88,7 +94,7 @@ def read_global(namespace: dict[str, Value], var: Var) -> Value:
 def support() -> dict[str, Any]:
     """A new namespace for emitted code, with none of Python's own built-ins but these."""
     functions = [branch, read_store, write_store, known_key, unknown, truth, to_number]
-    functions += [tested, compared, heat, begin_call, finish]
+    functions += [tested, compared, heat, begin_call, finish, copy_table, rest_of_block, locals]
     namespace: dict[str, Any] = {function.__name__: function for function in functions}
     for module in (operators, members):
         namespace |= {k: v for k, v in vars(module).items() if isinstance(v, FunctionType)}

@@ -20,6 +20,8 @@ class Parser:
         self.table = load_table()
         self.states = [self.table.start]
         self.trees: list[Tree] = []
+        # Where a chain of rules that only pass a tree on ends, by the top two states and the token.
+        self._shortcuts: dict[tuple[int, int, str], int] = {}
 
     def accepts(self, kind: str) -> bool:
         """Whether a token could come next.
@@ -50,7 +52,8 @@ class Parser:
                 return True
             symbol, kind, length, kept = rules[~action]
             if kind is None:
-                states[-1] = actions[states[-2]][symbol]
+                key = states[-2], states[-1], token.kind
+                states[-1] = self._shortcuts.get(key) or self._passed_on(*key)
                 continue
             self._reduce(kind, length, kept, token.span)
             del states[len(states) - length :]
@@ -59,12 +62,20 @@ class Parser:
                 return True
         return False
 
+    def _passed_on(self, below: int, state: int, ahead: str) -> int:
+        """A lone name is also a product, a sum, and so on through every level of precedence."""
+        actions, rules, key = self.table.actions, self.table.rules, (below, state, ahead)
+        while (action := actions[state].get(ahead, 0)) < 0 and rules[~action][1] is None:
+            state = actions[below][rules[~action][0]]
+        self._shortcuts[key] = state
+        return state
+
     def _reduce(self, kind: str, length: int, kept: tuple[int, ...], ahead: Span) -> None:
         first = len(self.trees) - length
         children: list[Tree] = []
         for place in kept:
             part = self.trees[first + place]
-            if not part.kind.startswith("_"):
+            if part.kind[:1] != "_":
                 children.append(part)
             elif children:
                 children += part.children

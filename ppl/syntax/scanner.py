@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from ppl.errors import Error, Unfinished
 from ppl.source import LINE_BREAK, Source, Span
 from ppl.syntax.mistakes import UNSUPPORTED, stray_character, translation, unsupported
+from ppl.syntax.numbers import numbers_at
 from ppl.syntax.table import END
 from ppl.syntax.tree import Tree
 
@@ -15,6 +16,11 @@ KEYWORDS = frozenset(
     + ["typeof", "void", "in"]
 )
 CLOSERS = {"(": ")", "[": "]", "{": "}", "${": "}"}
+_OPENING = frozenset(["'('", "'['", "'{'", "_BLOCK"])
+_CLOSING = frozenset(["')'", "']'", "'}'", "TEMPLATE_TAIL"])
+_BRACKETS = _OPENING | _CLOSING | {"TEMPLATE_HEAD", END}
+# The commonest marks, which mean the same wherever they stand.
+_PLAIN_MARKS = {mark: f"'{mark}'" for mark in "()],;.=:"}
 
 GAP = re.compile(r"(?:[\s\ufeff\u200b]+|(?://|\A#!)[^\n\r\u2028\u2029]*|/\*.*?\*/)*+", re.DOTALL)
 TOKEN = re.compile(
@@ -26,9 +32,6 @@ TOKEN = re.compile(
             |[-+*%&|^<>]=?|/(?!\*)=?|[][(){};,.?:=!~`])""",
     re.VERBOSE | re.DOTALL,
 )
-# A row of a table, such as [0.2, 0.8]. As one token it is read several times as fast.
-_DECIMAL = r"[ \t\r\n]*-?(?:[0-9]++\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?[ \t\r\n]*"
-NUMBERS = re.compile(rf"\[(?>{_DECIMAL})(?:,{_DECIMAL})++]")
 REGEX = re.compile(r"/(?:[^/\\[\n\r]|\\.|\[(?:[^]\\\n\r]|\\.)*+])++/[a-z]*")
 TEMPLATE_TEXT = re.compile(r"(?:[^`\\$]|\\.|\$(?!\{))*+(`|\$\{)", re.DOTALL)
 OBJECT_AHEAD = re.compile(r"""\s*(?:[\w$]+|"[^"\n]*"|'[^'\n]*')\s*:""")
@@ -59,7 +62,8 @@ class Scanner:
             if may_end and not self.accepts(token.kind) and self._statement_can_end():
                 yield self._token("';'", place, place)
                 token = self._read(start)
-            self._balance(token, new_line)
+            if token.kind in _BRACKETS:
+                self._balance(token, new_line)
             yield token
             if token.kind == END:
                 return
@@ -116,12 +120,14 @@ class Scanner:
             return self._token(self._word_kind(word, start, end), start, end)
         if match.lastgroup != "mark":
             return self._token(str(match.lastgroup), start, end)
+        if word in _PLAIN_MARKS:
+            return Tree(_PLAIN_MARKS[word], (), Span(self.source, start, end))
         if word == "`" or (word == "}" and self.open and self.open[-1].text == "${"):
             return self._template(start)
         if word[0] == "/" and not self.accepts(f"'{word}'") and (regex := REGEX.match(text, start)):
             return self._token("REGEX", start, regex.end())
-        if word == "[" and (row := NUMBERS.match(text, start)) and self.accepts("NUMBERS"):
-            return self._token("NUMBERS", start, row.end())
+        if word == "[" and (table := numbers_at(self.source, start)) and self.accepts("NUMBERS"):
+            return table
         if word == "{" and self.accepts("_BLOCK"):
             is_object = self.accepts("'{'") and OBJECT_AHEAD.match(text, end)
             return self._token("'{'" if is_object else "_BLOCK", start, end)
@@ -156,17 +162,13 @@ class Scanner:
     def _balance(self, token: Tree, starts_line: bool) -> None:
         """Match brackets, so that one left open is reported where it opened."""
         kind, span = token.kind, token.span
-        if kind in ("'('", "'['", "'{'", "_BLOCK"):
+        if kind in _OPENING:
             self.open.append(span)
         elif kind == "TEMPLATE_HEAD":
             self.open.append(Span(self.source, span.end - 2, span.end))
-        elif kind in ("')'", "']'", "'}'", "TEMPLATE_TAIL"):
-            closer = token.text[0]
-            if not any(CLOSERS[opener.text] == closer for opener in reversed(self.open)):
-                hint = f"the {self.open[-1].text} at {self.open[-1]} is open" if self.open else None
-                raise Error(f"syntax error: this {closer} closes no bracket", span, hint=hint)
-            if CLOSERS[self.open[-1].text] != closer:
-                raise self._never_closed(Error)
+        elif kind in _CLOSING:
+            if not self.open or CLOSERS[self.open[-1].text] != self.source.text[span.start]:
+                raise self._mismatched(span)
             opener = self.open.pop()
             if starts_line and not self.suspect and self._indent(span) < self._indent(opener):
                 self.suspect = opener
@@ -174,6 +176,13 @@ class Scanner:
             raise self._never_closed(Unfinished)
         if len(self.open) > MAX_NESTING:
             raise Error(f"brackets nest more than {MAX_NESTING} deep, which is the limit", span)
+
+    def _mismatched(self, span: Span) -> Error:
+        closer = span.text[0]
+        if any(CLOSERS[opener.text] == closer for opener in self.open):
+            return self._never_closed(Error)
+        hint = f"the {self.open[-1].text} at {self.open[-1]} is open" if self.open else None
+        return Error(f"syntax error: this {closer} closes no bracket", span, hint=hint)
 
     def _never_closed(self, kind: type[Error]) -> Error:
         opener, suspect = self.open[-1], self.suspect

@@ -1,3 +1,5 @@
+from math import exp
+
 import pytest
 from helpers import evaluate, failure
 
@@ -99,3 +101,36 @@ def test_mistake(program, place, words):
 def test_error_lists_the_calls_that_led_there():
     error = failure("var f = p => flip(p)\nvar g = () => f(2)\ng()")
     assert [span.position[0] for span in [error.span, *error.calls]] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("table", "value"),
+    [
+        ("[[1, -.5], [2e1, +3.]]", [[1, -0.5], [20, 3]]),
+        ("[ [ [1] , [2, 3] ],\n [[4]] ][0]", [[1], [2, 3]]),
+        ("[[1], 2, [3, [4]], [5,], []]", [[1], 2, [3, [4]], [5], []]),
+        ("[[1 - 2], [3 -1, - 4]]", [[-1], [2, -4]]),
+        ("[7, 8][[1]]", 8),
+        ("[[5, 6]][[[0]][0][0]]", [5, 6]),
+        ("[[[1], [2]], 'a']", [[[1], [2]], "a"]),
+    ],
+)
+def test_a_table_of_numbers_reads_like_any_other_array(table, value):
+    assert evaluate(table) == value
+
+
+def test_each_evaluation_of_a_table_makes_new_rows():
+    assert evaluate("var f = () => [[1, 2], [3]]; f()[0].push(9); f()") == [[1, 2], [3]]
+
+
+def test_a_long_function_resumes_from_each_of_its_choices():
+    lines = [
+        f"var x{i + 1} = x{i} + {'(flip() ? 1 : +flip())' if i % 40 == 0 else 'id(0)'};"
+        for i in range(120)
+    ]
+    found = evaluate(
+        f"""var id = x => x, model = () => {{ var x0 = 0; {" ".join(lines)} return id(x120) }};
+        Enumerate(model, {{strategy: 'depthFirst'}})"""
+    )
+    chances = [exp(found.score(float(count))) for count in range(4)]
+    assert chances == pytest.approx([1 / 64, 9 / 64, 27 / 64, 27 / 64])
