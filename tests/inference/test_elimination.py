@@ -158,6 +158,31 @@ def test_a_row_of_a_long_table_is_found_by_arithmetic():
     assert found.weights() == pytest.approx(weights / weights.sum())
 
 
+@pytest.mark.parametrize("key", ["a + ',' + b + ',' + c", "[a, b, c].join()"])
+def test_a_row_of_a_long_table_is_found_by_text(key):
+    names, chances = "abcdefghijk", (1 + np.arange(11**3) % 7) / 9
+    table = dict(zip(map(",".join, product(names, repeat=3)), chances.tolist(), strict=True))
+    found = evaluate(
+        f"""var table = {table}, names = {list(names)};
+        Enumerate(() => {{
+          var [a, b, c] = repeat(3, () => uniformDraw(names)), p = table[{key}];
+          condition(sum(repeat(40, () => flip(p))) === 9);
+          return a }})"""
+    )
+    weights = stats.binom.pmf(9, 40, chances).reshape(11, -1).sum(axis=1)
+    assert [exp(found.score(name)) for name in names] == pytest.approx(weights / weights.sum())
+
+
+def test_a_state_that_is_text_may_be_looked_up_from_the_last():
+    found = evaluate(
+        """var next = {up: ['up', 'down'], down: ['up', 'out'], out: ['down', 'out']};
+        Enumerate(() => repeat(40, () => discrete([3, 7])).reduce((s, x) => next[s][x], 'up'))"""
+    )
+    moves = np.array([[0.3, 0.7, 0], [0.3, 0, 0.7], [0, 0.3, 0.7]])
+    chances = [exp(found.score(state)) for state in ("up", "down", "out")]
+    assert chances == pytest.approx(np.linalg.matrix_power(moves, 40)[0])
+
+
 def grid(side, method):
     return f"""Infer({{{method}}}, () => {{
       var spins = repeat({side}, () => repeat({side}, () => flip(.6) ? 1 : -1));

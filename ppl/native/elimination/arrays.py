@@ -11,6 +11,7 @@ from ppl.maths import symbolic
 from ppl.maths.functions import OPS
 from ppl.maths.symbolic import Formula, Op, Real
 from ppl.maths.tables import LOOKUP, SEARCH, Table
+from ppl.native.elimination.indexed import CELL, Grid
 
 
 def _look_up(table: Table, last: float, positions: np.ndarray) -> np.ndarray:
@@ -38,6 +39,7 @@ _EXACT: dict[Op, Callable[..., np.ndarray]] = {
     symbolic.SELECT: np.where,
     LOOKUP: _look_up,
     SEARCH: _search,
+    CELL: Grid.at,
 }
 for _name in ("floor", "ceil", "trunc", "fabs", "fmod", "sqrt"):
     _EXACT[OPS[_name]] = partial(getattr(np, _name), dtype=float)

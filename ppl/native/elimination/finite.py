@@ -12,7 +12,7 @@ from ppl.errors import Error
 from ppl.maths.functions import all_of, negation, where
 from ppl.maths.symbolic import Formula, Real, Truth
 from ppl.native.elimination.filtered import Filtered
-from ppl.native.elimination.indexed import item_at, numbered, valid_rows
+from ppl.native.elimination.indexed import TextMerger, item_at, numbered, valid_rows
 from ppl.native.graph.branching import Guard
 from ppl.native.graph.nodes import CHOICE, MAX_CASES, Node, possible_values
 from ppl.native.graph.sharing import are_exclusive, ways_to
@@ -23,6 +23,8 @@ from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
 MOST_OUTCOMES = 1_000_000
+# The cases that it may take to build the key of a table, for each of its rows.
+CASES_PER_ROW = 4
 # In function calls on the interpreter.
 NESTED_WORK, NESTED_WORK_PER_EVENT = 50_000, 5_000
 
@@ -69,6 +71,7 @@ class FiniteTracer(Tracer):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run, "enumerate")
+        self.merger = TextMerger(fuses=False)
         self.finite: list[FiniteChoice] = []
         # The choices, factors and checks, in the order that they happen.
         self.history: list[Event] = []
@@ -90,9 +93,11 @@ class FiniteTracer(Tracer):
         self.run.work_allowed = min(self._allowed, limit)
 
     def project(self, unknown: Any, part: Callable[[Value], Value]) -> Value:
-        position, items = numbered(unknown)
+        axes, items = numbered(unknown)
+        if self.guard is None:
+            self.free_cases += CASES_PER_ROW * len(items)
         try:
-            value = item_at(position, [part(item) for item in items])
+            value = item_at(axes, [part(item) for item in items])
         except Error:
             value = NotImplemented
         return super().project(unknown, part) if value is NotImplemented else value

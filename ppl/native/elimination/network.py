@@ -9,9 +9,10 @@ from math import inf
 import numpy as np
 
 from ppl.maths.functions import where
+from ppl.maths.symbolic import Real
 from ppl.native.elimination.arrays import on_arrays
 from ppl.native.elimination.buckets import LOG_WEIGHTS, Product, Semiring, eliminate
-from ppl.native.elimination.finite import Event, FiniteTracer
+from ppl.native.elimination.finite import Event, FiniteChoice, FiniteTracer
 from ppl.native.elimination.ordering import plan
 from ppl.native.elimination.tables import Limits, Table, joint_scope
 from ppl.native.elimination.tabulating import Tabulator
@@ -32,7 +33,8 @@ class Network:
         terms = [part for term in terms for part in splitter.summands(term)]
         # Their guards may be wide, and matter only if some check can fail.
         checks = [check for _, check in tracer.checks]
-        densities = [choice.density for choice in tracer.finite]
+        finite = _ancestral(tracer.finite, [*terms, *results])
+        densities = [choice.density for choice in finite]
         made = tabulator.tables([*densities, *checks, *terms, *results])
         priors = list(islice(made, len(densities)))
         may_fail = sum(_is_faulty(table) for table in islice(made, len(checks))) > 0
@@ -46,8 +48,8 @@ class Network:
         if may_fail or any(map(_is_faulty, weights)):
             self.last_obstacle()
             weights = [Table(scope, np.where(x < inf, x, -inf)) for scope, x in weights]
-        numbers = [tabulator.variable_of.get(choice.node) for choice in tracer.finite]
-        self.choices = {v: c for v, c in zip(numbers, tracer.finite, strict=True) if v is not None}
+        numbers = [tabulator.variable_of.get(choice.node) for choice in finite]
+        self.choices = {v: c for v, c in zip(numbers, finite, strict=True) if v is not None}
         self.tables = self._relevant(dict(zip(numbers, priors, strict=True)), weights)
         self._substitute(_settled(self.tables))
 
@@ -110,6 +112,18 @@ class Network:
 _FIRST_EVENT = Semiring(lambda a, b: np.where(abs(a) > abs(b), a, b), np.maximum)
 
 
+def _ancestral(choices: Sequence[FiniteChoice], roots: list[Real]) -> list[FiniteChoice]:
+    """The choices that the roots depend on. The others sum to 1, and need no tables."""
+    densities = {choice.node: (choice.density,) for choice in choices}
+    seen = set(waiting := [root for root in roots if type(root) is Node])
+    while waiting:
+        for arg in (node := waiting.pop()).args or densities.get(node, ()):
+            if type(arg) is Node and arg not in seen:
+                seen.add(arg)
+                waiting.append(arg)
+    return [choice for choice in choices if choice.node in seen]
+
+
 def _is_faulty(table: Table) -> bool:
     return not table.entries.max() < inf
 
@@ -118,6 +132,6 @@ def _settled(tables: Iterable[Table]) -> dict[int, int]:
     """The variables that have one possible value, as an observed one does, with those values."""
     known = {}
     for scope, weights in tables:
-        if len(scope) == 1 and len(possible := np.flatnonzero(weights > -inf)) == 1:
+        if len(scope) == 1 and len(possible := (weights > -inf).nonzero()[0]) == 1:
             known[scope[0]] = int(possible[0])
     return known

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from heapq import heapify, heappop, heappush
 from itertools import chain
 from math import prod
@@ -26,10 +26,14 @@ class _Plan(NamedTuple):
 def plan(
     variables: Variables, tables: Iterable[Table], limits: Limits, last: Container[int] = ()
 ) -> list[int]:
-    """An order that ends with the variables in `last`: by least fill-in, or else the program's."""
+    """An order that ends with the variables in `last`. It looks harder while that could pay."""
     scopes = {table.scope for table in tables}
     graph = _Graph(variables, scopes)
-    best = graph.follow(graph.by_least_fill(last))
+    cheap = limits.cheap * len(graph.neighbours)
+    best = graph.follow(graph.greedily(graph.left_over, last), cheap)
+    if best.work > cheap:
+        graph = _Graph(variables, scopes)
+        best = graph.follow(graph.greedily(graph.fill, last))
     for direction in (1, -1) if best.work > CHEAP else ():
         graph = _Graph(variables, scopes)
         # A derived variable goes just before the first of those that define it.
@@ -67,20 +71,24 @@ class _Graph:
             defined |= {variable} & self.definitions.keys()
             for v in defined:
                 del self.definitions[v]
-            ranged = prod([sizes[v] for v in (variable, *others) if v not in defined])
-            size = max(ranged, prod([sizes[v] for v in others]))
+            size = prod(map(sizes.__getitem__, others))
+            size = max(size, size * sizes[variable] // prod([sizes[v] for v in defined]))
             work, widest = work + size, max(widest, size)
             if work > most:
                 break
             for other in others:
-                self.neighbours[other] |= others
-                self.neighbours[other] -= {variable, other}
+                linked = self.neighbours[other]
+                linked |= others
+                linked.remove(variable)
+                linked.remove(other)
             taken.append(variable)
         return _Plan(work, widest, taken)
 
-    def by_least_fill(self, last: Container[int]) -> Iterator[int]:
-        """Each must be removed before the next is asked for."""
-        ranks = {v: (v in last, *self._fill(v), v) for v in self.neighbours}
+    def greedily(
+        self, cost: Callable[[int], tuple[int, int]], last: Container[int]
+    ) -> Iterator[int]:
+        """Always the one that costs least. Each must be removed before the next is asked for."""
+        ranks = {v: (v in last, *cost(v), v) for v in self.neighbours}
         heapify(heap := list(ranks.values()))
         while heap:
             rank = heappop(heap)
@@ -97,10 +105,17 @@ class _Graph:
                     changed |= once & self.neighbours[other]
                     once |= self.neighbours[other]
             for v in changed:
-                ranks[v] = v in last, *self._fill(v), v
+                ranks[v] = v in last, *cost(v), v
                 heappush(heap, ranks[v])
 
-    def _fill(self, variable: int) -> tuple[int, int]:
+    def left_over(self, variable: int) -> tuple[int, int]:
+        """As `fill`, without counting the links, which takes most of its time."""
+        others = self.neighbours[variable]
+        if len(others) > MOST_NEIGHBOURS:
+            return 1 << 62, len(others)
+        return 0, prod(map(self.sizes.__getitem__, others))
+
+    def fill(self, variable: int) -> tuple[int, int]:
         """The links that removing it would add, weighted by size, and the table it would leave."""
         sizes, others = self.sizes, self.neighbours[variable]
         if len(others) > MOST_NEIGHBOURS:

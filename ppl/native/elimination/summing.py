@@ -30,7 +30,7 @@ from ppl.runtime.run import GiveUp
 # Summing pays if it makes the part of the graph that it touches at most this many times larger.
 MOST_GROWTH = 64
 MOST_NODES = 1_000_000
-LIMITS = Limits(widest=100_000, work=20_000_000)
+LIMITS = Limits(widest=100_000, work=20_000_000, cheap=0)
 
 
 def summed_out(graph: Graph, most_growth: float = MOST_GROWTH) -> Graph:

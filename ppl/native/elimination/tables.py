@@ -55,7 +55,7 @@ class Variables:
         return [self.sizes[variable] for variable in scope]
 
     def combinations(self, scope: Iterable[int]) -> int:
-        return prod(self.shape(scope))
+        return prod(map(self.sizes.__getitem__, scope))
 
 
 def joint_scope(tables: Iterable[Table]) -> Scope:
@@ -67,6 +67,8 @@ class Limits(NamedTuple):
 
     widest: int
     work: int
+    # It takes longer to find a better order than to work through this many entries a variable.
+    cheap: int = 2_000
 
 
 class TooCostly(GiveUp):

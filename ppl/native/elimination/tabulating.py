@@ -7,7 +7,7 @@ its own, so that tables stay narrow however the program was written.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from ppl.runtime.run import GiveUp
 CROWDED = 65_536
 # A compound operation, such as a density, takes about this many passes over its table.
 COMPOUND_COST = 4
+# The results of compound operations on tables up to this size are remembered.
+SMALL = 64
 Apply = Callable[[Op, Sequence[Real]], np.ndarray]
 
 
@@ -33,7 +35,7 @@ class _Step:
 
     def __init__(self, node: Node, args: tuple[Real, ...]) -> None:
         self.node, self.args = node, args
-        self.readers, self.is_reduced = 0, False
+        self.readers, self.is_reduced = 0, node.op is CHOICE
 
 
 class Tabulator:
@@ -54,6 +56,7 @@ class Tabulator:
         self._sizes, self._apply, self._limits, self._within = sizes, apply, limits, within
         # For each variable, how many steps have a table that depends on it.
         self._holders: dict[int, int] = defaultdict(int)
+        self._done: dict[Hashable, tuple[np.ndarray, object]] = {}
 
     def tables(self, roots: Sequence[Real]) -> Iterator[Table]:
         """One for each root, made only when it is asked for."""
@@ -80,7 +83,7 @@ class Tabulator:
         """The same values over one new variable, if that shrinks the table so many times."""
         if table.entries.dtype == object or not table.scope:
             return table
-        values = np.unique(table.entries)
+        values = _distinct(table.entries)
         if len(values) * least_gain > table.entries.size:
             return table
         if len(values) == 1:
@@ -119,7 +122,7 @@ class Tabulator:
             table: Table = args[1].table
         else:
             scope = self._narrowed(parts)
-            entries = self._apply(
+            entries = self._applied(
                 op, [x.table.over(scope) if type(x) is _Step else x for x in args]
             )
             if op.compound and list(entries.shape) != (shape := self.variables.shape(scope)):
@@ -128,6 +131,19 @@ class Tabulator:
         for part in parts:
             self._release(part)
         return table
+
+    def _applied(self, op: Op, args: list[Real]) -> np.ndarray:
+        """A density is many operations, and each step of a chain gives it the same arguments."""
+        if not op.compound or any(type(x) is np.ndarray and x.size > SMALL for x in args):
+            return self._apply(op, args)
+        key = (
+            op,
+            *[(x.shape, x.dtype, x.tobytes()) if type(x) is np.ndarray else repr(x) for x in args],
+        )
+        if key not in self._done:
+            # The bytes of an array of nodes are their addresses, so it must stay alive.
+            self._done[key] = self._apply(op, args), args
+        return self._done[key][0]
 
     def _narrowed(self, parts: list[_Step]) -> Scope:
         """The scope of an operation, once those of its arguments that should be variables are."""
@@ -172,6 +188,14 @@ class Tabulator:
         step.readers -= 1
         if not step.readers:
             self._let_go(step)
+
+
+def _distinct(entries: np.ndarray) -> np.ndarray:
+    """As np.unique, which is slow to load and on small arrays. Any NaN comes last."""
+    values = np.sort(entries, axis=None)
+    is_new = np.ones(len(values), bool)
+    is_new[1:] = (values[1:] != values[:-1]) & (values[:-1] == values[:-1])
+    return values[is_new]
 
 
 def _same(a: Real, b: Real) -> bool:

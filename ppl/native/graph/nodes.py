@@ -174,6 +174,10 @@ def _find_possible(node: Node) -> tuple[float, ...] | None:
             found = {float(node.op.evaluate(*args)) for args in product(*parts)}
         else:
             return None
+    return if_few(found)
+
+
+def if_few(found: set[float]) -> tuple[float, ...] | None:
     return tuple(sorted(found)) if len(found) <= MAX_CASES and all(x == x for x in found) else None
 
 
