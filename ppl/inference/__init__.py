@@ -1,1 +1,1 @@
-"""Inference algorithms. Each is a handler and a loop, with a native twin where that pays."""
+"""The inference methods. `methods.py` finds one by its name, and `planner/` picks its engine."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 from math import inf
 
 from ppl.errors import Error
-from ppl.inference import exact
 from ppl.inference.collect import sampled
 from ppl.inference.exact.enumeration import FEASIBLE
 from ppl.inference.exact.search import Intractable
-from ppl.inference.mcmc import FIRST_LENGTH, LONGEST, extend
+from ppl.inference.mcmc.running import FIRST_LENGTH, LONGEST, extend
 from ppl.inference.options import Options
+from ppl.inference.planner.exact import exactly
 from ppl.inference.tempering import Tempering, on_any_engine
 from ppl.inference.tempering.bridges import Estimate, estimate
 from ppl.runtime.run import Run
@@ -25,7 +25,7 @@ LARGE_ERROR = 0.5
 def evidence(run: Run, at: Address, model: Function, options: Options) -> Estimate:
     goal = options.number("se", USUAL_ERROR, low=0)
     try:
-        return Estimate(exact.exactly(run, at, model, FEASIBLE, draws=1).log_evidence or 0.0, 0.0)
+        return Estimate(exactly(run, at, model, FEASIBLE, draws=1).log_evidence or 0.0, 0.0)
     except Intractable:
         pass
 

@@ -24,8 +24,8 @@ MAX_NESTING = 10_000
 
 # Each module has OPTIONS, the names that it takes, and infer(run, at, model, options).
 METHODS = {
-    "defaultInfer": "planner.default",
-    "enumerate": "exact",
+    "defaultInfer": "planner.which_method",
+    "enumerate": "planner.exact",
     "forward": "forward",
     "rejection": "rejection",
     "MCMC": "mcmc",

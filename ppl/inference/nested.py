@@ -13,6 +13,7 @@ from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.nested import judge_nested
 from ppl.inference.mcmc.trace_chains import metropolis_walker, warm_up_length
 from ppl.inference.options import Options
+from ppl.inference.planner.costs import EXECUTIONS_WORTH_TRACING
 from ppl.inference.rejection import Forward, Rejection
 from ppl.inference.smc.conditional import particle_gibbs
 from ppl.inference.smc.particles import Filter
@@ -20,9 +21,8 @@ from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
-# Up to this many executions, tracing a graph would take longer than the whole job. At the top
-# level a chain or filter on the graph is also examined more closely, so it gets there sooner.
-SMALL, SMALL_AT_TOP = 20_000, 500
+# At the top level only the planner's chains have their mixing checked, so few iterations stay here.
+SMALL_AT_TOP = 500
 # The options that each method can have here. With any other, Python plans the job.
 PLAIN = {
     "defaultInfer": (),
@@ -67,7 +67,7 @@ def _exactly(run: Run, at: Address, model: Function) -> Marginal | None:
 
 def _each(run: Run, at: Address, model: Function, method: str, options: Options) -> Draws | None:
     count, bound = options.count("samples", 100), options.number("maxScore", 0.0)
-    if count > SMALL:
+    if count > EXECUTIONS_WORTH_TRACING:
         return None
     sampler = Forward(run, at, model) if method == "forward" else Rejection(run, at, model, bound)
     sampler.advance(count, inf)
@@ -77,7 +77,8 @@ def _each(run: Run, at: Address, model: Function, method: str, options: Options)
 def _chain(run: Run, at: Address, model: Function, options: Options) -> Draws | None:
     count, lag = options.count("samples", 100), options.count("lag", 0, 0)
     burn = options.count("burn", 0, 0, 1e12) if "burn" in options else None
-    is_small = count * (lag + 1) + (burn or 0) <= (SMALL if run.depth else SMALL_AT_TOP)
+    most = EXECUTIONS_WORTH_TRACING if run.depth else SMALL_AT_TOP
+    is_small = count * (lag + 1) + (burn or 0) <= most
     if not is_small or not (run.depth or "samples" in options):
         return None
     settings = Settings("MH", 1, count, burn, lag)
@@ -103,7 +104,7 @@ def _chain(run: Run, at: Address, model: Function, options: Options) -> Draws | 
 
 def _filter(run: Run, at: Address, model: Function, options: Options) -> Marginal | None:
     count, steps = options.count("particles", 100), options.count("rejuvSteps", 0, 0)
-    if not run.depth or count * (1 + steps) > SMALL:
+    if not run.depth or count * (1 + steps) > EXECUTIONS_WORTH_TRACING:
         return None
     smc = Filter(run, at, model, count, steps, "default")
     smc.complete()

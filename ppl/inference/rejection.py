@@ -10,7 +10,9 @@ from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
 from ppl.inference.collect import Collector, gather, marginal_of
 from ppl.inference.options import Options
-from ppl.inference.planner.engines import Engine, run_job
+from ppl.inference.planner import which_engine
+from ppl.inference.planner.costs import CALLS_PER_STEP
+from ppl.inference.planner.engines import Engine, Job
 from ppl.inference.weighing import Failures, Weighing, has_overflowed
 from ppl.maths.symbolic import Real
 from ppl.runtime.engine import Report
@@ -21,8 +23,8 @@ from ppl.source import Address
 OPTIONS = ("samples", "maxScore", "incremental", "onlyMAP")
 # Rounding in a sum of scores must not count as passing the bound.
 SLACK = 1e-9
-# A nested inference costs at least as much as this many choices, and a choice this many calls.
-STEPS_PER_INFERENCE, CALLS_PER_STEP = 15, 6
+# A nested inference costs at least as much as this many choices.
+STEPS_PER_INFERENCE = 15
 
 
 class Rejection(Weighing):
@@ -112,7 +114,7 @@ class Rejection(Weighing):
 
     @classmethod
     def on_graph(cls, run: Run, at: Address, model: Function, count: int, bound: float) -> Draws:
-        from ppl.inference.independent import simulate
+        from ppl.inference.graph_rejection import simulate
 
         return simulate(run, at, model, count, bound + SLACK if cls is Rejection else None)
 
@@ -172,13 +174,16 @@ class Pilot(Rejection):
 def independent_draws(
     kind: type[Rejection], run: Run, at: Address, model: Function, count: int, bound: float = 0.0
 ) -> Draws:
-    def job(engine: Engine) -> Draws:
+    def off_graph(engine: Engine) -> Draws:
         sampler = engine.call(kind, run, at, model, bound)
         with run.console.progress(kind.name, count) as report:
             sampler.advance(count, inf, report)
         return gather(run, at, model, run.start(), [sampler.collector])
 
-    return run_job(run, kind.name, model, job, lambda: kind.on_graph(run, at, model, count, bound))
+    def on_graph() -> Draws:
+        return kind.on_graph(run, at, model, count, bound)
+
+    return which_engine.by_trial(Job(run, kind.name, model, off_graph, on_graph))
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:

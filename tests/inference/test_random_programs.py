@@ -14,7 +14,7 @@ from helpers import Recorder, evaluate
 from monte_carlo import GROUPS, LIMIT
 from random_programs import ITS_TWIN, UNBOUNDED, random_model
 
-from ppl.inference.exact import GENEROUS
+from ppl.inference.exact.enumeration import GENEROUS
 from ppl.inference.exact.search import Intractable
 from ppl.runtime.printing import to_json_text
 
@@ -108,7 +108,7 @@ def assert_follows(runs, truth, model):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_merging_and_every_strategy_agree(seed, monkeypatch):
     merged = exact(model := random_model(seed))
-    monkeypatch.setattr("ppl.inference.exact.GENEROUS", GENEROUS._replace(executions=2e6))
+    monkeypatch.setattr("ppl.inference.planner.exact.GENEROUS", GENEROUS._replace(executions=2e6))
     try:
         plain = exact(model, "{method: 'enumerate', strategy: 'depthFirst'}")
     except Intractable:

@@ -12,13 +12,13 @@ from ppl.errors import Error
 from ppl.inference.gradients.autodiff import Tracked, slopes
 from ppl.inference.laplace.modes import Summit, Surface, climb
 from ppl.inference.metropolis import first_possible
-from ppl.inference.planner.engines import WORTHWHILE, try_graph
+from ppl.inference.planner import which_engine
 from ppl.inference.trace import Choice, ScalarTraces, Site, Trace
 from ppl.inference.weighing import Weighing
 from ppl.maths.symbolic import Real
 from ppl.native.graph.nodes import CHECK, FACTOR, INPUT, Node
 from ppl.native.graph.tracer import Tracer, guarded
-from ppl.runtime.run import GiveUp, Handler, Impossible, Run
+from ppl.runtime.run import Handler, Impossible, Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -113,8 +113,6 @@ class Approximation:
         from ppl.inference.gradients.compiled import Differentiated, gradients_at
         from ppl.native.code.program import Program, evaluate_rows
 
-        if EXECUTIONS * len(self.sites) * (len(self.sites) + self.factors) < WORTHWHILE:
-            raise GiveUp("the job is small")
         inputs, tracer = [Node(INPUT, ()) for _ in self.sites], _Traced(self.run, "draws")
         tracer.place(inputs)
         with tracer.active():
@@ -128,7 +126,9 @@ class Approximation:
         return lambda positions: gradients_at(target, positions)
 
     def mode(self) -> Summit:
-        surface = try_graph(self.run, "laplace", self._compiled) or self._taped
+        steps = EXECUTIONS * len(self.sites) * (len(self.sites) + self.factors)
+        compiled = which_engine.for_optimising(self.run, "laplace", steps, self._compiled)
+        surface = compiled or self._taped
         with np.errstate(all="ignore"):
             heights, gradients = surface(self.starts)
             usable = np.isfinite(heights) & np.isfinite(gradients).all(axis=1)

@@ -32,7 +32,7 @@ class Finding(NamedTuple):
         slow = self.ess < min(ESS_ALARM, self.draws / 10) / (1 if self.returned else 5)
         return slow or (self.returned and self.rhat > RHAT_ALARM + 20 / self.draws)
 
-    def settled(self, ess: float) -> bool:
+    def has_converged(self, ess: float) -> bool:
         if not self.returned:
             return not self.ess < ESS_ALARM
         return not (self.rhat > RHAT_GOAL or self.ess < ess)
@@ -78,12 +78,12 @@ def _unevenness(table: np.ndarray) -> float:
     return float(np.var(shares) / (above.var() or 1.0))
 
 
-def have_settled(findings: list[Finding], length: int, settings: Settings) -> bool:
+def have_converged(findings: list[Finding], length: int, settings: Settings) -> bool:
     """A result that has never changed may be one that the chain is slow to leave."""
     changed = any(finding.returned and finding.ess > 0 for finding in findings)
     goal = min(ESS_GOAL, max(2 * ESS_ALARM, settings.wanted or ESS_GOAL))
     constant = length >= SURELY_CONSTANT / (16 if settings.kernel == "tempering" else 1)
-    return (changed or constant) and all(f.settled(goal) for f in findings)
+    return (changed or constant) and all(f.has_converged(goal) for f in findings)
 
 
 def least_ess(findings: list[Finding]) -> float:

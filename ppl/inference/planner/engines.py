@@ -1,38 +1,30 @@
-"""Decides which engine runs a job. It goes by counts, never the clock, so that seeds replay.
-
-A job starts on the interpreter, as a trial. If it turns out to be long, the trial is taken back,
-and the job starts again: on the graph if the model has one, and otherwise on the machine.
-"""
+"""Runs a job on one engine or another, and tells `--verbose` which."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
-from math import inf
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, Protocol, TypeVar
 
-from ppl.inference.obstacles import obstacle_of
-from ppl.runtime.console import Console
-from ppl.runtime.engine import ON_MACHINE, Report, native_obstacle, work_worth_compiling
+from ppl.compiler.faults import explain
+from ppl.inference.planner.trial import trial
+from ppl.runtime.engine import ON_MACHINE, native_obstacle
 from ppl.runtime.run import GiveUp, Hot, Run
 from ppl.runtime.values import Function
 
 T = TypeVar("T")
 
-# The graph pays for itself after about this many choices and factors on the interpreter.
-WORTHWHILE = 30_000
+SMALL_JOB = "the job is small"
 
 
 class Engine(Protocol):
-    """Runs samplers, and any program that they are given."""
+    """The interpreter or the machine. Both run the same samplers, on any model."""
 
     name: str
     # Roughly how many times as fast as the interpreter it is.
     speed: int
 
     def call(self, function: Callable[..., T], *args: Any) -> T:
-        """A sampler that it returns stays where it is, and its methods run there too."""
+        """Call a function here. If it returns a sampler, that one's methods run here too."""
 
     def for_chains(self, count: int) -> Sequence[Engine]:
         """Engines that can run at once: one for each chain, or else only this one."""
@@ -56,127 +48,107 @@ class Experience:
 
     def __init__(self) -> None:
         # What kept a model off the graph, by the method and the model's name.
-        self.untraceable: dict[tuple[str, str | None], str] = {}
-        # The calls of a nested `Infer` whose chains have passed the checks.
+        self.obstacles: dict[tuple[str, str], str] = {}
+        # The calls of a nested `Infer(model)` whose chains have passed the checks.
         self.trusted: set[object] = set()
 
 
-def run_job(
-    run: Run,
-    method: str,
-    model: Function,
-    job: Callable[[Engine], T],
-    on_graph: Callable[[], T] | None = None,
-    *,
-    trial: bool = True,
-) -> T:
-    """The result of `job` or `on_graph`. Give no `trial` to a job that is known to be long."""
-    if run.undo is not None or native_obstacle(run):
-        # Inside another job's trial, all the work counts towards that one.
-        announce(run, f"{method} ran on the interpreter, because {native_obstacle(run)}")
-        return job(INTERPRETER)
-    if trial:
+class Job(Generic[T]):
+    """The ways in which a method can do one piece of inference. `which_engine.py` picks one.
+
+    `off_graph` takes the interpreter or the machine. `graph` may raise `GiveUp`, and is not called
+    if the method knows of an `obstacle`. Their results must be true values, so that `or` can join
+    the attempts.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        method: str,
+        model: Function,
+        off_graph: Callable[[Engine], T],
+        graph: Callable[[], T] | None = None,
+        obstacle: str | None = None,
+    ) -> None:
+        self.run, self.method = run, method
+        self._off_graph, self._graph, self._obstacle = off_graph, graph, obstacle
+        self._obstacles, self._key = run.part(Experience).obstacles, (method, model.__name__)
+
+    def on_interpreter(self, because: str | None) -> T:
+        announce(self.run, f"{self.method} ran on the interpreter, because {because}")
+        return self._off_graph(INTERPRETER)
+
+    def on_trial(self) -> T | None:
+        """None if the job proves long enough to compile."""
+        if self._must_interpret():
+            return self.on_interpreter(native_obstacle(self.run))
         try:
-            with _trial(run):
-                result = job(INTERPRETER)
+            with trial(self.run):
+                result = self._off_graph(INTERPRETER)
         except Hot:
-            pass
-        else:
-            announce(run, f"{method} ran on the interpreter, because the job is small")
-            return result
-    if on_graph and (found := try_graph(run, method, on_graph, model=model)) is not None:
-        return found
-    engine: Engine = run.machine() or INTERPRETER
-    announce(run, f"{method} ran on the {engine.name}")
-    return job(engine)
+            return None
+        announce(self.run, f"{self.method} ran on the interpreter, because {SMALL_JOB}")
+        return result
 
+    def on_machine(self) -> T:
+        if self._must_interpret():
+            return self.on_interpreter(native_obstacle(self.run))
+        engine: Engine = self.run.machine() or INTERPRETER
+        announce(self.run, f"{self.method} ran on the {engine.name}")
+        return self._off_graph(engine)
 
-@contextmanager
-def _trial(run: Run) -> Iterator[None]:
-    """If this ends in Hot, nothing shows that it ran: the job then starts from the same seed."""
-    rng, console, warned = run.rng, run.console, run.warnings.copy()
-    rewind, held = rng.bookmark(), _HeldOutput(run)
-    run.console, run.work_allowed, run.undo = held, run.work + work_worth_compiling(run), []
-    try:
-        yield
-    except Hot:
-        for undo in [*run.undo, rewind, held.output.clear]:
-            undo()
-        run.rng, run.warnings = rng, warned
-        run.has_compiled = True
-        raise
-    finally:
-        run.console, run.work_allowed, run.undo = console, inf, None
-        for show in held.output:
-            show()
+    def on_graph(self, *, is_small: bool = False, quietly: bool = False) -> T | None:
+        """None if the graph cannot do it. That is remembered, since tracing takes time."""
+        if self._graph is None:
+            return None
+        obstacle = self._obstacle or (SMALL_JOB if is_small else self.known_obstacle())
+        return try_graph(self.run, self.method, self._graph, obstacle, quietly, self._note_obstacle)
 
+    def known_obstacle(self) -> str | None:
+        return self._obstacles.get(self._key)
 
-class _HeldOutput(Console):
-    """Keeps a trial's output until it ends, and ends it early if its progress is slow."""
+    def forget_obstacle(self) -> None:
+        self._obstacles.pop(self._key, None)
 
-    def __init__(self, run: Run) -> None:
-        self.run, self.console = run, run.console
-        self.output: list[Callable[[], None]] = []
+    def _note_obstacle(self, obstacle: str) -> None:
+        self._obstacles[self._key] = obstacle
 
-    def write(self, line: str) -> None:
-        self.output.append(partial(self.console.write, line))
-
-    def warn(self, message: str) -> None:
-        self.output.append(partial(self.console.warn, message))
-
-    def explain(self, message: str) -> None:
-        self.output.append(partial(self.console.explain, message))
-
-    def draw(self, chart: Any, as_text: Callable[[], str]) -> None:
-        self.output.append(partial(self.console.draw, chart, as_text))
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.console, name)
-
-    @contextmanager
-    def progress(self, label: str, total: int) -> Iterator[Report]:
-        run, before = self.run, self.run.work
-
-        def foresee(done: int) -> None:
-            spent, allowed = run.work - before, run.work_allowed - before
-            # The first executions may only be filling caches, so they are given a tenth.
-            if spent > allowed / 10 and spent * total > allowed * (done + 1):
-                raise Hot
-
-        yield foresee
+    def _must_interpret(self) -> bool:
+        """A job inside another's trial stays on the interpreter, so that its work counts there."""
+        return self.run.undo is not None or native_obstacle(self.run) is not None
 
 
 def try_graph(
     run: Run,
     method: str,
-    job: Callable[[], T],
+    graph: Callable[[], T],
     obstacle: str | None = None,
-    trial: bool = False,
-    model: Function | None = None,
+    quietly: bool = False,
+    note: Callable[[str], None] = lambda _: None,
 ) -> T | None:
-    """The result of a job on the graph, or None if another engine has to do it.
-
-    After a `trial`, another method may run instead. A `model` that fails is not tried again.
-    """
-    untraceable = run.part(Experience).untraceable
-    key = method, model.__name__ if model else None
-    obstacle = native_obstacle(run) or obstacle or untraceable.get(key)
+    """The result of `graph`, or None. Fail `quietly` if another method may well run instead."""
+    obstacle = native_obstacle(run) or obstacle
     if obstacle is None:
         try:
-            result = job()
+            result = graph()
         except GiveUp as reason:
-            obstacle = obstacle_of(reason)
-            if model is not None:
-                untraceable[key] = obstacle
+            note(obstacle := obstacle_of(reason))
         else:
             announce(run, f"{method} ran on the graph")
             return result
-    if not trial:
+    if not quietly:
         announce(run, f"{method} cannot use the graph, because {obstacle}")
     return None
 
 
+def obstacle_of(reason: GiveUp) -> str:
+    """The reason, with the line that was being traced, if any was."""
+    cause = reason.__context__ if reason.__suppress_context__ else reason
+    span = explain(cause).span if isinstance(cause, Exception) else None
+    return f"{reason} (line {span.position[0]})" if span else str(reason)
+
+
 def announce(run: Run, message: str) -> None:
-    """Nested inference is too frequent to report."""
+    """Tell `--verbose` of a decision. Those of nested inference are too many to report."""
     if run.depth == 0 and not ON_MACHINE:
         run.console.explain(message)

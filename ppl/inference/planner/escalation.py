@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ppl.distributions.draws import Draws
-from ppl.inference.mcmc import graph_sampler, settle
+from ppl.inference.mcmc import graph_sampler
 from ppl.inference.mcmc.chain import Sampler, Settings
 from ppl.inference.mcmc.health import complaints, least_ess, mixed_slowly
+from ppl.inference.mcmc.running import sample_until_converged
 from ppl.inference.mcmc.thinning import thinned
-from ppl.inference.planner.engines import Engine, announce, run_job, try_graph
+from ppl.inference.planner import which_engine
+from ppl.inference.planner.costs import STATEMENTS_PER_STEP
+from ppl.inference.planner.engines import Engine, Job, announce, try_graph
 from ppl.inference.tempering import Tempering, temper, tempering_settings
 from ppl.inference.tempering.modes import Mode
 from ppl.inference.tempering.scouts import MOST_CONTINUOUS, MOST_WITH_BRANCHES, Scouts, Terrain
@@ -38,7 +41,7 @@ def checked_draws(
 ) -> Draws:
     off_graph = partial(_off_graph, run, at, model, settings._replace(kernel="MH"))
     found = graph and try_graph(run, settings.kernel, partial(_on_graph, run, graph, settings))
-    draws, warnings = found or run_job(run, "MH", model, off_graph)
+    draws, warnings = found or which_engine.by_trial(Job(run, "MH", model, off_graph))
     for warning in warnings:
         run.warn(warning, at)
     return thinned(draws, settings.wanted)
@@ -49,12 +52,12 @@ class _Chains:
 
     def __init__(self, run: Run, sampler: Sampler, settings: Settings) -> None:
         self.run, self.sampler, self.settings = run, sampler, settings
-        self.draws, self.findings = settle(run, sampler, settings, hasty=True)
+        self.draws, self.findings = sample_until_converged(run, sampler, settings, hasty=True)
         self.are_slow = mixed_slowly(self.findings, settings)
 
     def finish(self) -> Outcome:
         if self.are_slow:
-            self.draws, self.findings = settle(
+            self.draws, self.findings = sample_until_converged(
                 self.run, self.sampler, self.settings, earlier=self.draws
             )
         return self.draws, complaints(self.findings, self.draws, self.settings)
@@ -78,11 +81,7 @@ def _on_graph(run: Run, graph: Graph, settings: Settings) -> Outcome:
 def _off_graph(
     run: Run, at: Address, model: Function, settings: Settings, engine: Engine
 ) -> Outcome:
-    from ppl.inference.tempering.trace_ladder import (
-        STATEMENTS_PER_STEP,
-        TraceTempering,
-        TraceTerrain,
-    )
+    from ppl.inference.tempering.trace_ladder import TraceTempering, TraceTerrain
 
     # Few scouts can be afforded here, so there are more chains. An iteration moves one choice.
     settings = settings._replace(chains=4, lag=4 * bool(settings.wanted))

@@ -9,7 +9,8 @@ from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.collect import Collector, gather, marginal_of
 from ppl.inference.options import Options
-from ppl.inference.planner.engines import Engine, run_job
+from ppl.inference.planner import which_engine
+from ppl.inference.planner.engines import Engine, Job
 from ppl.inference.smc.particles import Stages
 from ppl.inference.smc.population import Population
 from ppl.inference.trace import Trace
@@ -34,12 +35,12 @@ class Lineage(NamedTuple):
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
     count, sweeps = options.count("particles", 100, 2), options.count("sweeps", 10)
 
-    def job(engine: Engine) -> Draws:
+    def off_graph(engine: Engine) -> Draws:
         with run.console.progress("PMCMC", sweeps) as report:
             collector = engine.call(particle_gibbs, run, at, model, count, sweeps, report)
         return gather(run, at, model, run.start(), [collector])
 
-    return marginal_of(run_job(run, "PMCMC", model, job), options)
+    return marginal_of(which_engine.by_trial(Job(run, "PMCMC", model, off_graph)), options)
 
 
 def particle_gibbs(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ppl.distributions.draws import Draws
+from ppl.inference.smc import Filtered
 from ppl.inference.smc.weights import Weights
 from ppl.native.code.program import Program, evaluate_rows
 from ppl.native.readout import Readout, fault, first_among
@@ -23,13 +23,10 @@ def weigh(weights: Weights, scores: np.ndarray) -> None:
         raise fault()
 
 
-def filter_on_graph(
-    run: Run, at: Address, model: Function, count: int, guided: bool
-) -> tuple[Draws, float, float]:
-    """The draws, the log evidence, and how many particles the answer in effect rests on.
+def filter_on_graph(run: Run, at: Address, model: Function, count: int, guided: bool) -> Filtered:
+    """A particle carries only what later stages read, so the cost is linear in their number.
 
-    A particle carries only what later stages read. Its other choices are looked up afterwards,
-    through its ancestors, so the cost is linear in the number of stages.
+    Its other choices are looked up afterwards, through its ancestors.
     """
     graph = trace(run, at, model, "draws", refuse_guides=guided)
     kept = graph.weighed_choices()
@@ -83,4 +80,4 @@ def filter_on_graph(
         states[:, columns] = values[line]
     readout = Readout(graph, kept)
     draws = readout.draws(states[:, readout.used], [states], lambda: [states])
-    return draws, weights.log_evidence, fewest
+    return Filtered(draws, weights.log_evidence, fewest)

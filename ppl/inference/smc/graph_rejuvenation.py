@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ppl.distributions.draws import Draws, evenly
+from ppl.distributions.draws import evenly
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.sweep import TUNED, TUNING, Sweep, iterate, rerun
+from ppl.inference.smc import Filtered
 from ppl.inference.smc.graph_filter import weigh
 from ppl.inference.smc.weights import Weights
 from ppl.native.code.kernel import Floats, Struct, kernel
@@ -59,10 +60,8 @@ ENTRIES = [advance, rejuvenate]
 
 def filter_and_move(
     run: Run, at: Address, model: Function, count: int, steps: int, guided: bool
-) -> tuple[Draws, float, float]:
-    """The draws, one from each step of the last rejuvenation, the log evidence, and how many
-    particles the answer in effect rests on.
-    """
+) -> Filtered:
+    """Each step of the last rejuvenation gives a draw from each particle."""
     graph = trace(run, at, model, "MH", refuse_guides=guided)
     if any(not choice.redrawable or choice.init for choice in graph.choices):
         raise GiveUp("a choice has a drift kernel, an init or a flat prior")
@@ -107,8 +106,8 @@ def filter_and_move(
     noise *= _remembered(before, tapes[:, watched])
     draws = readout.draws(states[:, readout.used], [states], lambda: [states])
     if _strays(moves, sweep, tapes, watched, allowance):
-        return draws, weights.log_evidence, 1.0
-    return draws, weights.log_evidence, max(1.0, 1 / noise.max(initial=1 / count))
+        return Filtered(draws, weights.log_evidence, 1.0)
+    return Filtered(draws, weights.log_evidence, max(1.0, 1 / noise.max(initial=1 / count)))
 
 
 def _strays(

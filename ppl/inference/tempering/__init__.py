@@ -9,11 +9,12 @@ from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
 from ppl.inference.collect import marginal_of
-from ppl.inference.mcmc import settle
 from ppl.inference.mcmc.chain import Chain, Sampler, Settings
+from ppl.inference.mcmc.running import sample_until_converged
 from ppl.inference.mcmc.thinning import thinned
 from ppl.inference.options import Options
-from ppl.inference.planner.engines import Engine, run_job, try_graph
+from ppl.inference.planner import which_engine
+from ppl.inference.planner.engines import Engine, Job
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -70,7 +71,7 @@ def on_any_engine(
 
     settings = tempering_settings(wanted)
 
-    def native() -> T:
+    def on_graph() -> T:
         from ppl.inference.tempering.graph_ladder import GraphTempering, terrain_of
         from ppl.native.tracing import trace
 
@@ -81,7 +82,7 @@ def on_any_engine(
         terrain = terrain_of(graph)
         return job(GraphTempering(graph, terrain, Scouts(terrain).explore(), settings, heats=True))
 
-    def general(engine: Engine) -> T:
+    def off_graph(engine: Engine) -> T:
         from ppl.inference.tempering.trace_ladder import TraceTempering, TraceTerrain
 
         terrain = TraceTerrain(engine, run, at, model)
@@ -90,9 +91,7 @@ def on_any_engine(
             raise flat_prior(place)
         return job(TraceTempering(terrain, Scouts(terrain).explore(), settings, heats=True))
 
-    if (found := try_graph(run, "tempering", native, model=model)) is not None:
-        return found
-    return run_job(run, "tempering", model, general, trial=False)
+    return which_engine.for_tempering(Job(run, "tempering", model, off_graph, on_graph))
 
 
 def flat_prior(at: Address) -> Error:
@@ -104,7 +103,7 @@ def temper(run: Run, sampler: Tempering) -> tuple[Draws, list[Finding], list[str
     """The draws, how well they mixed, and any warnings that they call for."""
     from ppl.inference.mcmc.health import complaints
 
-    draws, findings = settle(run, sampler, sampler.settings)
+    draws, findings = sample_until_converged(run, sampler, sampler.settings)
     trips = sum(chain.ladder.job.round_trips for chain in sampler.chains)
     jumps = sum(chain.counts().get("jumps", 0) for chain in sampler.chains)
     rungs = max(chain.ladder.job.rungs for chain in sampler.chains)

@@ -10,6 +10,7 @@ from ppl.distributions.draws import Draws
 from ppl.inference.collect import gather
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.trace_chains import TraceChain, TraceSampler, warm_up_length
+from ppl.inference.planner.costs import STATEMENTS_PER_STEP
 from ppl.inference.planner.engines import Engine
 from ppl.inference.tempering.ladder import BUDGET, Ladder, Scans, scan, tours_of
 from ppl.inference.tempering.modes import Mode, shares_of, start_of
@@ -20,8 +21,6 @@ from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
-# A choice or factor on the interpreter takes as long as this many statements of the graph.
-STATEMENTS_PER_STEP = 200
 MOST_SWITCHES = 8
 # A local move is at most this many standard deviations long.
 LOCAL = 20

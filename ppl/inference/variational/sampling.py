@@ -24,7 +24,7 @@ class GuidedForward(Guiding, Forward):
 
     @classmethod
     def on_graph(cls, run: Run, at: Address, model: Function, count: int, bound: float) -> Draws:
-        from ppl.inference.independent import draw_from
+        from ppl.inference.graph_rejection import draw_from
         from ppl.inference.variational.traced import TracedGuide
 
         return draw_from(TracedGuide(run).trace_once(at, model), count, None)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from ppl.errors import Error
 from ppl.inference.gradients.autodiff import slopes
 from ppl.inference.options import Options
-from ppl.inference.planner.engines import WORTHWHILE, try_graph
+from ppl.inference.planner import which_engine
+from ppl.inference.planner.costs import STEPS_PER_EXECUTION
 from ppl.inference.variational.elbo import Elbo, NeedsAllData, Unknowns, store_differs
 from ppl.inference.variational.optimisers import ascend, optimiser_for, share
 from ppl.inference.variational.parameters import parameters_of
 from ppl.maths.linear import total
-from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.run import Run
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Function, Value, format_number, is_function
 from ppl.source import Address
@@ -50,7 +51,8 @@ class Training:
         with run.console.progress("optimize", count) as report:
             while (done := len(history)) < first + count:
                 if done == 1:
-                    self.compiled = try_graph(run, "optimize", lambda: self.compile(count - 1))
+                    cost = self._cost(count - 1)
+                    self.compiled = which_engine.for_optimising(run, "optimize", cost, self.compile)
                 if self.compiled is None or self.compiled.faulty:
                     history.append(self.step())
                 else:
@@ -100,9 +102,12 @@ class Training:
             elbo.whole = True
             return self._execute()
 
-    def compile(self, steps: int) -> CompiledSteps:
-        if (steps * self.samples - EXECUTIONS_TO_COMPILE) * (self.operations + 10) < WORTHWHILE:
-            raise GiveUp("the job is small")
+    def _cost(self, count: int) -> int:
+        """What `count` more steps would cost on the interpreter, beyond what tracing does."""
+        executions = count * self.samples - EXECUTIONS_TO_COMPILE
+        return executions * (self.operations + STEPS_PER_EXECUTION)
+
+    def compile(self) -> CompiledSteps:
         from ppl.inference.variational.graph_steps import CompiledSteps
 
         return CompiledSteps(

@@ -1,0 +1,87 @@
+"""Which kernel `Infer(model)` uses for its chains, from the model's graph."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from ppl.distributions.draws import Draws, evenly
+from ppl.inference.mcmc.chain import Settings
+from ppl.inference.planner.engines import Experience, announce, obstacle_of
+from ppl.runtime.engine import native_obstacle
+from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.values import Function
+from ppl.source import Address
+
+if TYPE_CHECKING:
+    from ppl.native.graph.tracer import Graph
+
+# The documented numbers of chains on the graph.
+CHAINS = {"NUTS": 4, "MH": 2}
+# An iteration of MH may move only one choice, so this many are skipped between kept draws.
+MH_LAG = 4
+# Looking at this many factors is enough to tell a choice that bears on them all.
+FACTORS_SAMPLED = 20
+# A choice is local if it bears on at most this share of them, as a mixture's label does.
+LOCAL_SHARE = 1 / 8
+
+
+def by_chains(
+    run: Run, at: Address, model: Function, wanted: int | None, has_discrete: bool
+) -> Draws:
+    """The draws of checked chains: `wanted` of them, or all."""
+    graph, kernel = None, "MH"
+    try:
+        if not native_obstacle(run):
+            graph, kernel = _graph_and_kernel(run, at, model, has_discrete)
+    except GiveUp as reason:
+        announce(run, f"Infer cannot use the graph, because {obstacle_of(reason)}")
+    announce(run, f"Infer turns to {kernel}")
+    # Nested chains may run a million times, so once they pass the checks they are trusted.
+    trusted, call = run.part(Experience).trusted, at and at[1]
+    if run.depth and call in trusted:
+        from ppl.inference.mcmc import markov_draws
+
+        settings = Settings(kernel, 1, wanted, lag=MH_LAG if kernel == "MH" else 0)
+        return markov_draws(run, at, model, settings, {})
+    from ppl.inference.planner.escalation import checked_draws
+
+    draws = checked_draws(run, at, model, graph, Settings(kernel, CHAINS[kernel], wanted=wanted))
+    was_tempered = "roundTrips" in draws.statistics
+    if run.depth and not was_tempered:
+        trusted.add(call)
+    return draws
+
+
+def _graph_and_kernel(
+    run: Run, at: Address, model: Function, has_discrete: bool
+) -> tuple[Graph, str]:
+    """NUTS needs a smooth density, with any finite choices summed out of it."""
+    from ppl.inference.tempering.scouts import MOST_CONTINUOUS
+    from ppl.native.tracing import trace
+
+    unsummed = trace(run, at, model, "tempering") if has_discrete else None
+    if unsummed:
+        size = sum(choice.dist.continuous for choice in unsummed.weighed_choices())
+        if unsummed.tracer.cutoffs and size > MOST_CONTINUOUS:
+            raise GiveUp("few of the choices that it could make are made in any one execution")
+        if unsummed.tracer.cutoffs or unsummed.tracer.has_walls or not size:
+            return unsummed, "MH"
+    graph = trace(run, at, model, "NUTS")
+    if graph.is_smooth() and _summed_choices_are_local(graph):
+        return graph, "NUTS"
+    return unsummed or trace(run, at, model, "tempering"), "MH"
+
+
+def _summed_choices_are_local(graph: Graph) -> bool:
+    """A choice that bears on many factors selects a mode. Summed out, scouts could not try it."""
+    from ppl.inference.mcmc.moves import sources
+    from ppl.native.graph.nodes import FACTOR
+    from ppl.native.graph.tracer import guarded
+
+    weights, summed = graph.tracer.weights, {choice.held[0] for choice in graph.summed}
+    if not summed:
+        return True
+    factors = guarded(FACTOR, [weights[i] for i in evenly(len(weights), FACTORS_SAMPLED)])
+    reach = Counter(node for factor in factors for node in sources([factor]) if node in summed)
+    return max(reach.values(), default=0) <= LOCAL_SHARE * len(factors)
