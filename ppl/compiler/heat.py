@@ -24,7 +24,16 @@ FRAMES_MOVED, CALLS_KEPT = 200, 20
 # How the name of a program's top level starts.
 TOP_LEVEL = "top"
 # The library's modules that call a program's functions in a way that can be suspended.
-_SUSPENDABLE = ("calls", "members", "callbacks", "loops", "memory", "objects", "ordering")
+_SUSPENDABLE = (
+    "calls",
+    "members",
+    "adapters",
+    "callbacks",
+    "loops",
+    "memory",
+    "objects",
+    "ordering",
+)
 
 
 def ticker(at_once: bool = False) -> Callable[[], bool]:

@@ -1,15 +1,32 @@
-"""Reading the arguments of built-ins that take symbolic values as they are.
+"""Reading the arguments of built-ins.
 
-Where a function here needs to know more than a symbolic value can tell, it raises Undecided. The
-built-in is then called again for each value that the argument could have.
+Like the functions of `ppl.maths`, these take plain and symbolic values alike, so a built-in that is
+written with them need not tell the two apart. See `symbolic/table.py`.
 """
 
 from __future__ import annotations
 
-from ppl.maths.symbolic import Opaque, Real, Undecided
+from collections.abc import Callable
+
+from ppl.maths import Real, Truth
+from ppl.maths.symbolic import Formula, Opaque, Symbolic, Undecided
 from ppl.runtime.keys import find_symbolic
+from ppl.runtime.operators import negation
 from ppl.runtime.run import current
 from ppl.runtime.values import NULL, Value, check_depth, check_length, to_integer, to_number
+
+# The types of numbers and booleans.
+NUMERIC = float | bool | Formula
+
+
+def is_real(value: Value) -> bool:
+    """Whether the value is a number, and not a boolean."""
+    return type(value) is float or (isinstance(value, Formula) and not value.boolean)
+
+
+def is_random(value: Value) -> bool:
+    """Whether the value itself is not known yet, as opposed to some part of it."""
+    return isinstance(value, Symbolic)
 
 
 def typed(value: Value) -> Value:
@@ -24,6 +41,36 @@ def known(value: Value) -> Value:
     if current().symbolic and (found := find_symbolic((value,))) is not None:
         raise Undecided(found)
     return value
+
+
+def in_each_case(value: Value, then: Callable[[Value], Value]) -> Value:
+    """`then(value)`. For a random value, `then` is called on each value that it could be."""
+    return value.split(then) if isinstance(value, Symbolic) else then(value)
+
+
+def either(test: Truth, yes: Value, no: Value) -> Value:
+    """`test ? yes : no`, for values of any type."""
+    if isinstance(test, Symbolic):
+        return test.split(lambda holds: yes if holds else no)
+    return yes if test else no
+
+
+def is_refuted(claim: Truth) -> bool:
+    """Whether a claim is false. The graph checks a random one later, in each execution."""
+    if isinstance(claim, Symbolic) and (tracer := current().tracer) is not None:
+        tracer.fail_if(negation(claim))
+        return False
+    return not claim
+
+
+def computed_now(compute: Callable[[], Value]) -> Value:
+    """The result of a computation that is no part of the model, so is never traced."""
+    run = current()
+    tracer, run.tracer = run.tracer, None
+    try:
+        return compute()
+    finally:
+        run.tracer = tracer
 
 
 def changing(container: Value) -> Value:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import compress
 
-from ppl.library.registry import ITEM_ONLY, REGISTRY, Builtin, by_cases, put_off, topic_of
+from ppl.library.registry import ITEM_ONLY, REGISTRY, Builtin, topic_of
+from ppl.library.symbolic.adapters import by_cases, put_off
 from ppl.maths.symbolic import Undecided
 from ppl.runtime.calls import Capture, Step, each
 from ppl.runtime.run import current
@@ -24,7 +25,7 @@ def visiting(
     """A decorator for a family of built-ins whose two arguments `plan` turns into calls.
 
     The decorated function gets the collection and the calls' results, and gives the final value.
-    It follows the rules for a `symbolic` built-in. It may run many times, since inference can
+    It must be generic, as `symbolic/table.py` explains. It may run many times, since inference can
     suspend the calls and resume them more than once.
     """
 

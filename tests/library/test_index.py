@@ -3,9 +3,12 @@
 import json
 import subprocess
 import sys
+from importlib import import_module
 from importlib.util import find_spec
 
+from ppl.library import LIBRARY
 from ppl.library.index import ROOTS_BY_MODULE
+from ppl.library.symbolic.table import GENERIC, RULES
 from ppl.machine.subset.paths import COMPILED
 
 # Imports everything, and then each module afresh, so that it registers only its own names.
@@ -40,3 +43,10 @@ def test_the_index_lists_what_each_module_registers():
 
 def test_every_module_that_the_machine_compiles_exists():
     assert [module for module in COMPILED if find_spec(module) is None] == []
+
+
+def test_the_symbolic_table_lists_only_built_ins_and_rules_that_exist():
+    assert [name for name in [*GENERIC, *RULES] if LIBRARY.builtin(name) is None] == []
+    assert GENERIC.isdisjoint(RULES)
+    for module, function in [rule.split(".") for rule in RULES.values()]:
+        assert callable(getattr(import_module(f"ppl.library.symbolic.{module}"), function))

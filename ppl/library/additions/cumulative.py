@@ -8,26 +8,24 @@ from ppl.distributions.marginal import SampledMarginal
 from ppl.distributions.mixtures import Mixture
 from ppl.distributions.ordered import Ordered
 from ppl.errors import Error
+from ppl.library.arguments import NUMERIC, is_real
 from ppl.library.registry import builtin
 from ppl.library.webppl.marginals import require_distribution
+from ppl.maths import Real
 from ppl.maths.functions import exp, minimum, where
-from ppl.maths.symbolic import Formula, Opaque, Real, Undecided
 from ppl.runtime.values import Value, describe, mismatch, to_number
 
 
-@builtin("cdf", symbolic=True)
+@builtin("cdf")
 def cdf(dist: Value, x: Value) -> Value:
     """The probability that a draw from `dist` is `x` or less. An array of `x` gives an array.
 
     It can be differentiated, so `cdf(Gaussian({mu: 0, sigma: 1}), eta)` is the probit's inverse.
     """
-    for argument in (dist, x):
-        if isinstance(argument, Opaque):
-            raise Undecided(argument)
     dist = require_distribution(dist, "cdf")
     if type(x) is list:
         return [cdf(dist, each) for each in x]
-    if not isinstance(x, float | Formula) or x != x:
+    if not is_real(x) or x != x:
         raise mismatch("cdf", "a number after the distribution", x)
     if isinstance(dist, Ordered) and dist.has_tails:
         return exp(dist.log_at_most(x))
@@ -40,7 +38,7 @@ def cdf(dist: Value, x: Value) -> Value:
         raise mismatch("cdf", "a distribution over numbers", dist)
     total: Real = 0.0
     for value, score in outcomes:
-        if not isinstance(value, float | bool | Formula):
+        if not isinstance(value, NUMERIC):
             message = f"cdf needs a distribution over numbers, but one value is {describe(value)}"
             raise Error(message, hint="marginalize(d, x => x.field) picks out a number")
         total += where(to_number(value) <= x, exp(score), 0.0)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import inf, isfinite
 
 from ppl.errors import Error
 from ppl.inference.options import Options
-from ppl.library.registry import by_cases, control
-from ppl.maths.symbolic import Formula, Opaque, Real, Undecided
+from ppl.library.arguments import is_real, typed
+from ppl.library.registry import control
+from ppl.maths import Real
 from ppl.native.code import integration
 from ppl.runtime.run import Handler, current
 from ppl.runtime.tensor import Tensor
@@ -37,55 +38,51 @@ class _Deterministic(Handler):
         raise Error("the slopes of an ode cannot use factor, condition or observe")
 
 
-@control("ode", pure=True)
-def ode(
-    at: Address,
-    f: Value = None,
-    y0: Value = None,
-    times: Value = None,
-    options: Value = None,
-    *_: Value,
-) -> Value:
+def _numbers(items: Value, role: str) -> list[Real]:
+    if not isinstance(items, list | Tensor):
+        raise mismatch("ode", f"an array of numbers for {role}", items)
+    numbers = items.entries if isinstance(items, Tensor) else items
+    for x in numbers:
+        if type(x) is not float and not is_real(typed(x)):
+            raise Error(f"ode needs numbers for {role}, but got {describe(x)}")
+    return numbers
+
+
+def _first_state(y0: Value, who: str) -> list[Real]:
+    if not (numbers := _numbers(y0, "its first state")):
+        raise mismatch(who, "a first state of one number or more", y0)
+    return numbers
+
+
+def _times(times: Value, who: str) -> list[Real]:
+    return _numbers(times, "its times")
+
+
+def _with_numeric_t0(options: Value, who: str) -> Value:
+    if isinstance(options, dict) and options.get("t0") is not None:
+        _numbers([options["t0"]], "t0")
+    return options
+
+
+@control(
+    "ode", pure=True, y0=_first_state, times=_times, options=_with_numeric_t0, f=require_function
+)
+def ode(at: Address, f: Function, y0: list[Real], times: list[Real], options: Value) -> Value:
     """Solves differential equations: an array of states, one for each of `times`.
 
     A state is an array of numbers, and `f(t, y)` gives the array of their slopes. The state is `y0`
     at the time `options.t0` (0). `options.tolerance` (1e-6) bounds the relative error of each step.
     """
-    given = Options("ode", options, ("t0", "tolerance"), at)
-    tolerance = given.number("tolerance", TOLERANCE, FINEST_TOLERANCE, 1)
-    try:
-        start, moments = _numbers(y0, "its first state"), _numbers(times, "its times")
-        [t0] = _numbers([given.given.get("t0", 0.0)], "t0")
-    except Undecided as undecided:
-        return by_cases(at, ode, [f, y0, times, options], undecided.value)
-    if not start:
-        raise mismatch("ode", "a first state of one number or more", y0)
-    check_length(len(start) * len(moments))
-    problem = _Problem(at, require_function(f, "ode"), start, t0, tolerance)
-    return problem.states_at(moments) if moments else []
+    return Problem(at, f, y0, options).states_at(times)
 
 
-def _numbers(items: Value, role: str) -> list[Real]:
-    if isinstance(items, Opaque):
-        raise Undecided(items)
-    if not isinstance(items, list | Tensor):
-        raise mismatch("ode", f"an array of numbers for {role}", items)
-    numbers = items.entries if isinstance(items, Tensor) else items
-    for x in numbers:
-        if isinstance(x, Opaque):
-            raise Undecided(x)
-        if type(x) is not float and (not isinstance(x, Formula) or x.boolean):
-            raise Error(f"ode needs numbers for {role}, but got {describe(x)}")
-    return numbers
+class Problem:
+    """An initial value problem. `slopes` and `solved` measure time from `t0`."""
 
-
-class _Problem:
-    """An initial value problem. Its methods measure time from `t0`."""
-
-    def __init__(
-        self, at: Address, f: Function, y0: list[Real], t0: Real, tolerance: float
-    ) -> None:
-        self.at, self.f, self.y0, self.t0, self.tolerance = at, f, y0, t0, tolerance
+    def __init__(self, at: Address, f: Function, y0: list[Real], options: Value) -> None:
+        given = Options("ode", options, ("t0", "tolerance"), at)
+        self.at, self.f, self.y0, self.t0 = at, f, y0, given.given.get("t0", 0.0)
+        self.tolerance = given.number("tolerance", TOLERANCE, FINEST_TOLERANCE, 1)
 
     def slopes(self, t: Real, y: list[Real]) -> list[Real]:
         slopes = _numbers(self.f(self.at, self.t0 + t, y), "the slopes that its function gives")
@@ -94,26 +91,24 @@ class _Problem:
         return slopes
 
     def states_at(self, times: list[Real]) -> list[list[Real]]:
+        if not times:
+            return []
         run, size = current(), len(self.y0)
-        is_known = run.tracer is None or not any(isinstance(t, Formula) for t in times)
-        places = range(len(times))
-        order = sorted(places, key=lambda k: float(times[k])) if is_known else places
-        elapsed = [times[k] - self.t0 for k in order]
+        check_length(size * len(times))
+        order = self.order_of(times)
         handler, run.handler = run.handler, _Deterministic(run)
         try:
-            flat = self._traced(elapsed) if run.tracer else None
-            flat = flat or self._solved(elapsed)
+            flat = self.solved([times[k] - self.t0 for k in order])
         finally:
             run.handler = handler
         states = {k: flat[i * size : (i + 1) * size] for i, k in enumerate(order)}
-        return [states[k] for k in places]
+        return [states[k] for k in range(len(times))]
 
-    def _traced(self, times: list[Real]) -> list[Real] | None:
-        from ppl.native.graph.equations import traced_solution
+    def order_of(self, times: list[Real]) -> Sequence[int]:
+        return sorted(range(len(times)), key=lambda k: float(times[k]))
 
-        return traced_solution(self.slopes, self.y0, times, self.tolerance)
-
-    def _solved(self, times: list[Real]) -> list[Real]:
+    def solved(self, times: list[Real]) -> list[Real]:
+        """The states at these ascending times, end to end."""
         size = len(self.y0)
         for t in times:
             if not 0 <= float(t) < inf:

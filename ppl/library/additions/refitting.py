@@ -47,7 +47,7 @@ def start_holding_out(place: float) -> None:
     hold_out(place)
 
 
-@builtin("$heldOut", symbolic=True)
+@builtin("$heldOut")
 def held_out_score() -> Value:
     return current().read_store(HELD_OUT)
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from ppl.analysis.summary import Quantity, quantities, summarise
 from ppl.errors import Error
-from ppl.library.arguments import typed
+from ppl.library.arguments import NUMERIC, typed
 from ppl.library.registry import builtin
 from ppl.library.webppl.marginals import require_distribution
+from ppl.maths import Real
 from ppl.maths.functions import clamp, divide, sqrt
 from ppl.maths.linear import inner, total
-from ppl.maths.symbolic import Formula, Real
 from ppl.runtime.values import Value, describe, mismatch, require_array, to_number
 
 
@@ -61,7 +61,7 @@ def hdi(dist: Value, mass: Value) -> Value:
 def _centred(items: Value) -> list[Real]:
     numbers = []
     for place, item in enumerate(require_array(typed(items), "correlation")):
-        if not isinstance(typed(item), float | bool | Formula):
+        if not isinstance(typed(item), NUMERIC):
             raise Error(f"correlation needs numbers, but item {place} is {describe(item)}")
         numbers.append(to_number(item))
     # Subtract the first number, so that constant data gives exactly 0 and not a rounding error.
@@ -70,7 +70,7 @@ def _centred(items: Value) -> list[Real]:
     return [x - mean for x in shifted]
 
 
-@builtin("correlation", symbolic=True)
+@builtin("correlation")
 def correlation(xs: Value, ys: Value) -> Real:
     """Pearson's correlation of two arrays of numbers. It is NaN if either never varies."""
     x, y = _centred(xs), _centred(ys)

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from ppl.library.arguments import changing, flattened, is_nil, known, position, typed
+from ppl.library.arguments import changing, flattened, is_nil, is_real, known, position, typed
 from ppl.library.callbacks import Visit, as_callback, passing, visiting
 from ppl.library.registry import builtin, computed
-from ppl.maths.functions import is_nan, where
-from ppl.maths.symbolic import Formula, Real, Truth
 from ppl.runtime.calls import positions
 from ppl.runtime.operators import strict_equal
-from ppl.runtime.run import current
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import (
     Value,
@@ -24,10 +21,10 @@ from ppl.runtime.values import (
 Items = list[Value]
 
 
-@builtin("Array", symbolic=True)
+@builtin("Array")
 def array(*items: Value) -> Items:
     """An array of the arguments. For one number, an array of that many undefined items."""
-    if len(items) == 1 and isinstance(typed(items[0]), float | Formula):
+    if len(items) == 1 and is_real(typed(items[0])):
         return [None] * require_count(items[0], "Array")
     return list(items)
 
@@ -38,19 +35,19 @@ def prototype() -> Items:
     return []
 
 
-@builtin("Array.of", symbolic=True)
+@builtin("Array.of")
 def of(*items: Value) -> Items:
     """An array of the arguments."""
     return list(items)
 
 
-@builtin("Array.isArray", symbolic=True)
+@builtin("Array.isArray")
 def is_array(value: Value) -> bool:
     """Whether `value` is an array."""
     return type(typed(value)) is list
 
 
-@builtin("$arrayFrom", symbolic=True)
+@builtin("$arrayFrom")
 def array_from(source: Value) -> Items:
     if is_nil(source):
         raise mismatch("Array.from", "an array, a string or {length}", source)
@@ -62,7 +59,7 @@ def array_from(source: Value) -> Items:
     return [source.get(str(i)) for i in range(length)]
 
 
-@builtin("Array#concat", symbolic=True)
+@builtin("Array#concat")
 def concat(items: Items, *more: Value) -> Items:
     """A new array of the items, followed by each argument or, for an array, its items."""
     if len(more) == 1 and type(more[0]) is list:
@@ -71,20 +68,20 @@ def concat(items: Items, *more: Value) -> Items:
     return flattened((items, *more))
 
 
-@builtin("Array#slice", symbolic=True)
+@builtin("Array#slice")
 def slice_(items: Value, start: Value, end: Value) -> Value:
     """The items from `start` up to `end`. A negative position counts from the end."""
     return items[to_integer(start) : None if end is None else to_integer(end)]
 
 
-@builtin("Array#at", symbolic=True)
+@builtin("Array#at")
 def at(items: Value, place: Value) -> Value:
     """The item at a position. A negative one counts from the end."""
     i = to_integer(place)
     return items[i] if -len(items) <= i < len(items) else None
 
 
-@builtin("Array#with", symbolic=True)
+@builtin("Array#with")
 def with_(items: Items, place: Value, item: Value) -> Items:
     """A new array with `item` at one position."""
     if not -len(items) <= (i := to_integer(place)) < len(items):
@@ -94,13 +91,13 @@ def with_(items: Items, place: Value, item: Value) -> Items:
     return copy
 
 
-@builtin("Array#flat", symbolic=True)
+@builtin("Array#flat")
 def flat(items: Items, depth: Value) -> Items:
     """A new array with inner arrays replaced by their items, `depth` levels down, or one."""
     return flattened(items, to_integer(depth, 1))
 
 
-@builtin("Array#join", symbolic=True)
+@builtin("Array#join")
 def join(items: Items, separator: Value) -> str:
     """The items as one string, with `separator` or a comma between them."""
     glue = "," if separator is None else to_string(separator)
@@ -109,80 +106,69 @@ def join(items: Items, separator: Value) -> str:
     return glue.join(parts)
 
 
-def _first_match(items: Items, wanted: Value, places: range) -> Real:
-    undecided = []
-    found: Real = -1.0
+def _first_match(items: Items, wanted: Value, places: range) -> float:
     for i in places:
-        if (same := strict_equal(items[i], wanted)) is True:
-            found = float(i)
-            break
-        if same is not False:
-            undecided.append((same, float(i)))
-    for same, place in reversed(undecided):
-        found = where(same, place, found)
-    return found
+        if strict_equal(items[i], wanted):
+            return float(i)
+    return -1.0
 
 
-@builtin("Array#indexOf", symbolic=True)
-def index_of(items: Items, item: Value, start: Value) -> Real:
+@builtin("Array#indexOf")
+def index_of(items: Items, item: Value, start: Value) -> float:
     """The first position from `start` whose item is `===` to `item`, or -1."""
-    if type(item) is str and start is None and not current().symbolic:
+    if type(item) is str and start is None:
         return float(items.index(item)) if item in items else -1.0
     return _first_match(items, item, range(position(start, len(items)), len(items)))
 
 
-@builtin("Array#lastIndexOf", symbolic=True)
-def last_index_of(items: Items, item: Value, start: Value) -> Real:
-    """The last position up to `start` whose item is `===` to `item`, or -1."""
+def places_down_from(start: Value, length: int) -> range:
     i = to_integer(start, -1)
-    last = i + len(items) if i < 0 else min(i, len(items) - 1)
-    return _first_match(items, item, range(last, -1, -1))
+    return range(i + length if i < 0 else min(i, length - 1), -1, -1)
 
 
-@builtin("Array#includes", symbolic=True)
-def includes(items: Items, item: Value, start: Value) -> Truth:
+@builtin("Array#lastIndexOf")
+def last_index_of(items: Items, item: Value, start: Value) -> float:
+    """The last position up to `start` whose item is `===` to `item`, or -1."""
+    return _first_match(items, item, places_down_from(start, len(items)))
+
+
+@builtin("Array#includes")
+def includes(items: Items, item: Value, start: Value) -> bool:
     """Whether some item is `===` to `item`. NaN matches NaN."""
     searched = items if start is None else items[to_integer(start) :]
-    if type(item) is str and not current().symbolic:
+    if type(item) is str:
         return item in searched
-    found: Truth = False
-    for x in searched:
-        if item != item:
-            same = isinstance(typed(x), float | Formula) and is_nan(x)
-        else:
-            same = strict_equal(x, item)
-        if same is True:
+    for x in searched:  # noqa: SIM110 (a generator would double the cost)
+        if x != x if item != item else strict_equal(x, item):
             return True
-        if same is not False:
-            found = same if found is False else found | same
-    return found
+    return False
 
 
-@builtin("Array#keys", symbolic=True)
+@builtin("Array#keys")
 def keys(items: Items) -> Items:
     """The array of positions."""
     return positions(len(items))
 
 
-@builtin("Array#values", symbolic=True)
+@builtin("Array#values")
 def values(items: Items) -> Items:
     """A copy of the array."""
     return list(items)
 
 
-@builtin("Array#entries", symbolic=True)
+@builtin("Array#entries")
 def entries(items: Items) -> Items:
     """The array of `[position, item]` pairs."""
     return [[float(i), item] for i, item in enumerate(items)]
 
 
-@builtin("Array#toReversed", symbolic=True)
+@builtin("Array#toReversed")
 def to_reversed(items: Items) -> Items:
     """A new array of the items, last first."""
     return items[::-1]
 
 
-@builtin("Array#toSpliced", symbolic=True)
+@builtin("Array#toSpliced")
 def to_spliced(items: Items, *edit: Value) -> Items:
     """A new array, changed as `splice` would change this one."""
     copy = list(items)
@@ -195,7 +181,7 @@ def _spliced(items: Items, edit: tuple[Value, ...]) -> slice:
     return slice(start, start + max(to_integer(edit[1]), 0) if len(edit) > 1 else None)
 
 
-@builtin("Array#splice", symbolic=True)
+@builtin("Array#splice")
 def splice(items: Items, *edit: Value) -> Items:
     """`splice(start, count, ...added)` replaces items in place, and gives those that it removed."""
     part = _spliced(items, edit)
@@ -204,7 +190,7 @@ def splice(items: Items, *edit: Value) -> Items:
     return removed
 
 
-@builtin("Array#push", symbolic=True)
+@builtin("Array#push")
 def push(items: Items, *added: Value) -> float:
     """Adds items at the end, in place, and gives the new length."""
     check_length(len(items) + len(added))
@@ -212,7 +198,7 @@ def push(items: Items, *added: Value) -> float:
     return float(len(items))
 
 
-@builtin("Array#unshift", symbolic=True)
+@builtin("Array#unshift")
 def unshift(items: Items, *added: Value) -> float:
     """Adds items at the start, in place, and gives the new length."""
     check_length(len(items) + len(added))
@@ -220,26 +206,26 @@ def unshift(items: Items, *added: Value) -> float:
     return float(len(items))
 
 
-@builtin("Array#pop", symbolic=True)
+@builtin("Array#pop")
 def pop(items: Items) -> Value:
     """Removes the last item, in place, and gives it."""
     return changing(items).pop() if items else None
 
 
-@builtin("Array#shift", symbolic=True)
+@builtin("Array#shift")
 def shift(items: Items) -> Value:
     """Removes the first item, in place, and gives it."""
     return changing(items).pop(0) if items else None
 
 
-@builtin("Array#reverse", symbolic=True)
+@builtin("Array#reverse")
 def reverse(items: Items) -> Items:
     """Reverses the array in place, and gives it."""
     changing(items).reverse()
     return items
 
 
-@builtin("Array#fill", symbolic=True)
+@builtin("Array#fill")
 def fill(items: Items, item: Value, start: Value, end: Value) -> Items:
     """Puts `item` at every position from `start` up to `end`, in place, and gives the array."""
     low, high = position(start, len(items)), position(end, len(items), len(items))
@@ -247,18 +233,18 @@ def fill(items: Items, item: Value, start: Value, end: Value) -> Items:
     return items
 
 
-@builtin("$refill", symbolic=True)
+@builtin("$refill")
 def refill(items: Items, contents: Value) -> Items:
     changing(typed(items))[:] = typed(contents)
     return items
 
 
-@builtin("$sortAsText", symbolic=True)
+@builtin("$sortAsText")
 def sort_as_text(items: Items) -> Items:
     return sorted(known(items), key=lambda item: (item is None, to_string(item)))
 
 
-@builtin("$callback", symbolic=True)
+@builtin("$callback")
 def callback(fn: Value, who: str) -> Value:
     return as_callback(require_function(fn, who))
 

@@ -10,8 +10,8 @@ from math import inf, nan
 
 from ppl.library.arguments import numbers_in, typed
 from ppl.library.registry import builtin, constant, control
+from ppl.maths import Real, Truth
 from ppl.maths import functions as maths
-from ppl.maths.symbolic import Real, Truth
 from ppl.runtime import operators
 from ppl.runtime.run import current
 from ppl.runtime.values import Value, require_array, to_number
@@ -125,20 +125,20 @@ def minimum(at: Address, *numbers: Value) -> Real:
     return smallest(numbers_in(numbers))
 
 
-@builtin(*_spellings("sum"), "numeric.sum", "numeric._sum", "util.sum", symbolic=True)
+@builtin(*_spellings("sum"), "numeric.sum", "numeric._sum", "util.sum")
 def total(*numbers: Value) -> Real:
     """The sum of an array, or of the arguments."""
     given = numbers[0] if len(numbers) == 1 and type(typed(numbers[0])) is list else numbers
     return reduce(operator.add, numbers_in(given), 0.0)
 
 
-@builtin("Math.logGamma", symbolic=True)
+@builtin("Math.logGamma")
 def log_gamma(x: Value) -> Real:
     """The logarithm of the gamma function."""
     return maths.lgamma(to_number(x))
 
 
-@builtin("Math.hypot", symbolic=True)
+@builtin("Math.hypot")
 def hypot(*numbers: Value) -> Real:
     """The square root of the sum of the arguments' squares."""
     sides = numbers_in(numbers)
@@ -167,20 +167,20 @@ def clz32(x: Value) -> float:
     return 32.0 - (operators.to_int32(x) % 2**32).bit_length()
 
 
-@builtin("isNaN", *_spellings("isNaN"), symbolic=True)
+@builtin("isNaN", *_spellings("isNaN"))
 def is_nan(x: Value) -> Truth:
     """Whether x is NaN once converted to a number."""
     return maths.is_nan(to_number(x))
 
 
-@builtin("isFinite", *_spellings("isFinite"), symbolic=True)
+@builtin("isFinite", *_spellings("isFinite"))
 def is_finite(x: Value) -> Truth:
     """Whether x is finite once converted to a number."""
     return maths.absolute(to_number(x)) < inf
 
 
 def _operator(name: str, sign: str, function: operators.Binary) -> None:
-    builtin(*_spellings(name), symbolic=True, doc=f"x {sign} y.")(lambda x, y: function(x, y))
+    builtin(*_spellings(name), doc=f"x {sign} y.")(lambda x, y: function(x, y))
 
 
 _operator("add", "+", operators.add)
@@ -197,13 +197,13 @@ _operator("neq", "!=", lambda x, y: operators.negation(operators.loose_equal(x, 
 _operator("pneq", "!==", lambda x, y: operators.negation(operators.strict_equal(x, y)))
 
 
-@builtin("ad.scalar.neg", symbolic=True)
+@builtin("ad.scalar.neg")
 def negate(x: Value) -> Real:
     """-x."""
     return -to_number(x)
 
 
-@builtin("ad.value", "ad.valueRec", "ad.lift", symbolic=True)
+@builtin("ad.value", "ad.valueRec", "ad.lift")
 def plain_value(x: Value) -> Value:
     """x itself. Numbers need no unwrapping, even under gradient methods."""
     return x
@@ -213,14 +213,14 @@ constant("numeric.LOG_PI", maths.LOG_PI, "log(pi).", "numbers")
 constant("numeric.LOG_2PI", math.log(math.tau), "log(2 pi).", "numbers")
 
 
-@builtin("numeric.logsumexp", "numeric._logsumexp", "util.logsumexp", symbolic=True)
+@builtin("numeric.logsumexp", "numeric._logsumexp", "util.logsumexp")
 def log_sum_exp(numbers: Value) -> Real:
     """The logarithm of the sum of the numbers' exponentials, without overflow."""
     terms = numbers_in(require_array(numbers, "logsumexp"))
     return nan if any(x != x for x in terms) else maths.log_sum_exp(terms)
 
 
-@builtin("numeric.lnfact", symbolic=True)
+@builtin("numeric.lnfact")
 def log_factorial(n: Value) -> Real:
     """The logarithm of n factorial."""
     return maths.lgamma(to_number(n) + 1.0)

@@ -11,8 +11,8 @@ from math import inf, isfinite, nan, ulp
 
 from ppl.library.arguments import typed
 from ppl.library.registry import builtin, constant
+from ppl.maths import Real, Truth
 from ppl.maths import functions as maths
-from ppl.maths.symbolic import Real, Truth
 from ppl.runtime.engine import asked_once
 from ppl.runtime.operators import to_int32, type_of
 from ppl.runtime.values import (
@@ -43,13 +43,13 @@ for _name, _value, _doc in [
     constant(f"Number.{_name}", _value, _doc, "numerals")
 
 
-@builtin("Number", symbolic=True)
+@builtin("Number")
 def number(*value: Value) -> Real:
     """The value as a number, or NaN if it does not spell one."""
     return to_number(value[0]) if value else 0.0
 
 
-@builtin("Boolean", symbolic=True)
+@builtin("Boolean")
 def boolean(value: Value) -> Truth:
     """Whether the value counts as true."""
     return truth(value)
@@ -59,25 +59,25 @@ def is_number(value: Value) -> bool:
     return type_of(typed(value)) == "number"
 
 
-@builtin("Number.isNaN", symbolic=True)
+@builtin("Number.isNaN")
 def is_nan(value: Value) -> Truth:
     """Whether the value is NaN."""
     return is_number(value) and maths.is_nan(value)
 
 
-@builtin("Number.isFinite", symbolic=True)
+@builtin("Number.isFinite")
 def is_finite(value: Value) -> Truth:
     """Whether the value is a finite number."""
     return is_number(value) and maths.absolute(value) < inf
 
 
-@builtin("Number.isInteger", "util.isInteger", symbolic=True)
+@builtin("Number.isInteger", "util.isInteger")
 def is_integer(value: Value) -> Truth:
     """Whether the value is a whole number."""
     return is_number(value) and maths.equal(value - maths.floor(value), 0.0)
 
 
-@builtin("Number.isSafeInteger", symbolic=True)
+@builtin("Number.isSafeInteger")
 def is_safe_integer(value: Value) -> Truth:
     """Whether the value is a whole number of size below 2 ** 53."""
     return is_number(value) and is_integer(value) & (maths.absolute(value) <= MAX_SAFE)

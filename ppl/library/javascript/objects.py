@@ -5,9 +5,8 @@ from __future__ import annotations
 from math import copysign
 
 from ppl.library.arguments import changing, is_nil, typed
-from ppl.library.javascript.arrays import array_from
-from ppl.library.registry import builtin, by_cases, computed, control
-from ppl.maths.symbolic import Undecided
+from ppl.library.javascript.arrays import Items, array_from
+from ppl.library.registry import builtin, computed, control
 from ppl.runtime import calls
 from ppl.runtime.keys import is_compiled
 from ppl.runtime.late import free_variables
@@ -42,25 +41,25 @@ def _fields(value: Value, who: str) -> dict[str, Value]:
     return fields_of(value)
 
 
-@builtin("Object.keys", "Object.getOwnPropertyNames", symbolic=True)
+@builtin("Object.keys", "Object.getOwnPropertyNames")
 def keys(object_: Value) -> Value:
     """The array of an object's keys: integers in order, then the rest as they were written."""
     return list(_fields(object_, "Object.keys"))
 
 
-@builtin("Object.values", symbolic=True)
+@builtin("Object.values")
 def values(object_: Value) -> Value:
     """The array of an object's values."""
     return list(_fields(object_, "Object.values").values())
 
 
-@builtin("Object.entries", symbolic=True)
+@builtin("Object.entries")
 def entries(object_: Value) -> Value:
     """The array of an object's `[key, value]` pairs."""
     return [list(pair) for pair in _fields(object_, "Object.entries").items()]
 
 
-@builtin("Object.fromEntries", symbolic=True)
+@builtin("Object.fromEntries")
 def from_entries(pairs: Value) -> Value:
     """An object from an array of `[key, value]` pairs."""
     given = require_array(pairs, "Object.fromEntries")
@@ -82,7 +81,7 @@ def require_container(value: Value, who: str) -> Value:
     return value if type(value) is list else require_object(value, who)
 
 
-@builtin("Object.assign", symbolic=True)
+@builtin("Object.assign")
 def assign(target: Value, *sources: Value) -> Value:
     """Copies the sources' fields into `target`, in place, and gives it."""
     fields = spread_object(*map(typed, sources))
@@ -92,14 +91,14 @@ def assign(target: Value, *sources: Value) -> Value:
     return target
 
 
-@builtin("Object.defineProperty", symbolic=True)
+@builtin("Object.defineProperty")
 def define_property(target: Value, key: Value, descriptor: Value) -> Value:
     """Sets one field of `target` to `descriptor.value`, in place, and gives `target`."""
     value = require_object(descriptor, "Object.defineProperty").get("value")
     return assign(target, {to_string(key): value})
 
 
-@builtin("Object.freeze", "Object#valueOf", symbolic=True)
+@builtin("Object.freeze", "Object#valueOf")
 def itself(value: Value) -> Value:
     """The value itself."""
     return value
@@ -113,7 +112,7 @@ def identical(a: Value, b: Value) -> bool:
     return strict_equal(a, b)
 
 
-@builtin("Object#hasOwnProperty", "Object.hasOwn", symbolic=True)
+@builtin("Object#hasOwnProperty", "Object.hasOwn")
 def has_own(object_: Value, key: Value) -> bool:
     """Whether the object has a field with this key."""
     name = to_string(key)
@@ -151,17 +150,17 @@ def call(at: Address, fn: Function, owner: Value = None, *args: Value) -> Value:
     return apply(at, fn, owner, list(args))
 
 
-@control("Function#apply")
-def apply(at: Address, fn: Function, owner: Value = None, args: Value = None, *_: Value) -> Value:
+def _arguments(args: Value, who: str) -> Items:
+    return [] if is_nil(args) else array_from(args)
+
+
+@control("Function#apply", args=_arguments)
+def apply(at: Address, fn: Function, owner: Value, args: Items) -> Value:
     """Calls the function with the items of `args`. Only a method uses `owner`."""
-    try:
-        arguments = [] if is_nil(args) else array_from(args)
-    except Undecided as undecided:
-        return by_cases(at, apply, [fn, owner, args], undecided.value)
-    return calls.apply(at, _borrowed(fn, owner), arguments)
+    return calls.apply(at, _borrowed(fn, owner), args)
 
 
-@builtin("Function#bind", symbolic=True)
+@builtin("Function#bind")
 def bind(fn: Function, owner: Value, *leading: Value) -> Function:
     """A function that calls this one with these leading arguments. Only a method uses `owner`."""
     function = _borrowed(fn, owner)

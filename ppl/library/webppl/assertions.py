@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from ppl.errors import Error
+from ppl.library.arguments import is_refuted
 from ppl.library.registry import builtin
-from ppl.maths.symbolic import Symbolic, Truth
+from ppl.maths import Truth
 from ppl.runtime.keys import same_value
 from ppl.runtime.operators import loose_equal, negation, strict_equal
 from ppl.runtime.printing import harmless, inspect, show
-from ppl.runtime.run import current
 from ppl.runtime.values import Value, truth
 
 
@@ -22,13 +22,11 @@ def error(message: Value) -> NoReturn:
 
 
 def _require(holds: Truth, message: Value, explain: Callable[[], str]) -> None:
-    if isinstance(holds, Symbolic) and (tracer := current().tracer) is not None:
-        tracer.fail_if(negation(holds))
-    elif not holds:
+    if holds is not True and is_refuted(holds):
         error(f"assertion failed: {explain() if message is None else show(message)}")
 
 
-@builtin("assert", "assert.ok", symbolic=True)
+@builtin("assert", "assert.ok")
 def ok(test: Value, message: Value) -> None:
     """Stops the program unless `test` holds."""
     _require(truth(test), message, lambda: f"the test gave {inspect(test)}")
@@ -45,9 +43,9 @@ def _comparison(name: str, compare: Callable[[Value, Value], Truth], relation: s
         _require(differ, message, lambda: _fill(said, actual, expected))
 
     claim = f"`actual` is {relation} `expected`."
-    builtin(f"assert.{name}", symbolic=True, doc=f"Stops the program unless {claim}")(holds)
+    builtin(f"assert.{name}", doc=f"Stops the program unless {claim}")(holds)
     opposite = f"assert.not{name[0].upper()}{name[1:]}"
-    builtin(opposite, symbolic=True, doc=f"Stops the program if {claim}")(fails)
+    builtin(opposite, doc=f"Stops the program if {claim}")(fails)
 
 
 def _fill(template: str, *values: Value) -> str:

@@ -8,7 +8,8 @@ from math import inf
 from ppl.distributions.base import Distribution
 from ppl.distributions.counts import Bernoulli, RandomInteger
 from ppl.errors import Error, suggestion
-from ppl.library.registry import by_cases, control
+from ppl.library.registry import control
+from ppl.library.symbolic.adapters import by_cases, checked
 from ppl.maths.functions import equal, where
 from ppl.maths.symbolic import Formula, Opaque, Symbolic, Undecided
 from ppl.runtime.calls import Capture, Step
@@ -172,10 +173,7 @@ def flip(at: Address, p: Value = None, *_: Value) -> Value:
 def uniform_draw(at: Address, items: Value = None, *_: Value) -> Value:
     """One of the items, each as likely as the next."""
     if type(items) is not list:
-        if isinstance(items, Symbolic):
-            return by_cases(at, uniform_draw, [items], items)
-        given = items.get("vs") if isinstance(items, dict) else items
-        items = require_array(given, "uniformDraw")
+        return _checked_draw(at, items)
     if not items:
         return None
     try:
@@ -186,5 +184,10 @@ def uniform_draw(at: Address, items: Value = None, *_: Value) -> Value:
     return items[int(position)] if type(position) is float else index(items, position)
 
 
+def _candidates(items: Value, who: str) -> list[Value]:
+    return require_array(items.get("vs") if isinstance(items, dict) else items, who)
+
+
+_checked_draw = checked(uniform_draw, "uniformDraw", {"items": _candidates})
 _positions = lru_cache(256)(lambda count: RandomInteger(float(count)))
 _PICK = Step(lambda at, position, items: items[int(position)])

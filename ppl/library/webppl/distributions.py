@@ -8,7 +8,8 @@ from ppl.distributions.continuous import Beta, Exponential, Gamma, Gaussian, Uni
 from ppl.distributions.counts import Bernoulli, Binomial, Poisson, RandomInteger
 from ppl.distributions.listed import Categorical, Delta, Discrete
 from ppl.distributions.vectors import Dirichlet
-from ppl.library.registry import REGISTRY, Builtin, builtin, by_cases
+from ppl.library.registry import REGISTRY, Builtin, builtin
+from ppl.library.symbolic.adapters import by_cases
 from ppl.maths.symbolic import Undecided
 from ppl.runtime.engine import ON_MACHINE
 from ppl.runtime.run import current
@@ -96,6 +97,6 @@ def new_urn() -> str:
     return counter + to_string(run.write_store(counter, (run.read_store(counter) or 0.0) + 1.0))
 
 
-@builtin("$weights", symbolic=True)
+@builtin("$weights")
 def weights(counts: Value) -> Value:
     return list(entries_of(Discrete(counts).ps))

@@ -10,7 +10,7 @@ from ppl.compiler.support import support
 from ppl.errors import Error
 from ppl.library import LIBRARY, Library
 from ppl.library.registry import Builtin, control
-from ppl.maths.symbolic import Symbolic
+from ppl.library.symbolic.adapters import checked
 from ppl.runtime.values import Function, Value, mismatch
 from ppl.source import Address, Source
 from ppl.syntax import Tree, parse
@@ -36,8 +36,13 @@ def _compiled(code: str) -> Function:
 @control("webpplEval")
 def evaluate(at: Address, code: Value = None, *_: Value) -> Value:
     """Runs a string as part of this execution. It sees the library, and none of the program."""
-    if isinstance(code, Symbolic):
-        return code.split(lambda case: evaluate(at, case))
-    if type(code) is not str:
-        raise mismatch("webpplEval", "a string", code)
-    return _compiled(code)(at)
+    return _compiled(code)(at) if type(code) is str else _checked_evaluate(at, code)
+
+
+def _require_string(code: Value, who: str) -> str:
+    if type(code) is str:
+        return code
+    raise mismatch(who, "a string", code)
+
+
+_checked_evaluate = checked(evaluate, "webpplEval", {"code": _require_string})

@@ -14,14 +14,14 @@ from ppl.distributions.marginal import Marginal, SampledMarginal
 from ppl.distributions.ordered import Ordered
 from ppl.distributions.quadrature import points_and_weights
 from ppl.errors import Error
+from ppl.library.arguments import NUMERIC, in_each_case, is_random, known
 from ppl.library.registry import builtin, control
 from ppl.library.webppl.marginals import finite_outcomes, require_distribution
+from ppl.maths import Real
 from ppl.maths.functions import exp, square, times
-from ppl.maths.symbolic import Formula, Opaque, Real, Undecided
 from ppl.runtime import algebra
 from ppl.runtime.calls import each
 from ppl.runtime.engine import ON_MACHINE
-from ppl.runtime.keys import find_symbolic
 from ppl.runtime.run import Handler, current
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, describe, to_number
@@ -43,7 +43,7 @@ def _average(numbers: Any) -> Real:
     return algebra.total(numbers) / numbers.size
 
 
-@builtin("$variance", symbolic=True)
+@builtin("$variance")
 def variance(value: Value) -> Value:
     dist = require_distribution(value, "variance")
     if (numbers := _numbers_drawn(dist)) is None:
@@ -57,7 +57,7 @@ def variance(value: Value) -> Value:
     return _average(squares)
 
 
-@builtin("$mean", symbolic=True)
+@builtin("$mean")
 def quick_mean(value: Value) -> Value:
     """The mean, if it can be found without going through the support."""
     dist = require_distribution(value, "expectation")
@@ -67,14 +67,12 @@ def quick_mean(value: Value) -> Value:
     return dist.mean() if dist.has_mean_formula or dist.outcomes() is None else None
 
 
-@builtin("$table", symbolic=True)
+@builtin("$table")
 def table(dist: Value, who: str) -> Value:
     """Kept with the distribution, since programs take many expectations under one."""
     found = require_distribution(dist, who).table
     if found is None and isinstance(dist, Ordered) and dist.has_tails and dist.outcomes() is None:
-        if (unknown := find_symbolic(dist.contents())) is not None:
-            raise Undecided(unknown)
-        grid = points_and_weights(dist)
+        grid = points_and_weights(known(dist))
         found = grid and {"values": grid[0], "probs": grid[1], "unbounded": True}
     if found is None:
         outcomes = [(v, s) for v, s in finite_outcomes(dist, who) if s != -inf]
@@ -96,7 +94,7 @@ def converges(weights: list[float], values: list[Value]) -> None:
         raise Error("this expectation is infinite, or lies too far out in the tails to compute")
 
 
-@builtin("$weightedSum", symbolic=True)
+@builtin("$weightedSum")
 def weighted_sum(weights: list[Real], values: list[Value]) -> Value:
     if all(isinstance(v, Tensor) and v.shape == values[0].shape for v in values):
         columns = zip(*[value.entries for value in values], strict=True)
@@ -111,7 +109,7 @@ def weighted_sum(weights: list[Real], values: list[Value]) -> Value:
     return total
 
 
-@builtin("kl", symbolic=True)
+@builtin("kl")
 def kl(p: Value, q: Value) -> Real:
     """The Kullback-Leibler divergence, in nats: the mean under `p` of `p.score(x) - q.score(x)`.
 
@@ -133,9 +131,11 @@ def kl(p: Value, q: Value) -> Real:
 
 
 def _as_quantity(value: Value) -> Real:
-    if isinstance(value, Opaque):
-        return value.split(_as_quantity)
-    number = to_number(value) if isinstance(value, bool | str | list | Formula) else None
+    if isinstance(value, NUMERIC):
+        return to_number(value)
+    if is_random(value):
+        return in_each_case(value, _as_quantity)
+    number = to_number(value) if isinstance(value, str | list) else None
     if number is None or number != number:
         hint = "pick a number out of each value: expectation(dist, x => x.field)"
         raise Error(f"expectation needs numbers, but one value is {describe(value)}", hint=hint)
@@ -160,8 +160,6 @@ def project(at: Address, dist: Value = None, field: Value = None, pick: Value = 
     if not isinstance(require_distribution(dist, "marginalize"), SampledMarginal):
         return None
     run, draws = current(), dist.draws
-    if run.symbolic:
-        return None
     projected = draws.field(field) if isinstance(field, str) else None
     if projected is None:
         try:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from ppl.distributions.base import Distribution
 from ppl.errors import Error
 from ppl.inference import methods
-from ppl.library.registry import builtin, by_cases, control
-from ppl.maths.symbolic import Symbolic
+from ppl.library.arguments import typed
+from ppl.library.registry import builtin, control
+from ppl.library.symbolic.adapters import checked
 from ppl.runtime.calls import Capture
 from ppl.runtime.run import current
-from ppl.runtime.values import Value, describe, is_function, require_object
+from ppl.runtime.values import Function, Value, describe, is_function, require_object
 from ppl.source import Address
 
 
@@ -24,12 +25,19 @@ def infer(at: Address, options: Value = None, model: Value = None, *_: Value) ->
         options, model = model if isinstance(model, dict) else {}, options
     elif model is None:
         model = options.get("model")
-    if isinstance(model, Symbolic):
-        return by_cases(at, infer, [options, model], model)
     if not is_function(model):
-        hint = "pass the function itself, as in Infer(model), and do not call it"
-        raise Error(f"Infer needs a model function, but got {describe(model)}", hint=hint)
+        return _checked_infer(at, options, model)
     return methods.infer(at, model, options)
+
+
+def _require_model(model: Value, who: str) -> Function:
+    if is_function(typed(model)):
+        return model
+    hint = "pass the function itself, as in Infer(model), and do not call it"
+    raise Error(f"{who} needs a model function, but got {describe(model)}", hint=hint)
+
+
+_checked_infer = checked(infer, "Infer", {"model": _require_model})
 
 
 def _direct_form(name: str, method: str, *positional: str) -> None:
@@ -59,7 +67,7 @@ _direct_form("PMCMC", "PMCMC", "particles", "sweeps")
 _direct_form("AsyncPF", "asyncPF", "particles", "bufferSize")
 
 
-@builtin("$lookAhead", symbolic=True)
+@builtin("$lookAhead")
 def look_ahead(dist: Value) -> Value:
     """The support of `dist`, if a search is running that can use every value's score at once."""
     searching = current().handler.looks_ahead and isinstance(dist, Distribution)

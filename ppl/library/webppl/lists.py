@@ -6,11 +6,11 @@ import operator
 from functools import reduce
 from math import inf, prod
 
-from ppl.library.arguments import flattened, numbers_in, typed
+from ppl.library.arguments import either, flattened, is_random, numbers_in, typed
 from ppl.library.callbacks import Visit, failing, passing, visiting
 from ppl.library.registry import builtin
+from ppl.maths import Real, Truth
 from ppl.maths import functions as maths
-from ppl.maths.symbolic import Real, Symbolic, Truth
 from ppl.runtime import operators
 from ppl.runtime.members import index, spread_object
 from ppl.runtime.values import (
@@ -40,11 +40,11 @@ def _item(name: str, place: int, doc: str) -> None:
         sequence = _sequence(items, name)
         return sequence[place] if -len(sequence) <= place < len(sequence) else None
 
-    builtin(name, symbolic=True, doc=doc)(pick)
+    builtin(name, doc=doc)(pick)
 
 
 def _part(name: str, part: slice, doc: str) -> None:
-    builtin(name, symbolic=True, doc=doc)(lambda items: _sequence(items, name)[part])
+    builtin(name, doc=doc)(lambda items: _sequence(items, name)[part])
 
 
 _item("first", 0, "The first item.")
@@ -58,19 +58,19 @@ _part("most", slice(-1), "All the items but the last.")
 _part("everyOther", slice(None, None, 2), "The first item, the third, and so on.")
 
 
-@builtin("cons", symbolic=True)
+@builtin("cons")
 def cons(item: Value, items: Value) -> Value:
     """An array of `item` followed by the items."""
     return flattened([[item], items])
 
 
-@builtin("snoc", symbolic=True)
+@builtin("snoc")
 def snoc(items: Value, item: Value) -> Value:
     """An array of the items followed by `item`."""
     return append(_sequence(items, "snoc"), [item])
 
 
-@builtin("append", symbolic=True)
+@builtin("append")
 def append(items: Value, more: Value) -> Value:
     """Two arrays, or two strings, joined."""
     if type(_sequence(items, "append")) is str:
@@ -78,7 +78,7 @@ def append(items: Value, more: Value) -> Value:
     return flattened([items, more])
 
 
-@builtin("zip", symbolic=True)
+@builtin("zip")
 def zip_(xs: Value, ys: Value) -> Value:
     """The array of `[xs[i], ys[i]]` for each position in `xs`."""
     others = require_array(ys, "zip")
@@ -92,7 +92,7 @@ def remove(item: Value, items: Value) -> Value:
     return [x for x in require_array(items, "remove") if not operators.loose_equal(item, x)]
 
 
-@builtin("sum", symbolic=True)
+@builtin("sum")
 def sum_(items: Value) -> Value:
     """The sum of the items. `true` counts as 1."""
     terms = require_array(items, "sum")[::-1]
@@ -101,20 +101,20 @@ def sum_(items: Value) -> Value:
     return reduce(lambda total, term: operators.add(term, total), terms, 0.0)
 
 
-@builtin("product", "numeric.product", symbolic=True)
+@builtin("product", "numeric.product")
 def product(items: Value) -> Real:
     """The product of the items."""
     return prod(reversed(numbers_in(require_array(items, "product"))), start=1.0)
 
 
-@builtin("listMean", symbolic=True)
+@builtin("listMean")
 def list_mean(items: Value) -> Real:
     """The mean of the items."""
     numbers = numbers_in(require_array(items, "listMean"))
     return maths.divide(sum_(numbers), float(len(numbers)))
 
 
-@builtin("listVar", symbolic=True)
+@builtin("listVar")
 def list_variance(items: Value, mean: Value) -> Real:
     """The mean squared distance of the items from `mean`, which is their own if left out."""
     numbers = numbers_in(require_array(items, "listVar"))
@@ -122,13 +122,13 @@ def list_variance(items: Value, mean: Value) -> Real:
     return list_mean([(x - centre) * (x - centre) for x in numbers])
 
 
-@builtin("listStdev", symbolic=True)
+@builtin("listStdev")
 def list_deviation(items: Value, mean: Value) -> Real:
     """The square root of `listVar`."""
     return maths.sqrt(list_variance(require_array(items, "listStdev"), mean))
 
 
-@builtin("normalize", symbolic=True)
+@builtin("normalize")
 def normalize(items: Value) -> Value:
     """The items, each divided by their sum."""
     numbers = numbers_in(require_array(items, "normalize"))
@@ -138,20 +138,20 @@ def normalize(items: Value) -> Value:
     return [maths.divide(x, total) for x in numbers]
 
 
-@builtin("extend", symbolic=True)
+@builtin("extend")
 def extend(*objects: Value) -> Value:
     """A new object with the fields of all the objects. A later field replaces an earlier one."""
     return spread_object(*objects)
 
 
-@builtin("$array", symbolic=True)
+@builtin("$array")
 def checked_array(value: Value, who: str) -> list[Value]:
     if callable(value):
         raise mismatch(who, "an array", value, "check the order of the arguments")
     return require_array(value, who)
 
 
-@builtin("$function", symbolic=True)
+@builtin("$function")
 def checked_function(value: Value, who: str) -> Function:
     return require_function(value, who)
 
@@ -162,7 +162,9 @@ def _on_items(fn: Value, items: Value, who: str) -> Visit:
 
 
 def _on_fields(fn: Value, record: Value, who: str) -> Visit:
-    if callable(record) or isinstance(record, Host | Symbolic):
+    if type(record) is not dict and (
+        callable(record) or isinstance(record, Host) or is_random(record)
+    ):
         raise mismatch(who, "an object", record)
     fields = spread_object(record)
     keys = keys_of(fields)
@@ -209,20 +211,13 @@ def best(items: Value, scores: list[Value], beats: operators.Binary, worst: floa
     return leader
 
 
-def either(test: Truth, yes: Value, no: Value) -> Value:
-    """`test ? yes : no`, for values of any type."""
-    if isinstance(test, Symbolic):
-        return test.split(lambda holds: yes if holds else no)
-    return yes if test else no
-
-
 @visiting("fn, object", _on_fields)("mapObject")
 def map_object(keys: Value, values: list[Value]) -> Value:
     """An object with the same keys, and `fn(key, value)` for each value."""
     return dict(zip(keys, values, strict=True))
 
 
-@builtin("idF", symbolic=True)
+@builtin("idF")
 def identity(x: Value) -> Value:
     """Its argument."""
     return x
@@ -232,31 +227,31 @@ builtin("trueF", doc="Always `true`.")(lambda: True)
 builtin("falseF", doc="Always `false`.")(lambda: False)
 
 
-@builtin("isEven", symbolic=True)
+@builtin("isEven")
 def is_even(n: Value) -> Truth:
     """Whether `n` is even."""
     return maths.equal(operators.remainder(n, 2.0), 0.0)
 
 
-@builtin("isOdd", symbolic=True)
+@builtin("isOdd")
 def is_odd(n: Value) -> Truth:
     """Whether `n` is not even."""
     return operators.negation(is_even(n))
 
 
-@builtin("lt", symbolic=True)
+@builtin("lt")
 def less(a: Value, b: Value) -> Truth:
     """a < b, for sorting upwards."""
     return operators.less(a, b)
 
 
-@builtin("gt", symbolic=True)
+@builtin("gt")
 def greater(a: Value, b: Value) -> Truth:
     """a > b, for sorting downwards."""
     return operators.greater(a, b)
 
 
-@builtin("$unlink", symbolic=True)
+@builtin("$unlink")
 def unlink(chain: Value) -> list[Value]:
     """The array of a chain of [earlier, item] pairs, which the prelude grows without copying."""
     items = []

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ppl.errors import Error
-from ppl.library.registry import by_cases, control
-from ppl.maths.symbolic import Opaque, Undecided
+from ppl.library.arguments import typed
+from ppl.library.registry import control
+from ppl.library.symbolic.adapters import checked
 from ppl.runtime import calls
 from ppl.runtime.calls import Capture, Step, each, positions
 from ppl.runtime.run import current
@@ -12,8 +13,10 @@ from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Function, Value, mismatch, require_count, require_function
 from ppl.source import Address
 
+Items = list[Value]
 
-def _items(value: Value, who: str) -> list[Value]:
+
+def _items(value: Value, who: str) -> Items:
     if type(value) is list:
         return value
     if type(value) is str:
@@ -29,94 +32,75 @@ def map_(at: Address, fn: Value = None, items: Value = None, *_: Value) -> Value
     """The array of `fn(item)` for each item."""
     if type(items) is list and callable(fn):
         return each(at, fn, len(items), (items,))
-    try:
-        xs = _items(items, "map")
-    except Undecided as undecided:
-        return by_cases(at, map_, [fn, items], undecided.value)
-    return each(at, require_function(fn, "map"), len(xs), (xs,))
+    return _checked_map(at, fn, items)
 
 
-@control("map2")
-def map2(at: Address, fn: Value = None, xs: Value = None, ys: Value = None, *_: Value) -> Value:
+# `map` is called so often that only unusual arguments go through the checks.
+_checked_map = checked(map_, "map", {"items": _items, "fn": require_function})
+
+
+@control("map2", xs=_items, ys=_items, fn=require_function)
+def map2(at: Address, fn: Function, xs: Items, ys: Items) -> Value:
     """The array of `fn(xs[i], ys[i])` for each position in `xs`."""
-    try:
-        first, second = _items(xs, "map2"), _items(ys, "map2")
-    except Undecided as undecided:
-        return by_cases(at, map2, [fn, xs, ys], undecided.value)
-    if len(second) < len(first):
-        second = second + [None] * (len(first) - len(second))
-    return each(at, require_function(fn, "map2"), len(first), (first, second))
+    if len(ys) < len(xs):
+        ys = ys + [None] * (len(xs) - len(ys))
+    return each(at, fn, len(xs), (xs, ys))
 
 
-@control("mapIndexed")
-def map_indexed(at: Address, fn: Value = None, items: Value = None, *_: Value) -> Value:
+@control("mapIndexed", items=_items, fn=require_function)
+def map_indexed(at: Address, fn: Function, items: Items) -> Value:
     """The array of `fn(i, item)` for each item and its position."""
-    try:
-        xs = _items(items, "mapIndexed")
-    except Undecided as undecided:
-        return by_cases(at, map_indexed, [fn, items], undecided.value)
-    return each(at, require_function(fn, "mapIndexed"), len(xs), (positions(len(xs)), xs))
+    return each(at, fn, len(items), (positions(len(items)), items))
 
 
-@control("mapN")
-def map_n(at: Address, fn: Value = None, n: Value = None, *_: Value) -> Value:
+@control("mapN", n=require_count, fn=require_function)
+def map_n(at: Address, fn: Function, n: int) -> Value:
     """The array of `fn(0)`, ..., `fn(n - 1)`."""
-    try:
-        count = require_count(n, "mapN")
-    except Undecided as undecided:
-        return by_cases(at, map_n, [fn, n], undecided.value)
-    return each(at, require_function(fn, "mapN"), count, (positions(count),))
+    return each(at, fn, n, (positions(n),))
 
 
-@control("repeat")
-def repeat(at: Address, n: Value = None, fn: Value = None, *_: Value) -> Value:
+@control("repeat", n=require_count, fn=require_function)
+def repeat(at: Address, n: int, fn: Function) -> Value:
     """The array of the results of calling `fn` `n` times."""
-    try:
-        count = require_count(n, "repeat")
-    except Undecided as undecided:
-        return by_cases(at, repeat, [n, fn], undecided.value)
-    return each(at, require_function(fn, "repeat"), count, ())
+    return each(at, fn, n, ())
 
 
-@control("mapData")
-def map_data(at: Address, options: Value = None, fn: Value = None, *_: Value) -> Value:
+def _with_data(options: Value, who: str) -> dict[str, Value]:
+    if not isinstance(options, dict) or (data := options.get("data")) is None:
+        hint = current().explain_miss() or "write mapData({data: rows}, function(row) { ... })"
+        raise Error("mapData needs an object with a data array", hint=hint)
+    return options if type(data) is list else {**options, "data": _items(data, who)}
+
+
+@control("mapData", options=_with_data, fn=require_function)
+def map_data(at: Address, options: dict[str, Value], fn: Function) -> Value:
     """The array of `fn(item, i)` for each item of `options.data`, taken as independent.
 
     `options.batchSize` lets optimisation work on part of the data at each step.
     """
-    if not isinstance(options, dict) or options.get("data") is None:
-        hint = current().explain_miss() or "write mapData({data: rows}, function(row) { ... })"
-        raise Error("mapData needs an object with a data array", hint=hint)
-    try:
-        data, batch = _items(options["data"], "mapData"), options.get("batchSize")
-    except Undecided as undecided:
-        return by_cases(at, map_data, [options, fn], undecided.value)
-    function = require_function(fn, "mapData")
+    data, batch = options["data"], options.get("batchSize")
     size = None if batch is None else require_count(batch, "batchSize")
-    own_way = current().handler.map_data(at, data, size, function)
+    own_way = current().handler.map_data(at, data, size, fn)
     if own_way is not NotImplemented:
         return own_way
-    return each(at, function, len(data), (data, positions(len(data))))
+    return each(at, fn, len(data), (data, positions(len(data))))
 
 
-@control("apply")
-def apply(at: Address, fn: Value = None, args: Value = None, *_: Value) -> Value:
+def _arguments(args: Value, who: str) -> Items:
+    return args if type(typed(args)) is list else [] if args is None else [args]
+
+
+@control("apply", args=_arguments, fn=require_function)
+def apply(at: Address, fn: Function, args: Items) -> Value:
     """Calls `fn` with the items of `args` as its arguments, or with `args` if it is no array."""
-    if isinstance(args, Opaque):
-        return by_cases(at, apply, [fn, args], args)
-    arguments = args if type(args) is list else [] if args is None else [args]
-    return calls.apply(at, require_function(fn, "apply"), arguments)
+    return calls.apply(at, fn, args)
 
 
-@control("$fold")
-def fold(at: Address, fn: Function, total: Value, n: Value, start: int = 0) -> Value:
+@control("$fold", n=require_count)
+def fold(at: Address, fn: Function, total: Value, n: int, start: int | None) -> Value:
     """Threads `total` through `fn(total, i)` for each i below n."""
     try:
-        count = require_count(n, "reduce")
-    except Undecided as undecided:
-        return by_cases(at, fold, [fn, total, n], undecided.value)
-    try:
-        for i in range(start, count):
+        for i in range(start or 0, n):
             total = fn((at, i), total, float(i))
     except Capture as capture:
         capture.frames.append((_REST_OF_FOLD, at, (fn, n, i + 1)))

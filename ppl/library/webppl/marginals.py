@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from ppl.distributions.base import Distribution, Outcomes, no_finite_support
 from ppl.distributions.draws import Draws
-from ppl.distributions.listed import Listed
 from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
+from ppl.library.arguments import typed
 from ppl.library.registry import builtin
 from ppl.library.webppl.choices import not_a_distribution
+from ppl.maths import Real
 from ppl.maths.functions import exp, times
 from ppl.maths.linear import total
-from ppl.maths.symbolic import Opaque, Real
 from ppl.runtime.printing import to_json_text
-from ppl.runtime.run import current
 from ppl.runtime.values import Value, check_length, mismatch, require_object
 
 
@@ -30,21 +29,18 @@ def finite_outcomes(value: Value, who: str) -> Outcomes:
     return outcomes
 
 
-@builtin("Distribution#score", symbolic=True)
+@builtin("Distribution#score")
 def score(dist: Distribution, value: Value) -> Real:
     """The log probability of `value`, or its log density."""
     return dist.score(value)
 
 
-@builtin("Distribution#support", symbolic=True)
+@builtin("Distribution#support")
 def support(dist: Distribution) -> Value:
     """The values that it can take, or {lower, upper} for a continuous distribution."""
     if dist.continuous and (bounds := getattr(dist, "support", None)):
         return {"lower": bounds.low, "upper": bounds.high}
-    outcomes = finite_outcomes(dist, "support")
-    if current().tracer is not None and isinstance(dist, Listed):
-        dist.require_known_support()
-    return [value for value, _ in outcomes]
+    return [value for value, _ in finite_outcomes(dist, "support")]
 
 
 @builtin("MAP", "Distribution#MAP")
@@ -55,7 +51,7 @@ def most_probable(dist: Value) -> Value:
     return {"val": value, "score": best}
 
 
-@builtin("entropy", "Distribution#entropy", symbolic=True)
+@builtin("entropy", "Distribution#entropy")
 def entropy(dist: Value) -> Real:
     """The entropy, in nats, of a distribution with a finite support."""
     return 0.0 - total([times(exp(s), s) for _, s in finite_outcomes(dist, "entropy")])
@@ -81,12 +77,10 @@ def as_table(dist: Value) -> Value:
     return dist.to_json()
 
 
-@builtin("dists.isDist", symbolic=True)
-def is_distribution(value: Value) -> Value:
+@builtin("dists.isDist")
+def is_distribution(value: Value) -> bool:
     """Whether a value is a distribution."""
-    if isinstance(value, Opaque):
-        return value.split(is_distribution)
-    return isinstance(value, Distribution)
+    return isinstance(typed(value), Distribution)
 
 
 @builtin("Empirical")

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from math import inf
 
-from ppl.library.registry import builtin, by_cases, computed, control
+from ppl.library.registry import builtin, computed, control
+from ppl.library.symbolic.adapters import by_cases
 from ppl.runtime.cache import Cache, Memo
 from ppl.runtime.calls import Capture, Step, apply
 from ppl.runtime.keys import find_symbolic, key_of
@@ -127,7 +128,7 @@ def query() -> Value:
     return current().read_store(_QUERY) or {}
 
 
-@builtin("query.add", symbolic=True)
+@builtin("query.add")
 def query_add(name: Value, value: Value) -> None:
     """Adds a named value to `query`, which a model can return."""
     current().write_store(_QUERY, {**query(), to_string(name): value})

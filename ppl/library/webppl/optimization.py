@@ -13,9 +13,10 @@ from ppl.inference.variational import TRAINING_OPTIONS
 from ppl.inference.variational.guides import Guiding
 from ppl.inference.variational.parameters import parameters_of
 from ppl.inference.variational.sampling import GuidedForward
-from ppl.library.registry import builtin, by_cases, control
+from ppl.library.arguments import computed_now
+from ppl.library.registry import builtin, control
+from ppl.library.symbolic.adapters import checked
 from ppl.library.webppl.tensors.arguments import require_shape
-from ppl.maths.symbolic import Symbolic
 from ppl.runtime.run import Run, current
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import (
@@ -118,18 +119,25 @@ def param(at: Address, options: Value = None, *_: Value) -> Value:
     with `mu` (0) and `sigma` (0.1), or as `init(dims)`.
     """
     run, own = current(), Options("param", options, PARAM_OPTIONS, at)
-    if isinstance(label := own.get("name"), Symbolic):
-        return by_cases(at, param, [options], label)
+    if (label := own.get("name")) is not None and type(label) is not str:
+        return _checked_param(at, options)
     # A parameter can change, so a nested inference that reads it must not be reused.
     run.effects += 1
     parameters = parameters_of(run)
-    name = parameters.name_at(at) if label is None else to_string(label)
+    name = parameters.name_at(at) if label is None else label
     shape = require_shape(own.get("dims"), "param") if "dims" in own else (1,)
     value = parameters.fetch(name, lambda: _initial(run, at, own, shape))
     if value.shape != shape:
         who = "this parameter" if label is None else f"the parameter {name}"
         raise Error(f"{who} already has dims {list(value.shape)}, not {list(shape)}")
     return value if "dims" in own else value.entries[0]
+
+
+def _with_text_name(options: dict[str, Value], who: str) -> dict[str, Value]:
+    return {**options, "name": to_string(options["name"])}
+
+
+_checked_param = checked(param, "param", {"options": _with_text_name})
 
 
 def _initial(run: Run, at: Address, options: Options, shape: tuple[int, ...]) -> Tensor:
@@ -141,11 +149,8 @@ def _initial(run: Run, at: Address, options: Options, shape: tuple[int, ...]) ->
             raise options.bad("sigma", "at least 0")
         return Tensor([mu + sigma * run.rng.normal() for _ in range(prod(shape))], shape)
     init: Function = require_function(options.get("init"), "param's init")
-    outer, run.tracer = run.tracer, None
-    try:
-        value = _once(run, Forward(run, at, lambda at: init(at, [float(n) for n in shape])))
-    finally:
-        run.tracer = outer
+    dims = [float(n) for n in shape]
+    value = computed_now(lambda: _once(run, Forward(run, at, lambda at: init(at, dims))))
     if not isinstance(value, Tensor) or value.shape != shape:
         raise mismatch("param", f"init to return a tensor with dims {list(shape)}", value)
     return Tensor([float(x) for x in value.entries], shape)

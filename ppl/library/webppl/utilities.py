@@ -51,31 +51,31 @@ def gensym(prefix: Value) -> str:
     return ("" if prefix is None else to_string(prefix)) + str(number)
 
 
-@builtin("util.isObject", symbolic=True)
+@builtin("util.isObject")
 def is_object(value: Value) -> bool:
     """Whether the value is a plain object, as `{...}` makes."""
     return isinstance(typed(value), dict)
 
 
-@builtin("util.isTensor", symbolic=True)
+@builtin("util.isTensor")
 def is_tensor(value: Value) -> bool:
     """Whether the value is a tensor."""
     return isinstance(typed(value), Tensor)
 
 
-@builtin("util.isMatrix", symbolic=True)
+@builtin("util.isMatrix")
 def is_matrix(value: Value) -> bool:
     """Whether the value is a tensor with two dimensions."""
     return is_tensor(value) and len(value.shape) == 2
 
 
-@builtin("util.isVector", symbolic=True)
+@builtin("util.isVector")
 def is_vector(value: Value) -> bool:
     """Whether the value is a tensor with one column."""
     return is_matrix(value) and value.shape[1] == 1
 
 
-@builtin("util.mergeDefaults", symbolic=True)
+@builtin("util.mergeDefaults")
 def merge_defaults(options: Value, defaults: Value) -> Value:
     """A copy of `options`, with `defaults` for the fields that it lacks."""
     given = {} if options is None else require_object(options, "util.mergeDefaults")

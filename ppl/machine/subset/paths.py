@@ -36,6 +36,7 @@ COMPILED = frozenset(
         "inference.tempering": "trace_chains trace_moves",
         "inference.smc": "conditional particles population",
         "library": "arguments callbacks registry",
+        "library.symbolic": "adapters",
         "library.javascript": "arrays numbers numerals objects ordering patterns serial strings",
         "library.webppl": """choices distributions expectation infer lists loops marginals memory
             utilities""",

@@ -7,13 +7,13 @@ from functools import reduce
 from itertools import accumulate, repeat
 from math import inf, isfinite
 
-from ppl.library.arguments import is_nil, typed
+from ppl.library.arguments import is_nil, is_real, typed
 from ppl.library.javascript.lodash.iteratees import for_values, listed
 from ppl.library.javascript.numbers import largest, nearest_integer, smallest
 from ppl.library.registry import builtin
 from ppl.library.webppl.lists import best
+from ppl.maths import Real, Truth
 from ppl.maths import functions as maths
-from ppl.maths.symbolic import Formula, Real, Truth
 from ppl.runtime import operators
 from ppl.runtime.engine import asked_once
 from ppl.runtime.values import Value, check_length, to_integer, to_number
@@ -35,13 +35,13 @@ def mean_by(items: Items, terms: Items) -> Real:
     return operators.divide(sum_by(items, terms), float(len(terms)))
 
 
-@builtin("_.sum", symbolic=True)
+@builtin("_.sum")
 def sum_(items: Value) -> Value:
     """The sum of the items."""
     return sum_by([], listed(items))
 
 
-@builtin("_.mean", symbolic=True)
+@builtin("_.mean")
 def mean(items: Value) -> Real:
     """The mean of the items."""
     return mean_by([], listed(items))
@@ -66,19 +66,17 @@ def min_by(items: Items, scores: Items) -> Value:
 
 
 def _are_numbers(items: Items) -> bool:
-    return bool(items) and all(
-        x == x if type(x) is float else isinstance(x, Formula) and not x.boolean for x in items
-    )
+    return bool(items) and all(x == x if type(x) is float else is_real(x) for x in items)
 
 
-@builtin("_.max", symbolic=True)
+@builtin("_.max")
 def max_(items: Value) -> Value:
     """The largest item, or undefined if there is none."""
     array = listed(items)
     return largest(array) if _are_numbers(array) else max_by(array, array)
 
 
-@builtin("_.min", symbolic=True)
+@builtin("_.min")
 def min_(items: Value) -> Value:
     """The smallest item, or undefined if there is none."""
     array = listed(items)
@@ -99,7 +97,7 @@ def _rounding(name: str, to_whole: Callable[[Real], Real], how: str) -> None:
             return to_whole(number)
         return _shifted(to_whole(_shifted(float(number), count)), -count)
 
-    builtin(f"_.{name}", symbolic=True, doc=f"x rounded {how} `places` decimals, or none.")(rounded)
+    builtin(f"_.{name}", doc=f"x rounded {how} `places` decimals, or none.")(rounded)
 
 
 _rounding("round", nearest_integer, "to")
@@ -108,7 +106,7 @@ _rounding("ceil", maths.ceil, "up to")
 
 
 def _operator(name: str, sign: str, function: operators.Binary) -> None:
-    builtin(f"_.{name}", symbolic=True, doc=f"a {sign} b.")(lambda a, b: function(a, b))
+    builtin(f"_.{name}", doc=f"a {sign} b.")(lambda a, b: function(a, b))
 
 
 def _optional(function: operators.Binary, neither: float) -> operators.Binary:
@@ -132,7 +130,7 @@ _operator("gt", ">", operators.greater)
 _operator("gte", ">=", operators.at_least)
 
 
-@builtin("_.clamp", symbolic=True)
+@builtin("_.clamp")
 def clamp(x: Value, lower: Value, upper: Value) -> Real:
     """x, kept between the bounds. A single bound is the upper one."""
     low, high = (-inf, lower) if upper is None else (lower, upper)
@@ -140,7 +138,7 @@ def clamp(x: Value, lower: Value, upper: Value) -> Real:
     return maths.maximum(below, -inf if low is None else to_number(low))
 
 
-@builtin("_.inRange", symbolic=True)
+@builtin("_.inRange")
 def in_range(x: Value, start: Value, end: Value) -> Truth:
     """Whether x is from `start` up to, but not including, `end`. A single bound is the end."""
     bounds, number = [to_number(start), 0.0 if end is None else to_number(end)], to_number(x)

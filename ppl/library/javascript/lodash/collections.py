@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ppl.library.arguments import flattened, known, typed
+from ppl.library.arguments import flattened
 from ppl.library.callbacks import failing, passing
 from ppl.library.javascript import arrays, strings
 from ppl.library.javascript.lodash.arrays import flatten_deep
@@ -17,22 +17,22 @@ from ppl.source import Address
 Items = list[Value]
 
 
-@builtin("_.toArray", symbolic=True)
+@builtin("_.toArray")
 def to_array(collection: Value) -> Items:
     """A new array of the items of an array or string, or of the values of an object."""
     return list(values_of(collection))
 
 
-@builtin("_.size", symbolic=True)
+@builtin("_.size")
 def size(collection: Value) -> float:
     """The number of items or fields."""
     return float(len(collection if isinstance(collection, dict) else values_of(collection)))
 
 
-@builtin("_.includes", symbolic=True)
+@builtin("_.includes")
 def includes(collection: Value, item: Value, start: Value) -> Value:
     """Whether `item` is among the items or values or, for a string, occurs in it."""
-    if type(typed(collection)) is str:
+    if type(collection) is str:
         return strings.includes(collection, item, start)
     return arrays.includes(values_of(collection), item, start)
 
@@ -103,14 +103,14 @@ def key_by(items: Items, keys: Items) -> Value:
     return dict(zip(map(to_string, keys), items, strict=True))
 
 
-@builtin("$_.order", symbolic=True)
+@builtin("$_.order")
 def order(items: Items, columns: list[Items], directions: Items) -> Items:
     if len(columns) == 1:
-        return sorted_by(items, columns[0], known(directions)[:1] == ["desc"])
+        return sorted_by(items, columns[0], directions[:1] == ["desc"])
     places = list(range(len(items)))
     for n, keys in reversed(list(enumerate(columns))):
-        descending = known(directions)[n : n + 1] == ["desc"]
-        places = sorted_by(places, known([keys[i] for i in places]), descending)
+        descending = directions[n : n + 1] == ["desc"]
+        places = sorted_by(places, [keys[i] for i in places], descending)
     return [items[i] for i in places]
 
 
@@ -142,7 +142,7 @@ class Chain(Host):
         return "[a lodash chain; .value() gives its result]"
 
 
-@builtin("_.chain", symbolic=True)
+@builtin("_.chain")
 def chain(value: Value) -> Chain:
     """Wraps a value, so that lodash's functions are its methods, until `.value()` unwraps it."""
     return Chain(value)

@@ -6,12 +6,12 @@ import re
 from collections.abc import Sequence
 from functools import reduce
 
-from ppl.library.arguments import is_nil, typed
+from ppl.library.arguments import in_each_case, is_nil, is_random, typed
 from ppl.library.callbacks import Visit, visiting
 from ppl.library.javascript.objects import fields_of, has_own
 from ppl.library.registry import REGISTRY, builtin
+from ppl.maths import Truth
 from ppl.maths.functions import all_of
-from ppl.maths.symbolic import Symbolic, Truth
 from ppl.runtime.calls import positions
 from ppl.runtime.keys import same_value
 from ppl.runtime.members import index, member
@@ -53,8 +53,8 @@ def follow(owner: Value, path: Value) -> Value:
 
 
 def _step(owner: Value, key: str) -> Value:
-    if isinstance(owner, Symbolic):
-        return owner.split(lambda case: _step(case, key))
+    if type(owner) is not dict and is_random(owner):
+        return in_each_case(owner, lambda case: _step(case, key))
     return None if owner is None or owner is NULL else member(owner, key)
 
 
@@ -63,8 +63,8 @@ def resembles(value: Value, pattern: Value, depth: int = 0) -> Truth:
     check_depth(depth)
     if not isinstance(typed(pattern), list | dict):
         return same_value(value, pattern)
-    if isinstance(value, Symbolic):
-        return value.split(lambda case: resembles(case, pattern, depth))
+    if type(value) is not dict and is_random(value):
+        return in_each_case(value, lambda case: resembles(case, pattern, depth))
     if isinstance(pattern, list):
         return type(value) is list and all(
             any(resembles(item, part, depth + 1) for item in value) for part in pattern
@@ -75,7 +75,7 @@ def resembles(value: Value, pattern: Value, depth: int = 0) -> Truth:
     return all_of([resembles(member(value, key), part, depth + 1) for key, part in pattern.items()])
 
 
-@builtin("_.property", symbolic=True)
+@builtin("_.property")
 def property_(path: Value) -> Function:
     """A function that gives the value at `path` in its argument."""
     key = path if type(path) is str else None
@@ -86,7 +86,7 @@ def property_(path: Value) -> Function:
     return read
 
 
-@builtin("_.matches", symbolic=True)
+@builtin("_.matches")
 def matches(pattern: Value) -> Function:
     """A function that tells whether its argument has all the fields of `pattern`."""
 
@@ -104,7 +104,7 @@ def matches(pattern: Value) -> Function:
     return match
 
 
-@builtin("_.matchesProperty", symbolic=True)
+@builtin("_.matchesProperty")
 def matches_property(path: Value, pattern: Value) -> Function:
     """A function that tells whether the value at `path` in its argument matches `pattern`."""
     return lambda at, value=None, *_: resembles(follow(value, path), pattern)
@@ -114,7 +114,7 @@ def _identity(at: Address, value: Value = None, *_: Value) -> Value:
     return value
 
 
-@builtin("_.iteratee", symbolic=True)
+@builtin("_.iteratee")
 def iteratee(shorthand: Value) -> Function:
     """The function that a callback stands for.
 
@@ -135,7 +135,7 @@ def _on_values(collection: Value, fn: Value, who: str) -> Visit:
     return values, iteratee(fn), (values,)
 
 
-@builtin("$_.own", symbolic=True)
+@builtin("$_.own")
 def own_arguments(args: Sequence[Value]) -> Sequence[Value]:
     """The arguments, without the key and collection that a callback gets after its item."""
     if len(args) < 3 or not isinstance(args[-1], list | dict):
@@ -164,7 +164,7 @@ def _on_fields(record: Value, fn: Value, who: str) -> Visit:
     return fields, iteratee(fn), (list(fields.values()), list(fields), [record] * len(fields))
 
 
-@builtin("$_.keys", symbolic=True)
+@builtin("$_.keys")
 def keys_in(collection: Value) -> list[Value]:
     if isinstance(collection, dict):
         return list(fields_of(collection))

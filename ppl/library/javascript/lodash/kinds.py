@@ -11,7 +11,7 @@ from ppl.library.javascript import numerals
 from ppl.library.javascript.lodash.collections import size
 from ppl.library.javascript.lodash.iteratees import resembles
 from ppl.library.registry import builtin
-from ppl.maths.symbolic import Truth
+from ppl.maths import Truth
 from ppl.runtime import operators
 from ppl.runtime.keys import same_value
 from ppl.runtime.values import NULL, Host, Value, to_integer, to_number, to_string
@@ -19,7 +19,7 @@ from ppl.runtime.values import NULL, Host, Value, to_integer, to_number, to_stri
 
 def _test(name: str, what: str, holds: Callable[[Value], Truth]) -> None:
     doc = f"Whether the value is {what}."
-    builtin(f"_.is{name}", symbolic=True, doc=doc)(lambda value: holds(typed(value)))
+    builtin(f"_.is{name}", doc=doc)(lambda value: holds(typed(value)))
 
 
 def _is_object(value: Value) -> bool:
@@ -46,13 +46,13 @@ _test("String", "a string", lambda value: type(value) is str)
 _test("Undefined", "undefined", lambda value: value is None)
 
 
-@builtin("_.isEqual", symbolic=True)
+@builtin("_.isEqual")
 def is_equal(a: Value, b: Value) -> Truth:
     """Whether two values hold the same data."""
     return same_value(a, b)
 
 
-@builtin("_.isMatch", symbolic=True)
+@builtin("_.isMatch")
 def is_match(value: Value, pattern: Value) -> Truth:
     """Whether the value has all the fields of `pattern`."""
     return resembles(value, pattern)
@@ -64,7 +64,7 @@ def equal(a: Value, b: Value) -> Truth:
     return operators.strict_equal(a, b) or (a != a and b != b)
 
 
-@builtin("_.toNumber", symbolic=True)
+@builtin("_.toNumber")
 def number(value: Value) -> Value:
     """The value as a number."""
     return to_number(value)
@@ -88,7 +88,7 @@ def parse_int(text: Value, radix: Value) -> float:
     return numerals.parse_int(text, radix)
 
 
-@builtin("_.identity", symbolic=True)
+@builtin("_.identity")
 def identity(value: Value) -> Value:
     """Its argument."""
     return value

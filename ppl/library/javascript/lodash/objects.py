@@ -17,31 +17,31 @@ from ppl.runtime.values import Row, Value, array_index, check_depth, to_string
 Fields = dict[str, Value]
 
 
-@builtin("_.keys", "_.keysIn", symbolic=True)
+@builtin("_.keys", "_.keysIn")
 def keys(object_: Value) -> Value:
     """The array of an object's keys."""
     return list(fields_of(object_))
 
 
-@builtin("_.values", "_.valuesIn", symbolic=True)
+@builtin("_.values", "_.valuesIn")
 def values(object_: Value) -> Value:
     """The array of an object's values."""
     return list(fields_of(object_).values())
 
 
-@builtin("_.toPairs", "_.entries", symbolic=True)
+@builtin("_.toPairs", "_.entries")
 def to_pairs(object_: Value) -> Value:
     """The array of an object's `[key, value]` pairs."""
     return objects.entries(fields_of(object_))
 
 
-@builtin("_.invert", symbolic=True)
+@builtin("_.invert")
 def invert(object_: Value) -> Fields:
     """An object from each value to its key."""
     return {to_string(value): key for key, value in fields_of(object_).items()}
 
 
-@builtin("_.has", "_.hasIn", symbolic=True)
+@builtin("_.has", "_.hasIn")
 def has(object_: Value, path: Value) -> bool:
     """Whether there is a field at a path such as `'a.b[0]'`."""
     for step in steps_of(path, object_):
@@ -51,20 +51,20 @@ def has(object_: Value, path: Value) -> bool:
     return True
 
 
-@builtin("_.get", symbolic=True)
+@builtin("_.get")
 def get(object_: Value, path: Value, fallback: Value) -> Value:
     """The value at a path such as `'a.b[0]'`, or `fallback` if that is undefined."""
     found = follow(dict(object_) if type(object_) is Row else object_, path)
     return fallback if fallback is not None and typed(found) is None else found
 
 
-@builtin("_.at", symbolic=True)
+@builtin("_.at")
 def at(object_: Value, *paths: Value) -> Value:
     """The array of the values at these paths."""
     return [get(object_, path, None) for path in flattened(paths)]
 
 
-@builtin("_.set", symbolic=True)
+@builtin("_.set")
 def set_(object_: Value, path: Value, value: Value) -> Value:
     """Sets the value at a path, in place, making whatever leads to it. Gives the object."""
     owner, steps = require_container(object_, "_.set"), steps_of(path, object_)
@@ -79,7 +79,7 @@ def set_(object_: Value, path: Value, value: Value) -> Value:
     return object_
 
 
-@builtin("_.unset", symbolic=True)
+@builtin("_.unset")
 def unset(object_: Value, path: Value) -> bool:
     """Removes the field at a path, in place."""
     *leading, key = steps_of(path, object_) or [""]
@@ -99,7 +99,7 @@ def _by_first_step(object_: Value, paths: Sequence[Value]) -> dict[str, list[lis
 
 
 # `pick` and `omit` build new objects, since inference would have to track a change in place.
-@builtin("_.pick", symbolic=True)
+@builtin("_.pick")
 def pick(object_: Value, *paths: Value) -> Fields:
     """A new object with only these fields."""
     present = [path for path in flattened(paths) if has(object_, path)]
@@ -109,7 +109,7 @@ def pick(object_: Value, *paths: Value) -> Fields:
     }
 
 
-@builtin("_.omit", symbolic=True)
+@builtin("_.omit")
 def omit(object_: Value, *paths: Value) -> Fields:
     """A new object without these fields."""
     kept = fields_of(object_)
@@ -145,13 +145,13 @@ def map_keys(fields: Fields, results: list[Value]) -> Fields:
     return dict(zip(map(to_string, results), fields.values(), strict=True))
 
 
-@builtin("_.assign", "_.assignIn", "_.extend", symbolic=True)
+@builtin("_.assign", "_.assignIn", "_.extend")
 def assign(target: Value, *sources: Value) -> Value:
     """Copies the sources' fields into `target`, in place, and gives it."""
     return objects.assign({} if is_nil(target) else target, *sources)
 
 
-@builtin("_.defaults", symbolic=True)
+@builtin("_.defaults")
 def defaults(target: Value, *sources: Value) -> Value:
     """Fills the undefined fields of `target` from the sources, in place, and gives it."""
     filled = assign(target)
@@ -165,7 +165,7 @@ def _is_unset(owner: Value, key: str) -> bool:
     return typed(get(owner, [key], None)) is None
 
 
-@builtin("_.merge", symbolic=True)
+@builtin("_.merge")
 def merge(target: Value, *sources: Value) -> Value:
     """Like `_.assign`, except that inner objects and arrays are merged too."""
     merged = assign(target)
@@ -186,13 +186,13 @@ def _merge_into(target: Value, source: Value, depth: int) -> Value:
     return target
 
 
-@builtin("_.clone", symbolic=True)
+@builtin("_.clone")
 def clone(value: Value) -> Value:
     """A copy of an array or object, which shares what is inside it."""
     return type(value)(value) if isinstance(typed(value), list | dict) else value
 
 
-@builtin("_.cloneDeep", symbolic=True)
+@builtin("_.cloneDeep")
 def clone_deep(value: Value) -> Value:
     """A copy of an array or object, and of all those inside it."""
     copies: dict[int, Value] = {}

@@ -5,7 +5,8 @@ from __future__ import annotations
 from math import prod
 
 from ppl.errors import Error
-from ppl.maths.symbolic import Formula, Real, Symbolic
+from ppl.library.arguments import is_random
+from ppl.maths import Real
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import (
     Value,
@@ -49,14 +50,11 @@ def require_shape(dims: Value, who: str) -> tuple[int, ...]:
 
 def require_entries(items: Value, who: str) -> list[Real]:
     """A fresh list of numbers, from an array that may also hold booleans and numerals."""
-    return [
-        x if type(x) is float or (isinstance(x, Formula) and not x.boolean) else _entry(x, who)
-        for x in require_list(items, who)
-    ]
+    return [x if type(x) is float else _entry(x, who) for x in require_list(items, who)]
 
 
 def _entry(value: Value, who: str) -> Real:
-    if isinstance(value, bool | Symbolic):
+    if type(value) is bool or is_random(value):
         return to_number(value)
     if isinstance(value, str) and value.strip() and (number := to_number(value)) == number:
         return number

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from math import inf
 
 from ppl.errors import Error
+from ppl.library.arguments import NUMERIC
 from ppl.library.javascript.numbers import nearest_integer
 from ppl.library.registry import builtin
 from ppl.library.webppl.tensors.arguments import require_tensor
+from ppl.maths import Real, Truth
 from ppl.maths import functions as maths
-from ppl.maths.symbolic import Formula, Real, Truth
 from ppl.runtime.algebra import Vectorised, elementwise
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, to_number
@@ -21,14 +22,14 @@ _OTHER_NAMES["logGamma"] = ["ad.scalar.logGamma"]
 
 
 def _operand(value: Value, who: str) -> Tensor | Real:
-    if isinstance(value, float | bool | Formula):
+    if isinstance(value, NUMERIC):
         return to_number(value)
     return require_tensor(value, who)
 
 
 def _declare(name: str, doc: str) -> Callable[[Callable[..., Value]], object]:
     names = [*_OTHER_NAMES.get(name, ()), f"T.{name}", f"Tensor#{name}"]
-    return builtin(*names, symbolic=True, doc=doc)
+    return builtin(*names, doc=doc)
 
 
 def _vectorise(form: str | Vectorised | None) -> Vectorised | None:

@@ -9,15 +9,15 @@ from ppl.errors import Error
 from ppl.library.arguments import numbers_in, typed
 from ppl.library.registry import builtin, computed
 from ppl.library.webppl.tensors.arguments import require_matrix, require_tensor
+from ppl.maths import Real, Truth
 from ppl.maths.functions import equal, maximum, minimum, negation
-from ppl.maths.symbolic import Real, Truth
 from ppl.runtime import algebra
 from ppl.runtime.run import builtin_named
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, check_length, mismatch, require_count
 
 
-@builtin("T.dot", "Tensor#dot", symbolic=True)
+@builtin("T.dot", "Tensor#dot")
 def dot(a: Value, b: Value) -> Tensor:
     """The matrix product."""
     left, right = require_matrix(a, "T.dot"), require_matrix(b, "T.dot")
@@ -30,7 +30,7 @@ def dot(a: Value, b: Value) -> Tensor:
     return algebra.dot(left, right)
 
 
-@builtin("T.transpose", "Tensor#transpose", symbolic=True)
+@builtin("T.transpose", "Tensor#transpose")
 def transpose(m: Value) -> Tensor:
     """The matrix with its rows as columns."""
     return algebra.transpose(require_matrix(m, "T.transpose"))
@@ -43,7 +43,7 @@ def _diagonal(entries: list[Real]) -> Tensor:
     return Tensor(square, (size, size))
 
 
-@builtin("T.diagonal", "Tensor#diagonal", symbolic=True)
+@builtin("T.diagonal", "Tensor#diagonal")
 def diagonal(v: Value) -> Tensor:
     """The square matrix with a vector on its diagonal, and zeros elsewhere."""
     if require_tensor(v, "T.diagonal").shape[1:] not in ((), (1,)):
@@ -57,20 +57,20 @@ def identity(n: Value) -> Tensor:
     return _diagonal([1.0] * require_count(n, "idMatrix"))
 
 
-@builtin("Tensor#tril", symbolic=True)
+@builtin("Tensor#tril")
 def lower_triangle(m: Tensor) -> Tensor:
     """The matrix with zeros above its diagonal."""
     rows = require_matrix(m, "tril", square=True).rows()
     return Tensor.of_rows([[*row[:i], *[0.0] * (len(row) - i)] for i, row in enumerate(rows, 1)])
 
 
-@builtin("T.inverse", "Tensor#inverse", symbolic=True)
+@builtin("T.inverse", "Tensor#inverse")
 def inverse(m: Value) -> Tensor:
     """The inverse of a square matrix. It is not finite if the matrix is singular."""
     return algebra.inverse(require_matrix(m, "T.inverse", square=True))
 
 
-@builtin("T.solve", "Tensor#solve", symbolic=True)
+@builtin("T.solve", "Tensor#solve")
 def solve(a: Value, b: Value) -> Tensor:
     """The `x` for which `T.dot(a, x)` is `b`. It is not finite if `a` is singular."""
     matrix, targets = require_matrix(a, "T.solve", square=True), require_matrix(b, "T.solve")
@@ -82,19 +82,19 @@ def solve(a: Value, b: Value) -> Tensor:
     return algebra.solve(matrix, targets)
 
 
-@builtin("T.determinant", "Tensor#determinant", symbolic=True)
+@builtin("T.determinant", "Tensor#determinant")
 def determinant(m: Value) -> Real:
     """The determinant of a square matrix."""
     return algebra.determinant(require_matrix(m, "T.determinant", square=True))
 
 
-@builtin("T.cholesky", "Tensor#cholesky", symbolic=True)
+@builtin("T.cholesky", "Tensor#cholesky")
 def cholesky(m: Value) -> Tensor:
     """The lower triangular L for which L times its transpose is `m`, a positive definite matrix."""
     return algebra.cholesky(require_matrix(m, "T.cholesky", square=True))
 
 
-@builtin("softmax", "T.softmax", "Tensor#softmax", symbolic=True)
+@builtin("softmax", "T.softmax", "Tensor#softmax")
 def softmax(t: Value) -> Value:
     """The exponentials of the entries of a tensor or an array, scaled to sum to 1."""
     if type(typed(t)) is list:
@@ -102,25 +102,25 @@ def softmax(t: Value) -> Value:
     return algebra.softmax(require_tensor(t, "softmax"))
 
 
-@builtin("squishToProbSimplex", symbolic=True)
+@builtin("squishToProbSimplex")
 def squish(v: Value) -> Tensor:
     """The softmax of a vector with a 0 added at its end."""
     return algebra.softmax(Tensor([*require_tensor(v, "squishToProbSimplex").entries, 0.0]))
 
 
-@builtin("T.sumreduce", "Tensor#sumreduce", symbolic=True)
+@builtin("T.sumreduce", "Tensor#sumreduce")
 def sum_reduce(t: Value) -> Real:
     """The sum of the entries."""
     return algebra.total(require_tensor(t, "T.sumreduce"))
 
 
-@builtin("T.minreduce", "Tensor#minreduce", symbolic=True)
+@builtin("T.minreduce", "Tensor#minreduce")
 def min_reduce(t: Value) -> Real:
     """The smallest entry."""
     return reduce(minimum, require_tensor(t, "T.minreduce").entries, inf)
 
 
-@builtin("T.maxreduce", "Tensor#maxreduce", symbolic=True)
+@builtin("T.maxreduce", "Tensor#maxreduce")
 def max_reduce(t: Value) -> Real:
     """The largest entry."""
     return reduce(maximum, require_tensor(t, "T.maxreduce").entries, -inf)
@@ -130,13 +130,13 @@ def _are_nonzero(t: Value, who: str) -> list[Truth]:
     return [negation(equal(x, 0.0)) for x in require_tensor(t, who).entries]
 
 
-@builtin("T.allreduce", "Tensor#allreduce", symbolic=True)
+@builtin("T.allreduce", "Tensor#allreduce")
 def all_reduce(t: Value) -> Truth:
     """Whether no entry is 0."""
     return reduce(lambda a, b: a & b, _are_nonzero(t, "T.allreduce"), True)
 
 
-@builtin("T.anyreduce", "Tensor#anyreduce", symbolic=True)
+@builtin("T.anyreduce", "Tensor#anyreduce")
 def any_reduce(t: Value) -> Truth:
     """Whether some entry is not 0."""
     return reduce(lambda a, b: a | b, _are_nonzero(t, "T.anyreduce"), False)

@@ -14,19 +14,19 @@ from ppl.library.webppl.tensors.arguments import (
     require_shape,
     require_tensor,
 )
-from ppl.maths.symbolic import Real
+from ppl.maths import Real
 from ppl.runtime.members import index
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, check_length, mismatch, require_count
 
 
-@builtin("Vector", symbolic=True)
+@builtin("Vector")
 def vector(items: Value) -> Tensor:
     """A tensor with dims `[n, 1]`, from an array of n numbers."""
     return Tensor(require_entries(items, "Vector"))
 
 
-@builtin("Matrix", symbolic=True)
+@builtin("Matrix")
 def matrix(rows: Value) -> Tensor:
     """A tensor with dims `[m, n]`, from an array of m rows of n numbers."""
     rows = require_list(rows, "Matrix")
@@ -37,7 +37,7 @@ def matrix(rows: Value) -> Tensor:
     return Tensor.of_rows([require_entries(row, "Matrix") for row in rows])
 
 
-@builtin("Tensor", symbolic=True)
+@builtin("Tensor")
 def tensor(dims: Value, items: Value) -> Tensor:
     """A tensor with the given dims, from a flat array of its entries, row after row."""
     return _reshape(Tensor(require_entries(items, "Tensor")), dims, "Tensor")
@@ -76,7 +76,7 @@ def one_hot(k: Value, n: Value) -> Tensor:
     return Tensor([float(i == position) for i in range(length)])
 
 
-@builtin("dims", symbolic=True)
+@builtin("dims")
 def dims_of(t: Value) -> Value:
     """The array of a tensor's sizes."""
     return require_tensor(t, "dims").field("dims")
@@ -87,7 +87,7 @@ def _joined(tensors: list[Value], who: str) -> list[Real]:
     return [x for t in tensors for x in t.entries]
 
 
-@builtin("concat", symbolic=True)
+@builtin("concat")
 def concat(vectors: Value) -> Tensor:
     """The vector that joins an array of vectors end to end."""
     return Tensor(_joined(require_list(vectors, "concat"), "concat"))
@@ -101,37 +101,37 @@ def _listed(args: tuple[Value, ...]) -> list[Value]:
     return args[0] if len(args) == 1 and type(args[0]) is list else list(args)
 
 
-@builtin("T.concat", symbolic=True)
+@builtin("T.concat")
 def concat_flat(*tensors: Value) -> Tensor:
     """All the entries of the tensors, which may come in an array, with dims `[n]`."""
     return _flat(_joined(_listed(tensors), "T.concat"))
 
 
-@builtin("T.fromScalars", symbolic=True)
+@builtin("T.fromScalars")
 def from_scalars(*numbers: Value) -> Tensor:
     """A tensor with dims `[n]`, from n numbers or an array of them."""
     return _flat(require_entries(_listed(numbers), "T.fromScalars"))
 
 
-@builtin("T.toScalars", "Tensor#toFlatArray", symbolic=True)
+@builtin("T.toScalars", "Tensor#toFlatArray")
 def to_scalars(t: Value) -> Value:
     """A flat array of the entries, row after row."""
     return list(require_tensor(t, "T.toScalars").entries)
 
 
-@builtin("Tensor#toArray", symbolic=True)
+@builtin("Tensor#toArray")
 def to_array(t: Tensor) -> Value:
     """The entries in nested arrays, one level for each dimension."""
     return t.array.tolist()
 
 
-@builtin("T.get", symbolic=True)
+@builtin("T.get")
 def get(t: Value, i: Value) -> Value:
     """Entry `i`, counting row after row."""
     return index(require_tensor(t, "T.get").entries, i)
 
 
-@builtin("Tensor#get", symbolic=True)
+@builtin("Tensor#get")
 def get_at(t: Tensor, coordinates: Value) -> Real:
     """The entry at an array of coordinates, such as `[row, column]`."""
     places = [require_count(place, "get") for place in require_list(coordinates, "get")]
@@ -146,14 +146,14 @@ def _slice(t: Tensor, start: int, end: int) -> Tensor:
     return _flat(t.entries[start:end])
 
 
-@builtin("T.range", symbolic=True)
+@builtin("T.range")
 def range_(t: Value, start: Value, end: Value) -> Tensor:
     """The entries from `start` up to, but without, `end`, with dims `[n]`."""
     bounds = [require_count(bound, "T.range") for bound in (start, end)]
     return _slice(require_tensor(t, "T.range"), *bounds)
 
 
-@builtin("T.split", symbolic=True)
+@builtin("T.split")
 def split(t: Value, lengths: Value) -> Value:
     """An array of consecutive ranges of the entries, with the given lengths."""
     sizes = [require_count(length, "T.split") for length in require_list(lengths, "T.split")]
@@ -168,13 +168,13 @@ def _reshape(t: Tensor, dims: Value, who: str) -> Tensor:
     return t.reshaped(shape)
 
 
-@builtin("T.reshape", "Tensor#reshape", symbolic=True)
+@builtin("T.reshape", "Tensor#reshape")
 def reshape(t: Value, dims: Value) -> Tensor:
     """The same entries, with other dims."""
     return _reshape(require_tensor(t, "T.reshape"), dims, "T.reshape")
 
 
-@builtin("Tensor#clone", symbolic=True)
+@builtin("Tensor#clone")
 def clone(t: Tensor) -> Tensor:
     """An equal tensor."""
     return t.reshaped(t.shape)
