@@ -63,8 +63,8 @@ def control(
     since it can be suspended there. Otherwise write it in the prelude, or run them under a handler
     of its own. Declare it `pure` if it can never be suspended.
 
-    A check such as `fn=require_function` is applied to that argument first. With no checks, programs
-    call the function directly, so its parameters must default to None and end with `*_`.
+    A check such as `fn=require_function` is applied to that argument first. With no checks, a
+    program calls the function directly, so its parameters must default to None and end with `*_`.
     """
 
     def declare(function: F) -> F:

@@ -138,8 +138,9 @@ def includes(items: Items, item: Value, start: Value) -> bool:
     searched = items if start is None else items[to_integer(start) :]
     if type(item) is str:
         return item in searched
-    for x in searched:  # noqa: SIM110 (a generator would double the cost)
-        if x != x if item != item else strict_equal(x, item):
+    wants_nan = item != item
+    for x in searched:  # noqa: SIM110
+        if x != x if wants_nan else strict_equal(x, item):
             return True
     return False
 

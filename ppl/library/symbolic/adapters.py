@@ -110,9 +110,7 @@ def _checker(
 ) -> Callable[..., Function]:
     names = [f"x{i}" for i in range(count)]
     args = ", ".join(names)
-    steps = [
-        f"x{i} = x{i} if {test.format(names[i])} else check{i}(x{i}, who)" for i, test in tests
-    ]
+    steps = [f"x{i} = x{i} if {ok.format(names[i])} else check{i}(x{i}, who)" for i, ok in tests]
     text = f"""
 def adapt(function, rule, who, {", ".join(f"check{i}" for i, _ in tests)}):
     def call(at, {"".join(f"{name}=None, " for name in names)}*rest):
