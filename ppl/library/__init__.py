@@ -1,22 +1,21 @@
 """Every built-in name. Modules load, and prelude entries compile, on first use.
 
 The folders `javascript`, `webppl` and `additions` hold the built-ins that are written in Python,
-and `index.py` lists them. `prelude` holds those that are written in the language.
+and `prelude` holds those that are written in the language. `index.py` lists them all.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from functools import cache
 from importlib import import_module
 
 from ppl.compiler.emit import compile_program
 from ppl.compiler.lower import lower
 from ppl.compiler.support import support
 from ppl.errors import Error
-from ppl.library.index import ROOTS_BY_MODULE
-from ppl.library.prelude import PreludeEntry, prelude
+from ppl.library.index import ROOTS_BY_MODULE, ROOTS_BY_PRELUDE_FILE
+from ppl.library.prelude import PreludeEntry, entries_in
 from ppl.library.registry import ITEM_ONLY, REGISTRY, Builtin
 from ppl.runtime.run import ACTIVE
 from ppl.runtime.values import Value
@@ -33,13 +32,19 @@ def root_of(name: str) -> str:
     return re.split(r"(?<=#)|\.", name)[0]
 
 
-@cache
-def _modules_by_root() -> dict[str, list[str]]:
-    modules: dict[str, list[str]] = {root_of(name): [] for name in prelude()}
-    for module, roots in ROOTS_BY_MODULE.items():
+def _by_root(roots_by_home: dict[str, str]) -> dict[str, list[str]]:
+    homes: dict[str, list[str]] = {}
+    for home, roots in roots_by_home.items():
         for root in roots.split():
-            modules.setdefault(root, []).append(f"ppl.library.{module}")
-    return modules
+            homes.setdefault(root, []).append(home)
+    return homes
+
+
+_MODULES, _PRELUDE_FILES = _by_root(ROOTS_BY_MODULE), _by_root(ROOTS_BY_PRELUDE_FILE)
+
+
+def _prelude(files: Iterable[str]) -> dict[str, PreludeEntry]:
+    return {name: entry for file in files for name, entry in entries_in(file).items()}
 
 
 class Library:
@@ -65,30 +70,34 @@ class Library:
         return builtin and builtin.value
 
     def is_builtin(self, name: str) -> bool:
-        return name in _modules_by_root()
+        return name in _MODULES or name in _PRELUDE_FILES
 
     def names(self) -> Iterable[str]:
         """The names that a program can start an expression with."""
-        return [root for root in _modules_by_root() if root[0] != "$" and root[-1] != "#"]
+        return [root for root in _PRELUDE_FILES | _MODULES if root[0] != "$" and root[-1] != "#"]
 
     def members(self, prefix: str) -> list[str]:
         """The full names that start with a prefix such as 'Math.' or 'Array#'."""
-        for module in _modules_by_root().get(root_of(prefix), ()):
-            import_module(module)
-        return [name for name in [*REGISTRY, *prelude()] if name.startswith(prefix)]
+        root = root_of(prefix)
+        for module in _MODULES.get(root, ()):
+            import_module(f"ppl.library.{module}")
+        names = [*REGISTRY, *_prelude(_PRELUDE_FILES.get(root, ()))]
+        return [name for name in names if name.startswith(prefix)]
 
     def documented(self) -> dict[str, Builtin]:
         """Every public built-in by its full name, for help and the reference."""
         for module in ROOTS_BY_MODULE:
             import_module(f"ppl.library.{module}")
-        names = [name for name in [*REGISTRY, *prelude()] if not name.startswith("$")]
+        names = [name for name in [*REGISTRY, *_prelude(ROOTS_BY_PRELUDE_FILE)] if name[0] != "$"]
         return {name: builtin for name in names if (builtin := self.builtin(name))}
 
     def _load(self, name: str) -> Builtin | None:
-        if name in prelude():
-            return self._compile(prelude()[name])
-        for module in _modules_by_root().get(root_of(name), ()):
-            import_module(module)
+        root = root_of(name)
+        for file in _PRELUDE_FILES.get(root, ()):
+            if name in entries_in(file):
+                return self._compile(entries_in(file)[name])
+        for module in _MODULES.get(root, ()):
+            import_module(f"ppl.library.{module}")
             if name in REGISTRY:
                 return REGISTRY[name]
         if "#" in name or not self.members(f"{name}."):

@@ -74,3 +74,24 @@ ROOTS_BY_MODULE = {
     "additions.stored_fits": "writeFit readFit",
     "additions.workflow": "priorPredictive posteriorPredictive",
 }
+
+# The same for the `.ppl` files of the prelude.
+ROOTS_BY_PRELUDE_FILE = {
+    "arrays": "Array Array#",
+    "distributions": """
+        gaussianDrift uniformDrift dirichletDrift makeDirichletDiscrete makeBetaBernoulli
+        serializeDist deserializeDist dists
+    """,
+    "lists": "reduce all any find groupBy sort sortOn _sort _merge $mergeSort compose constF",
+    "lodash": "_ $_",
+    "marginals": "variance",
+    "numbers": "Math util",
+    "optimization": """
+        serializeParams deserializeParams $layerSizes $layerInput linear bias affine $gate rnn gru
+        lstm
+    """,
+    "patterns": "String# $replace",
+    "probability": "expectation marginalize sampleWithFactor",
+    "tensors": "stack",
+    "viz": "viz",
+}

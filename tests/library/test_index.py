@@ -5,9 +5,10 @@ import subprocess
 import sys
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 
-from ppl.library import LIBRARY
-from ppl.library.index import ROOTS_BY_MODULE
+from ppl.library import LIBRARY, prelude, root_of
+from ppl.library.index import ROOTS_BY_MODULE, ROOTS_BY_PRELUDE_FILE
 from ppl.library.symbolic.table import GENERIC, RULES
 from ppl.machine.subset.paths import COMPILED
 
@@ -39,6 +40,12 @@ def test_the_index_lists_what_each_module_registers():
     printed = subprocess.check_output([sys.executable, "-c", _ROOTS_REGISTERED])
     registered = {module: set(roots) for module, roots in json.loads(printed).items() if roots}
     assert {module: set(roots.split()) for module, roots in ROOTS_BY_MODULE.items()} == registered
+
+
+def test_the_index_lists_what_each_file_of_the_prelude_defines():
+    files = [path.stem for path in Path(prelude.__file__).parent.glob("*.ppl")]
+    defined = {file: set(map(root_of, prelude.entries_in(file))) for file in files}
+    assert {file: set(roots.split()) for file, roots in ROOTS_BY_PRELUDE_FILE.items()} == defined
 
 
 def test_every_module_that_the_machine_compiles_exists():

@@ -2,15 +2,15 @@
 
 Each entry of a `.ppl` file here is a `/// name(parameters)` line, `///` lines of documentation,
 and one function expression. An entry may use other built-ins, and calls itself by the name of its
-function expression. Names that start with `$` are private.
+function expression. Names that start with `$` are private. `index.py` says which file has which.
 """
 
 import os
-import re
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
-_ENTRY = re.compile(r"^/// (([^(\n]+)\(.*)\n((?:///.*\n)*)((?:(?!///).*\n)+)", re.MULTILINE)
+_MARK = "///"
 
 
 class PreludeEntry(NamedTuple):
@@ -22,12 +22,13 @@ class PreludeEntry(NamedTuple):
 
 
 @cache
-def prelude() -> dict[str, PreludeEntry]:
-    entries, folder = {}, os.path.dirname(__file__)
-    for file_name in sorted(os.listdir(folder)):
-        if file_name.endswith(".ppl"):
-            with open(os.path.join(folder, file_name), encoding="utf-8") as file:
-                for signature, name, comment, code in _ENTRY.findall(file.read()):
-                    doc = "\n".join(line[4:] for line in comment.splitlines())
-                    entries[name] = PreludeEntry(name, signature, doc, file_name[:-4], code)
+def entries_in(topic: str) -> dict[str, PreludeEntry]:
+    """The entries of one file, by name. Their code is parsed only when it is used."""
+    with open(os.path.join(os.path.dirname(__file__), f"{topic}.ppl"), encoding="utf-8") as file:
+        blocks = [list(lines) for _, lines in groupby(file, lambda line: line.startswith(_MARK))]
+    entries = {}
+    for comment, code in zip(blocks[::2], blocks[1::2], strict=True):
+        signature, *doc = [line[len(_MARK) + 1 :].rstrip("\n") for line in comment]
+        name = signature.partition("(")[0]
+        entries[name] = PreludeEntry(name, signature, "\n".join(doc), topic, "".join(code))
     return entries
