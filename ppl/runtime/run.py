@@ -93,8 +93,8 @@ class Handler:
         return None
 
 
-class Tracer(Protocol):
-    """Runs a model once, on symbolic values."""
+class SymbolicHandler(Protocol):
+    """Gives meaning to branches, `mem` and errors on symbolic values. The graph's Tracer is one."""
 
     has_walls: bool
 
@@ -155,7 +155,7 @@ class Run:
         self.console = console
         self.rng = Rng(seed)
         self.handler = Handler(self)
-        self.tracer: Tracer | None = None
+        self.tracer: SymbolicHandler | None = None
         # Whether values may be symbolic, as they are while tracing or differentiating.
         self.symbolic = False
         self.native = True
