@@ -1,4 +1,4 @@
-"""Annealed importance sampling: estimates the log evidence by turning the factors up by steps."""
+"""Annealed importance sampling: estimates the log evidence as the likelihood's power rises to 1."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
 OPTIONS = ("steps", "samples")
-# Steps are too coarse if the answer changes by this much on weighing each at its end.
+# Weighing each step at its end, not its start, gives an upper estimate. This gap is too wide.
 COARSE = 2.0
 
 
@@ -32,7 +32,7 @@ class _Soft(Traces):
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
-    """Only its evidence means anything: the mean of the log weights, a lower bound on average."""
+    """Its evidence is the mean log weight, on average a lower bound. Its value means nothing."""
     if not options.given:
         return Marginal([(True, evidence(run, at, model, options).log_evidence)])
     steps, samples, total = options.count("steps", 20), options.count("samples", 1), 0.0

@@ -12,9 +12,11 @@ from ppl.runtime.run import Impossible, Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
+# The search ends after this many executions, or steps, so that it costs no more than a pilot.
 MOST_EXECUTIONS, MOST_STEPS = 100, 3_000
 # An execution makes at most this many of its choices evenly, so that a recursion still ends.
 EVEN_CHOICES = 6
+# A choice with more outcomes than this is drawn from its prior, since listing them takes time.
 MOST_OUTCOMES = 50
 
 
@@ -28,6 +30,7 @@ class _Probe(Weighing):
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         rng, self.steps = self.run.rng, self.steps + 1
+        # Some choices are passed over, so that later ones get a turn.
         if not (self.even and isinstance(dist, Scalar) and rng.uniform() < 0.7):
             return dist.sample(rng)
         self.even -= 1
@@ -40,6 +43,7 @@ class _Probe(Weighing):
         return dist.sample(rng)
 
     def observe(self, at: Address, dist: Distribution, value: Value) -> None:
+        # A density that is above 1 anywhere could be so at the datum, under other choices.
         if dist.continuous and dist.proper:
             self.exceeds |= dist.score(dist.sample(self.run.rng)) > 0
         super().observe(at, dist, value)
@@ -51,6 +55,7 @@ def may_score_above_zero(run: Run, at: Address, model: Function) -> bool:
         for number in range(MOST_EXECUTIONS):
             run.enter(start)
             probe.score, probe.factors, probe.even = 0.0, 0, EVEN_CHOICES
+            # Every other execution looks far into the tails.
             probe.stretch = 10.0 * (number % 2)
             # An error in a branch is for the sampler to meet, if the branch is ever taken.
             with suppress(Impossible, Error):

@@ -8,7 +8,7 @@ from ppl.errors import Error
 from ppl.inference.collect import sampled
 from ppl.inference.exact.enumeration import FEASIBLE
 from ppl.inference.exact.search import Intractable
-from ppl.inference.mcmc.running import FIRST_LENGTH, LONGEST, extend
+from ppl.inference.mcmc.running import LONGEST, SHORTEST, extend
 from ppl.inference.options import Options
 from ppl.inference.planner.exact import exactly
 from ppl.inference.tempering import Tempering, on_any_engine
@@ -17,6 +17,7 @@ from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
+# The documented standard error to aim for.
 USUAL_ERROR = 0.05
 # A standard error is itself rough if it is larger than this.
 LARGE_ERROR = 0.5
@@ -30,10 +31,10 @@ def evidence(run: Run, at: Address, model: Function, options: Options) -> Estima
         pass
 
     def refine(sampler: Tempering) -> Estimate:
-        """A smaller error than usual is allowed the further work that it takes."""
+        """Double the length until the goal is met. Half the usual error may take 4 times longer."""
         length, patience = 0, max(1.0, USUAL_ERROR / goal) ** 2
         while True:
-            more = length or FIRST_LENGTH // 4
+            more = length or SHORTEST
             extend(run, sampler, sampler.settings, more, warm_up=not length)
             length, found = length + more, estimate([chain.ladder for chain in sampler.chains])
             if found.se <= goal or 2 * length > patience * min(LONGEST, sampler.affordable()):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ppl.distributions.draws import Draws
+from ppl.inference.planner.costs import AFFORDABLE_STATEMENTS
 from ppl.native.code.program import STATEMENTS_PER_CALL, Program, evaluate_rows
 from ppl.native.graph.choices import Choice
 from ppl.native.graph.tracer import Graph
@@ -14,12 +15,6 @@ from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
-MAX_FUTILE_STATEMENTS = 100_000_000
-
-
-class TooRare(GiveUp):
-    pass
-
 
 def simulate(run: Run, at: Address, model: Function, count: int, bound: float | None) -> Draws:
     """With no `bound` on the score, factors are ignored."""
@@ -27,7 +22,7 @@ def simulate(run: Run, at: Address, model: Function, count: int, bound: float | 
 
 
 def draw_from(graph: Graph, count: int, bound: float | None, patience: float = np.inf) -> Draws:
-    """`patience` is the most statements to spend, as far as the early acceptances can tell."""
+    """Gives up once the rate of acceptance shows that it needs over `patience` statements."""
     kept = [] if bound is None else graph.weighed_choices()
     readout = Readout(graph, kept, weighs=bound is not None)
     states = (
@@ -52,6 +47,7 @@ def _accepted(
     pieces, found, tried = [], 0, 0
     with run.console.progress("rejection", count) as report:
         while found < count:
+            # A little more than should be needed, so that one batch is usually enough.
             likely = int(1.1 * (count - found) * (tried + 1) / (found + 1)) + 16
             rows = max(1, min(likely, STATEMENTS_PER_CALL // 4 // cost))
             states, scores = evaluate_rows(tape, runs, slots[:0], np.empty((rows, 0)), slots)
@@ -59,8 +55,9 @@ def _accepted(
                 raise fault()
             pieces.append(states[-generator.standard_exponential(rows) < scores - bound])
             found, tried = found + len(pieces[-1]), tried + rows
-            futile = not found and tried * cost > MAX_FUTILE_STATEMENTS
+            futile = not found and tried * cost > AFFORDABLE_STATEMENTS
+            # Three more acceptances give the benefit of the doubt while there have been few.
             if futile or tried * cost * count > patience * (found + 3):
-                raise TooRare("it accepts almost nothing")
+                raise GiveUp("it accepts almost nothing")
             report(min(found, count))
     return np.vstack(pieces)[:count]

@@ -20,6 +20,7 @@ from ppl.runtime.stack import SAFE_LEVELS, on_large_stack
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
+# The documented limit, which stops a runaway recursion through `Infer`.
 MAX_NESTING = 10_000
 
 # Each module has OPTIONS, the names that it takes, and infer(run, at, model, options).
@@ -72,11 +73,13 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
     if method not in _MAY_BE_EXACT and run.depth:
         return sampled(run, method, compute)
     if run.depth == 0:
+        # What nested inferences remember lasts only as long as this outermost one.
         try:
             return compute()
         finally:
             run.remembered = None
             run.compares_identity = False
+    # Arrays and objects cannot be part of a key, so a result with such options is not reused.
     if own and any(isinstance(x, list | dict) for x in own.values()):
         return compute()
     if run.remembered is None:
@@ -96,6 +99,7 @@ def _method_named(name: Value) -> str:
 def _by_method(run: Run, at: Address, model: Function, method: str, own: dict[str, Value]) -> Value:
     module = _module(method)
     who = "Infer" if method == "defaultInfer" else f"the method {method}"
+    # A method that takes no callbacks of its own has them called once it has finished.
     reports = "callbacks" in own and "callbacks" not in module.OPTIONS
     hooks = read_hooks(own.pop("callbacks")) if reports else None
     infer = partial(module.infer, run, at, model, Options(who, own, module.OPTIONS, at))

@@ -11,6 +11,7 @@ from ppl.runtime.run import Run
 from ppl.runtime.values import Value
 from ppl.source import Address
 
+# A number that is NaN in this many draws, evenly spread, is taken to be NaN in all.
 MOST_CHECKED = 200
 
 

@@ -82,7 +82,7 @@ def test_divergences_lead_to_smaller_steps():
 @pytest.mark.parametrize("engine", ENGINES)
 def test_scores_are_those_of_the_draws_kept_after_retuning(monkeypatch, engine):
     monkeypatch.setattr("ppl.inference.gradients.review.HARMLESS_SHARE", -1.0)
-    monkeypatch.setattr("ppl.inference.mcmc.graph_chains.MOST_STATES", 50)
+    monkeypatch.setattr("ppl.inference.mcmc.graph_chains.MOST_KEPT", 50)
     body = "var x = gaussian(0, 1); factor(x); return {x}"
     draws = quietly(body, "samples: 100, burn: 40, chains: 1, lag: 1", engine).draws
     assert draws.count == len(draws.divergent) == 100

@@ -9,7 +9,7 @@ from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.callbacks import Hooks, read_hooks
 from ppl.inference.collect import marginal_of
-from ppl.inference.mcmc.chain import Sampler, Settings
+from ppl.inference.mcmc.chain import MAX_DEPTH, Sampler, Settings
 from ppl.inference.mcmc.nested import judge_nested
 from ppl.inference.mcmc.running import FIRST_LENGTH, sample_until_converged
 from ppl.inference.mcmc.trace_chains import metropolis_sampler
@@ -54,7 +54,7 @@ def read_settings(options: Options, *, nested: bool) -> Settings:
         steps=own.count("steps", 5) if "steps" in own or "stepSize" in own else None,
         step_size=own.number("stepSize", 0.1, low=0) if "stepSize" in own else None,
         target_accept=own.number("targetAccept", 0.8, 0, 1) if "targetAccept" in own else None,
-        max_depth=own.count("maxDepth", 10, most=20),
+        max_depth=own.count("maxDepth", MAX_DEPTH, most=20),
     )
     check_length(settings.chains * (settings.samples or 1))
     return settings
@@ -107,6 +107,7 @@ def graph_sampler(graph: Graph, settings: Settings) -> GraphSampler:
 
 
 def _draws_with_warnings(run: Run, at: Address, sampler: Sampler, settings: Settings) -> Draws:
+    """Nested chains are too many to examine in full, so they get a cheaper check."""
     from ppl.inference.mcmc.health import complaints
 
     warn = run.depth == 0

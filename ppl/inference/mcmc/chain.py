@@ -13,11 +13,14 @@ from ppl.source import Address
 if TYPE_CHECKING:
     import numpy as np
 
+# The usual limit for NUTS: a trajectory has at most 2^10 steps.
+MAX_DEPTH = 10
+
 
 class Settings(NamedTuple):
     kernel: str = "MH"
     chains: int = 1
-    # None leaves the length to us.
+    # Draws for each chain. With None, the chains go on until they converge.
     samples: int | None = None
     burn: int | None = None
     lag: int = 0
@@ -25,8 +28,8 @@ class Settings(NamedTuple):
     steps: int | None = None
     step_size: float | None = None
     target_accept: float | None = None
-    max_depth: int = 10
-    # Where the length is left to us, how many of all the chains' draws will be kept.
+    max_depth: int = MAX_DEPTH
+    # If `samples` is None, how many of all the chains' draws will be kept in the end.
     wanted: int | None = None
 
 
@@ -49,7 +52,7 @@ class Sampler(Protocol):
     threaded: bool
 
     def affordable(self) -> float:
-        """How many iterations of each chain come to a few seconds, by a count of their work."""
+        """How many iterations each chain can do in a few seconds, by a count of their work."""
 
     def draws(self) -> Draws: ...
     def watched(self) -> list[tuple[Address, np.ndarray]]:
@@ -57,7 +60,7 @@ class Sampler(Protocol):
 
 
 def drive(jobs: Sequence[Iterator[int]], threaded: bool, advance: Callable[[int], Value]) -> None:
-    """Run each job to its end. This thread stays free for progress and Ctrl-C."""
+    """Exhaust each chain's generator. This thread stays free for progress and Ctrl-C."""
     workers = min(len(jobs), os.cpu_count() or 1) if threaded else 1
     if workers == 1:
         for job in jobs:

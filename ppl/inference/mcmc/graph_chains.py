@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from ppl.distributions.draws import Draws, evenly
+from ppl.inference.collect import MOST_CHOICES_KEPT, MOST_KEPT
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.walk import Recorder, Start, Walk, find_start, walk
+from ppl.inference.planner.costs import AFFORDABLE_STATEMENTS, SPARE_STATEMENTS
 from ppl.native.code.launch import call, prepare
 from ppl.native.code.program import STATEMENTS_PER_CALL
 from ppl.native.graph.choices import Choice
@@ -18,13 +20,9 @@ from ppl.native.readout import CHUNK, Readout
 from ppl.runtime.run import GiveUp
 from ppl.source import Address
 
-# An iteration may run this many statements, or more if the whole job then stays within the second.
-PER_ITERATION, PER_JOB = 400, 30_000_000
-# For a run whose length is left to us.
-AFFORDABLE_STATEMENTS = 100_000_000
-MAX_FUTILE_STATEMENTS = 30_000_000
-# Whole states are kept for at most this many draws of a chain, and this many numbers.
-MOST_STATES, MOST_NUMBERS = 8_000, 4_000_000
+# An iteration may run this many statements, or more if the whole job fits in SPARE_STATEMENTS.
+PER_ITERATION = 400
+# Each choice that is watched costs an estimate of its effective sample size for every chain.
 MOST_WATCHED = 6
 
 
@@ -44,7 +42,7 @@ class GraphChain:
     def start(self) -> Iterator[int]:
         cost = self.sampler.moves.cost + self.sampler.moves.program.size
         job = Start(sweep=self.sweep, tries=2 + STATEMENTS_PER_CALL // cost)
-        for _ in range(MAX_FUTILE_STATEMENTS // STATEMENTS_PER_CALL):
+        for _ in range(SPARE_STATEMENTS // STATEMENTS_PER_CALL):
             call(find_start, job)
             if job.found:
                 return
@@ -52,8 +50,9 @@ class GraphChain:
         raise GiveUp("no execution was found to start from")
 
     def recorder(self, count: int, slots: np.ndarray, with_states: bool = False) -> Recorder:
+        """Keeps `slots` from each of `count` draws, and whole states from an even spread."""
         state_slots = self.sampler.state_slots[: None if with_states else 0]
-        most = min(MOST_STATES, 1 + MOST_NUMBERS // (1 + len(state_slots)))
+        most = min(MOST_KEPT, 1 + MOST_CHOICES_KEPT // (1 + len(state_slots)))
         stride = 1 if self.keeps_every_state else max(1, -(-count // most))
         return Recorder(
             slots=slots,
@@ -91,11 +90,13 @@ class SweepChain(GraphChain):
     def __init__(self, sampler: GraphSampler, seed: int) -> None:
         super().__init__(sampler, seed)
         settings, moves = self.settings, sampler.moves
+        # A chain that runs until it converges typically doubles twice.
         length = (settings.samples or 4_000) * (settings.lag + 1)
-        self.allowance = max(PER_ITERATION, PER_JOB // (length + (settings.burn or 0)))
+        self.allowance = max(PER_ITERATION, SPARE_STATEMENTS // (length + (settings.burn or 0)))
         sites = len(moves.sites)
         self.sweep.moves_per_iteration = each = moves.affordable(self.sweep, self.allowance)
-        sweeps = min(2_000, max(100, PER_JOB // 2 // moves.cost))
+        # Warm-up is as many sweeps as can be spared, and at least a twentieth of the chain.
+        sweeps = min(2_000, max(100, SPARE_STATEMENTS // 2 // moves.cost))
         usual = max(sweeps * sites // max(1, each), length // 20)
         self.warm_up_length = usual if settings.burn is None else settings.burn
         prepare(walk)
@@ -150,7 +151,7 @@ class GraphSampler:
         return self.readout.draws(rows, states, lambda: states if complete else self._again(length))
 
     def _again(self, length: int) -> Iterator[np.ndarray]:
-        """Every state, from running the chains once more. Keeping them all would cost every run."""
+        """Every state, from replaying the chains. Few programs want them, so they are not kept."""
         piece = 1 + CHUNK // (1 + len(self.state_slots))
         for seed in self.seeds:
             chain = self._kind(self, seed)

@@ -11,15 +11,21 @@ from ppl.inference.mcmc.chain import Sampler, Settings
 from ppl.maths.convergence import worst_rhat_and_ess
 from ppl.source import calls_at
 
-# A long run is thinned to this many draws a chain, and a wide one to this many of its numbers:
-# those that differ most between stretches of the chains.
-MOST_DRAWS, MOST_NUMBERS, STRETCHES = 4_000, 24, 4
+# To cost less than sampling, judging looks at this many draws a chain, of this many numbers.
+MOST_DRAWS, MOST_NUMBERS = 4_000, 24
+# The usual limits, past which chains get a warning.
 RHAT_ALARM, ESS_ALARM = 1.05, 100
+# The documented test of convergence.
 RHAT_GOAL, ESS_GOAL = 1.01, 1_000
+# Chains that would end with fewer effective draws than this need another method, or more time.
+POOR_ESS = ESS_GOAL / 4
+# The documented length at which a result that has never changed is taken to be constant.
 SURELY_CONSTANT = 32_000
 
 
 class Finding(NamedTuple):
+    """How well one number mixed: a part of the model's result if `returned`, or else a choice."""
+
     name: str
     rhat: float
     ess: float
@@ -28,7 +34,10 @@ class Finding(NamedTuple):
 
     @property
     def alarming(self) -> bool:
-        """A short run has few effective draws and a noisy R-hat even when all is well."""
+        """The limits are looser for a short chain, whose figures are poor even when all is well.
+
+        They are also looser for a choice, which may matter little to the result.
+        """
         slow = self.ess < min(ESS_ALARM, self.draws / 10) / (1 if self.returned else 5)
         return slow or (self.returned and self.rhat > RHAT_ALARM + 20 / self.draws)
 
@@ -42,6 +51,7 @@ def examine(sampler: Sampler, draws: Draws) -> list[Finding]:
     tables = {name: _thinned(x.reshape(draws.chains, -1)) for name, x in draws.signals().items()}
     names, findings = list(tables), []
     if len(names) > MOST_NUMBERS:
+        # Keep those that seem to have mixed worst.
         names = sorted(names, key=lambda name: -_unevenness(tables[name]))[:MOST_NUMBERS]
     families = sampler.families() if hasattr(sampler, "families") else None
     for name in names:
@@ -65,16 +75,19 @@ def _above_median(table: np.ndarray) -> np.ndarray:
 
 
 def _ess_by_family(table: np.ndarray, families: np.ndarray) -> float:
-    """Under tempering a few stuck replicas can take turns, which autocorrelation hardly shows."""
+    """The effective sample size, with tempering's draws from one start in the prior as a cluster.
+
+    A few stuck replicas can take turns at the top of a ladder, which autocorrelation hardly shows.
+    """
     above = _above_median(table).ravel()
     spread = np.square(np.bincount(families.ravel(), above - above.mean())).sum()
     return float(above.var() * above.size**2 / spread) if spread else np.inf
 
 
 def _unevenness(table: np.ndarray) -> float:
-    """Quicker than R-hat: how far stretches differ in their share of draws above the median."""
+    """Quicker than R-hat: how far chains' quarters differ in their share above the median."""
     above = _above_median(table)
-    shares = [part.mean(axis=1) for part in np.array_split(above, STRETCHES, axis=1) if part.size]
+    shares = [part.mean(axis=1) for part in np.array_split(above, 4, axis=1) if part.size]
     return float(np.var(shares) / (above.var() or 1.0))
 
 
@@ -82,6 +95,7 @@ def have_converged(findings: list[Finding], length: int, settings: Settings) -> 
     """A result that has never changed may be one that the chain is slow to leave."""
     changed = any(finding.returned and finding.ess > 0 for finding in findings)
     goal = min(ESS_GOAL, max(2 * ESS_ALARM, settings.wanted or ESS_GOAL))
+    # A ladder leaves a state far sooner than one chain does.
     constant = length >= SURELY_CONSTANT / (16 if settings.kernel == "tempering" else 1)
     return (changed or constant) and all(f.has_converged(goal) for f in findings)
 
@@ -92,6 +106,7 @@ def least_ess(findings: list[Finding]) -> float:
 
 
 def mixed_slowly(findings: list[Finding], settings: Settings) -> bool:
+    """Whether they earn a warning, or reached under half of their goal."""
     goal = min(ESS_GOAL, settings.wanted or ESS_GOAL) / 2
     return any(finding.alarming for finding in findings) or 0 < least_ess(findings) < goal
 

@@ -1,4 +1,4 @@
-"""Works out, once for all chains, which statements each move of the native kernel must rerun."""
+"""Works out, once for all chains, which statements each move of `sweep.py` must rerun."""
 
 from __future__ import annotations
 
@@ -21,15 +21,16 @@ from ppl.native.graph.tracer import Graph
 from ppl.native.readout import fault
 from ppl.runtime.run import GiveUp
 
+# The tables list each site's statements. Beyond this many, they take too much memory and time.
 MOST_ENTRIES = 20_000_000
-# A block move is made only where it reruns at most this many statements, or is one of few.
+# A block move is made only where it reruns at most this many statements, or the sites are few.
 SMALL_BLOCK, FEW_SITES = 60, 40
 
 
 class Moves:
-    """`kept` are the chain's choices, of which the kernel moves `sites`.
+    """`kept` are the chain's choices. These moves change `sites`, and NUTS may change the rest.
 
-    With `stages`, the choices that each factor is the first to need, the model can be run in part.
+    SMC gives `stages`, the choices that each factor is the first to need, to run a model in part.
     """
 
     def __init__(
@@ -104,6 +105,7 @@ class Moves:
             self.reach.append(int(np.count_nonzero(self._is_term[follow])))
             lists += sorted(draw), sorted(follow), block
             rows.append((*self._row(choice, held[0]), choice.guard is not None))
+            # First guesses at the tuning, which warm-up corrects.
             prior_odds = {sweep.CONTINUOUS: 0.3, sweep.ORDERED: 0.4}.get(rows[-1][0], 0.1)
             tries = rows[-1][sweep.SIZE] - 1 if rows[-1][0] == sweep.FEW else 1
             costs.append(1 + tries * sum(map(cost_of, follow)))
@@ -118,10 +120,12 @@ class Moves:
         lists.append([s.slot for s in self.statements if not (s.noisy or s.is_choice)])
         # The work of following a change to every choice.
         self.full_cost = int(sum(map(cost_of, lists[-1]))) + 1
-        lists.append(self._written([s for s in self.statements if s not in self._fixed], redrawn))
+        lists.append(
+            self._slots_to_rerun([s for s in self.statements if s not in self._fixed], redrawn)
+        )
         lists.append([s.slot for s in self.statements if s.slot not in self.initial])
         for stage in self.stages:
-            lists.append(self._written(stage, redrawn.intersection(stage)))
+            lists.append(self._slots_to_rerun(stage, redrawn.intersection(stage)))
         self._runs, self._starts = self.program.tabulate(lists)
         self._rows, self._tuning = (
             np.array(rows, dtype=np.int64),
@@ -152,20 +156,24 @@ class Moves:
         return found
 
     def _block(self, choice: Choice, held: Statement) -> list[int]:
+        """What redraws a choice with those that depend on it, or nothing if it has no such move."""
         most = np.inf if len(self.sites) <= FEW_SITES else SMALL_BLOCK
         below = self._below([held], redraw=True, most=most)
         redrawn = {held, *(s for s in below if s.is_choice)}
         if len(redrawn) == 1 or len(below) > most or not choice.redrawable:
             return []
-        return self._written(below.union(*map(self._making, redrawn)), redrawn)
+        return self._slots_to_rerun(below.union(*map(self._making, redrawn)), redrawn)
 
-    def _written(self, statements: Iterable[Statement], redrawn: set[Statement]) -> list[int]:
-        """A choice drawn from its prior has a term that cancels, and so is not weighed."""
+    def _slots_to_rerun(
+        self, statements: Iterable[Statement], redrawn: set[Statement]
+    ) -> list[int]:
+        """Their slots in order. The term of a redrawn choice cancels, which `~slot` marks."""
         cancelled = {self._own[choice].slot for choice in redrawn}
         slots = sorted(s.slot for s in statements)
         return [~slot if slot in cancelled else slot for slot in slots]
 
     def _offer(self, choice: Choice) -> list[int]:
+        """What computes a drift kernel's proposal."""
         found = {s for node in self._proposals[choice] if (s := self.program.of[node]).section}
         waiting = list(found)
         while waiting:
@@ -193,7 +201,7 @@ class Moves:
         return kind, held.slot, self._own[held].slot, size
 
     def affordable(self, chain: Sweep, allowance: int) -> int:
-        """How many sites an iteration can come to, if it is to do about this much work."""
+        """How many sites an iteration can visit, if it is to run about `allowance` statements."""
         count = chain.site_count
         tuning = chain.tuning.reshape(-1, sweep.TUNING)[:count]
         odds = np.minimum(
@@ -203,7 +211,7 @@ class Moves:
         return min(count, max(1, int(count * allowance / (1 + odds @ self._costs[:count]))))
 
     def tested(self) -> set[Node]:
-        """The choices that come to a test, with no other choice beside them."""
+        """The choices that alone decide some comparison, as x does in `x > 0`."""
         found = set()
         for node in [node for node in sources(self._terms) if node.boolean]:
             while node.op is not CHOICE and len(args := _operands(node)) == 1:
@@ -212,7 +220,7 @@ class Moves:
         return found.intersection(self._held)
 
     def check(self, chain: Sweep) -> None:
-        """Raise a chain's fault, unless it came of a proposal so wild that a power overflowed."""
+        """Give up if the chain met a NaN, unless a wild proposal merely made a power overflow."""
         if not chain.faulty:
             return
         powers = [node for node in sources(self._terms) if node.op in (*EXPONENTIALS, OPS["pow"])]
@@ -229,9 +237,10 @@ class Moves:
         chain.faulty, chain.overflows = 0, 1
 
     def sweep(self, rng: np.random.Generator) -> Sweep:
-        """A new chain's kernel, which has yet to find a start."""
+        """A new chain's state, which has yet to find a start."""
         tape = self.program.tape(rng)
         tape.values[list(self.initial)] = list(self.initial.values())
+        # A move of a pair can overwrite each slot twice for each of its two sites.
         room = 4 * self.program.size + 8
         return Sweep(
             tape=tape,

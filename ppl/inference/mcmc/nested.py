@@ -6,6 +6,7 @@ from ppl.distributions.draws import Draws
 from ppl.runtime.run import Run
 from ppl.source import Address
 
+# A chain is cut into this many batches, whose means are compared.
 BATCHES = 5
 # The share of the variance that lies between batches. Independent draws give next to none, and a
 # walk that has not begun to mix gives about 0.8. Above this, under ten draws are effective.
@@ -20,7 +21,7 @@ class Tallies:
 
 
 def judge_nested(run: Run, at: Address, draws: Draws) -> None:
-    """Warn once, if most of the chains from one place have not mixed."""
+    """Warn once, if most of the chains from one call have not mixed."""
     numbers = [float(x) for x in draws.values if type(x) is float or type(x) is bool]
     series = numbers if len(numbers) == draws.count else list(draws.scores or [])
     if at is None or len(series) < 4 * BATCHES:

@@ -14,8 +14,10 @@ from ppl.runtime.run import Run
 if TYPE_CHECKING:
     from ppl.inference.mcmc.health import Finding
 
-# When the length is left to us: the first and the greatest number of draws in a chain.
+# Without `samples`: the documented first and greatest numbers of draws in a chain.
 FIRST_LENGTH, LONGEST = 1_000, 64_000
+# The first length where draws are dear, as in tempering, or few are wanted.
+SHORTEST = 250
 
 
 def sample_until_converged(
@@ -26,19 +28,19 @@ def sample_until_converged(
     hasty: bool = False,
     earlier: Draws | None = None,
 ) -> tuple[Draws, list[Finding]]:
-    """Where the length is left to us, it doubles until the chains converge, up to a limit.
+    """Without `samples`, the length doubles until the chains converge, up to a limit.
 
-    If `hasty`, it also stops once it is plain that the longest run would not do. A later call
-    can go on from those `earlier` draws.
+    If `hasty`, it also stops once it is plain that even the limit would not do. A later call can go
+    on from those `earlier` draws.
     """
-    from ppl.inference.mcmc.health import ESS_GOAL, examine, have_converged, least_ess
+    from ppl.inference.mcmc.health import POOR_ESS, examine, have_converged, least_ess
 
     if settings.kernel == "NUTS":
         from ppl.inference.gradients import review
 
     first = settings.samples or FIRST_LENGTH
     if settings.wanted or settings.kernel == "tempering":
-        first = max(FIRST_LENGTH // 4, -(-(settings.wanted or 0) // settings.chains))
+        first = max(SHORTEST, -(-(settings.wanted or 0) // settings.chains))
     length, more, seconds = 0, first, 0.0
     if earlier:
         length, more, seconds = earlier.count // earlier.chains, 0, earlier.statistics["seconds"]
@@ -51,9 +53,9 @@ def sample_until_converged(
         draws = sampler.draws()
         longest = settings.samples or min(LONGEST, sampler.affordable() / (settings.lag + 1))
         findings = examine(sampler, draws) if examined or not settings.samples else []
-        if settings.kernel == "tempering" and 0 < least_ess(findings) < ESS_GOAL / 4:
-            longest *= 2  # It is the last resort.
-        hopeless = hasty and 0 < least_ess(findings) * longest / length < ESS_GOAL / 4
+        if settings.kernel == "tempering" and 0 < least_ess(findings) < POOR_ESS:
+            longest *= 2  # No other method is left to turn to.
+        hopeless = hasty and 0 < least_ess(findings) * longest / length < POOR_ESS
         if hopeless or 2 * length > longest or have_converged(findings, length, settings):
             break
     totals = [chain.counts() for chain in sampler.chains]
@@ -74,6 +76,8 @@ def sample_until_converged(
 
 
 def extend(run: Run, sampler: Sampler, settings: Settings, count: int, warm_up: bool) -> float:
+    """Take `count` more draws from each chain. Gives the seconds that this took."""
+
     def job(chain: Chain) -> Iterator[int]:
         return one_after_another(chain.warm_up() if warm_up else (), chain.sample(count))
 

@@ -1,4 +1,8 @@
-"""The native Metropolis-Hastings kernel. A move reruns only the statements that it can affect."""
+"""Metropolis-Hastings on the graph. A move reruns only the statements that it can affect.
+
+A move overwrites the chain's tape and logs the old values, so that a rejection can undo it. The
+change in the terms that it reran is the log of the acceptance ratio. `moves.py` makes the tables.
+"""
 
 from __future__ import annotations
 
@@ -13,19 +17,25 @@ from ppl.native.code.tape import COUNT, INFINITY, RUN, SLOT, WEIGHED, Tape, run_
 # kernel's log ratio, and the number of pairs. Last is whether it is in a random branch.
 KIND, HELD, OWN, SIZE, GUARDED = range(5)
 SITE = 5
+# The kinds of site: a real number, a count, one of few values (for Gibbs), one of two or of many
+# values, and a choice that has a drift kernel.
 CONTINUOUS, ORDERED, FEW, UNORDERED, BY_KERNEL = range(5)
-# Each site has three lists of runs: to draw it, to follow a change, and to redraw all below it.
+# Each site has three lists of statements: to draw it, to follow a change to it, and to redraw it
+# with all the choices that depend on it, which is a block move.
 DRAW, FOLLOW, BLOCK = range(3)
 LISTS = 3
-# A site's tuning: its drift's width, the odds of a prior and of a block move, a count, and two
-# limits on the odds of being visited at all: by how often it changes, and how often it matters.
+# A site's tuning: its drift's width, the chances of a draw from the prior and of a block move, and
+# how often the width was tuned. Last are two limits on its chance of being visited at all: by how
+# often it changes, and by how often a change alters the density.
 WIDTH, PRIOR_ODDS, BLOCK_ODDS, TUNED, CHANGES, MATTERS = range(6)
 TUNING = 6
+# Neither limit falls below these, so that every site is still visited.
 LEAST_CHANGES, LEAST_MATTERS = 0.15, 0.05
+# A Gibbs move costs one evaluation for each value, so beyond this many MH is cheaper.
 MOST_FOR_GIBBS = 12
 # What `is_term` holds for the log density of a choice, and for a factor.
 PRIOR_TERM, FACTOR_TERM = 1, 2
-# A tempered chain counts an impossible factor as this, so that heat can melt a condition too.
+# A tempered chain counts an impossible factor as this, so that at power 0 it can cross a condition.
 FLOOR = -1e15
 
 
@@ -37,8 +47,8 @@ class Sweep(Struct):
     pairs: Ints
     tuning: Floats
     site_count: int
-    # The lists that follow a change to every choice, that redraw them all, and that also compute
-    # everything for the first time.
+    # Three more lists of statements: to follow a change to every choice, to redraw them all, and to
+    # compute everything for the first time.
     following: int
     everything: int
     beginning: int
@@ -46,6 +56,7 @@ class Sweep(Struct):
     first_term: int
     # The slots from here on are not yet part of the model, and no move runs them.
     end: int
+    # Whether the model has hard conditions.
     has_walls: int
     # If it is tempered, the chain raises the factors to this power.
     tempered: int
@@ -53,6 +64,7 @@ class Sweep(Struct):
     moves_per_iteration: int
     tunes: int
     next_site: int
+    # The chance, after each sweep, of proposing a whole new execution from the prior.
     fresh_odds: float
     proposed: int
     accepted: int
@@ -85,7 +97,7 @@ def floored_total(terms: Floats, count: int) -> float:
 
 @kernel
 def rerun(sweep: Sweep, which: int) -> float:
-    """Run a list. Returns the change in its weighed terms, or NaN if any term is not finite."""
+    """Run list `which`. Gives the change in the terms that count, or NaN if any is not finite."""
     values, old_slots, old_values = sweep.tape.values, sweep.old_slots, sweep.old_values
     logged, change = sweep.logged, 0.0
     for i in range(sweep.starts[which], sweep.starts[which + 1]):
@@ -122,7 +134,7 @@ def undo(sweep: Sweep) -> None:
 
 @kernel
 def screened(sweep: Sweep, log_ratio: float) -> float:
-    """-inf in place of NaN, which is a fault unless a term of -inf would have come first."""
+    """Turn NaN into -inf. It marks an error in the model, unless a term was impossible anyway."""
     if log_ratio < INFINITY:
         return log_ratio
     for i in range(sweep.logged):
@@ -149,7 +161,7 @@ def decide(sweep: Sweep, log_ratio: float) -> float:
 
 @kernel
 def from_prior(sweep: Sweep, i: int) -> float:
-    """The proposal's density cancels the site's own term."""
+    """Redraw site i, and give the log ratio. The proposal's density cancels the site's term."""
     own, values = sweep.sites[i * SITE + OWN], sweep.tape.values
     before = values[own]
     rerun(sweep, i * LISTS + DRAW)
@@ -194,12 +206,16 @@ def gibbs(sweep: Sweep, i: int) -> None:
 
 @kernel
 def follow(odds: float, accepted: float, least: float, most: float) -> float:
-    """In warm-up, a kind of move is made about as often as it succeeds."""
+    """A moving average of acceptance, so a kind of move is made about as often as it succeeds."""
     return max(least, min(most, odds + 0.1 * (accepted - odds)))
 
 
 @kernel
 def move(sweep: Sweep, i: int) -> float:
+    """Make one move of site i, and in warm-up tune it. Gives 1 if it was accepted, or else 0.
+
+    The chance of each kind of move is tuned within bounds, so that none crowds out another.
+    """
     site, tuning, rng = sweep.sites[i * SITE :], sweep.tuning[i * TUNING :], sweep.tape.rng
     kind = site[KIND]
     if kind == BY_KERNEL:
@@ -213,11 +229,12 @@ def move(sweep: Sweep, i: int) -> float:
         log_ratio = from_prior(sweep, i)
         accepted = decide(sweep, log_ratio)
         if sweep.tunes and site[GUARDED]:
+            # As in `visit`: a choice that matters one time in eight is always visited.
             tuning[MATTERS] += 0.04 * (8.0 * (1.0 - (abs(log_ratio) < 1e-9)) - tuning[MATTERS])
         if sweep.tunes and kind == CONTINUOUS:
             tuning[PRIOR_ODDS] = follow(tuning[PRIOR_ODDS], accepted, 0.03, 0.65)
     elif (kind == FEW or kind == UNORDERED) and present >= site[SIZE]:  # noqa: SIM109
-        # Only in a branch not taken, under stand-in parameters. No step could lead back here.
+        # A choice in a branch not taken may be out of range. No step could return there, so reject.
         accepted = 0.0
     elif kind == FEW:
         gibbs(sweep, i)
@@ -231,6 +248,7 @@ def move(sweep: Sweep, i: int) -> float:
             jump = int(jump + (1.0 if jump > 0.0 else -1.0))
         accepted = decide(sweep, set_to(sweep, i, present + jump))
         if sweep.tunes:
+            # The rule of `proposals.retuned`, which compiled code cannot call.
             tuning[TUNED] += 1.0
             tuning[WIDTH] *= exp((accepted - IDEAL_ACCEPTANCE) * 3.0 / sqrt(tuning[TUNED] + 3.0))
     return accepted
@@ -248,6 +266,7 @@ def visit(sweep: Sweep, i: int) -> None:
     sweep.accepted += int(move(sweep, i))
     sweep.proposed += 1
     if learns:
+        # A moving average, scaled so that a site that changes one time in eight is always visited.
         tuning[CHANGES] += 0.02 * (8.0 * (values[site[HELD]] != before) - tuning[CHANGES])
 
 
@@ -271,6 +290,7 @@ def move_pair(sweep: Sweep) -> None:
     """Redraw two sites at once, since a condition such as a + b == 10 lets neither move alone."""
     rng, values, count = sweep.tape.rng, sweep.tape.values, sweep.site_count
     first = int(rng.random() * count)
+    # Half the time the second is a near neighbour, since related choices are made together.
     reach = count - 1 if rng.random() < 0.5 else min(count - 1, 4)
     second = (first + 1 + int(rng.random() * reach)) % count
     # Slots are in order of dependence, and a parent must be drawn before its child.

@@ -1,4 +1,4 @@
-"""An even spread of a longer run's draws."""
+"""An even spread of the chains' draws, when fewer were asked for than were made."""
 
 from __future__ import annotations
 

@@ -10,6 +10,7 @@ from ppl.inference.callbacks import Hooks
 from ppl.inference.collect import Collector, gather
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.metropolis import Metropolis, first_possible
+from ppl.inference.planner.costs import AFFORDABLE_STEPS
 from ppl.inference.planner.engines import Engine
 from ppl.inference.trace import Trace, Traces
 from ppl.runtime.run import Impossible, Run
@@ -19,15 +20,14 @@ from ppl.source import Address
 if TYPE_CHECKING:
     import numpy as np
 
-# A chain reports its progress after about this many choices and factors on the interpreter.
+# A chain reports its progress after about this many steps.
 STEPS_PER_REPORT = 1_000
-# Choices and factors on the interpreter, for a run whose length is left to us.
-AFFORDABLE_STEPS = 1_000_000
 # A shorter warm-up cannot tell which choices no factor ever follows.
 TELLING_WARM_UP = 100
 
 
 def warm_up_length(settings: Settings) -> int:
+    """Half of a short chain, up to 1,000 iterations, or a tenth of a long one."""
     length = (settings.samples or 1000) * (settings.lag + 1)
     usual = max(min(length // 2, 1000), 100, min(length // 10, 50_000))
     return usual if settings.burn is None else settings.burn
@@ -164,7 +164,7 @@ class TraceChain:
         return self.walker.counts()
 
     def cost(self) -> float:
-        """Of an iteration, in choices and factors on the interpreter."""
+        """Of an iteration, in the planner's steps."""
         return self.walker.size() / self.speed
 
     def _batches(self, count: int, each: int) -> Iterator[int]:

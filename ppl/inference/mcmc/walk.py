@@ -1,4 +1,4 @@
-"""The kernels that start a native chain, run it, and record its draws."""
+"""Compiled loops that start a chain on the graph, advance it, and record its draws."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from ppl.inference.mcmc.sweep import (
 from ppl.native.code.kernel import Floats, Ints, Struct, kernel
 from ppl.native.code.tape import INFINITY, gather
 
-# The search for a start keeps to the prior for this many tries.
+# The search for a start keeps to the prior for this many tries, which is usually enough.
 PATIENCE = 20
 
 
@@ -87,7 +87,7 @@ def find_start(start: Start) -> None:
 
 
 class Recorder(Struct):
-    """Keeps some slots from every draw, and others from every `stride`th."""
+    """Keeps `slots` from every draw, and `state_slots` from every `stride`th."""
 
     slots: Ints
     width: int

@@ -13,7 +13,14 @@ STEPS_PER_EXECUTION = 10
 # Loading LLVM and compiling a model take about this many steps. A trial uses the same figure in
 # calls, `FIRST_JOB` in `runtime/engine.py`, which code outside inference shares.
 COMPILING = 30_000
-# A nested job shares its compiled code with those before it, so it pays only to be traced.
+# A nested job finds LLVM loaded and its code compiled, so the graph pays off after this many.
 TRACING = 10_000
-# A nested job's other engine is the machine, which runs this many executions in that time.
+# Where the machine is the alternative, a nested job needs this many executions to repay tracing.
 EXECUTIONS_WORTH_TRACING = 20_000
+
+# A few seconds: what a sampler may spend when the program leaves its length to ppl.
+AFFORDABLE_STEPS = 1_000_000
+# The same for the graph, whose jobs are held to half as long.
+AFFORDABLE_STATEMENTS = AFFORDABLE_STEPS * STATEMENTS_PER_STEP // 2
+# A fraction of a second on the graph: what a job may spend unasked, to mix better or find a start.
+SPARE_STATEMENTS = 30_000_000

@@ -22,7 +22,7 @@ from ppl.runtime.values import Function
 from ppl.source import Address
 
 OPTIONS = ("maxExecutions", "strategy")
-# The executions that the machine searches in the time it takes to trace a nested inference.
+# Beyond this many executions, elimination may be far quicker even for nested inference.
 QUICK_SEARCH = 3_000_000
 # A model too large for both elimination and search may still have this few states to merge.
 FEW_STATES = 20_000
@@ -47,7 +47,7 @@ def exactly(
     attempts = _Attempts(run, at, model, draws)
     # 1. A small model is searched on the interpreter.
     found = attempts.search(budget, Job.on_trial)
-    # 2. Nested inference is slow to trace, so the machine searches for a while first.
+    # 2. Tracing nested inference often fails, so the machine searches for a while first.
     if not found and attempts.suits_a_quick_search():
         quick = budget._replace(executions=min(budget.executions, QUICK_SEARCH), check_after=BRIEF)
         found = attempts.search(quick, Job.on_machine)

@@ -7,23 +7,25 @@ from math import inf
 from ppl.distributions.draws import Draws
 from ppl.inference.bounds import may_score_above_zero
 from ppl.inference.collect import gather
-from ppl.inference.planner.costs import COMPILING, STATEMENTS_PER_STEP, TRACING
+from ppl.inference.planner.costs import AFFORDABLE_STEPS, COMPILING, STATEMENTS_PER_STEP, TRACING
 from ppl.inference.planner.engines import SMALL_JOB, Engine, Job, announce, try_graph
 from ppl.inference.rejection import Pilot
 from ppl.runtime.engine import native_obstacle
 from ppl.runtime.run import GiveUp
 
-# A pilot's steps: too few to notice. It gets the second number if it has accepted next to nothing.
-PILOT, LONG_PILOT = 2_000, 20_000
+# A pilot's steps, which are too few to notice.
+PILOT = 2_000
+# It goes on to this many before a rare condition is left to a chain, which is slower and worse.
+LONG_PILOT = 20_000
 # A rate of acceptance that rests on fewer draws than this is too rough to plan by.
 TELLING_DRAWS = 3
-# If the pilot's chances of acceptance add up to less than this, no engine is fast enough.
+# If the pilot's chances of acceptance add up to less than this, tracing would be wasted.
 HOPELESS = 1e-9
-# The steps that rejection may take: under a second where a chain would do, and else a few seconds.
-BUDGET, LARGE_BUDGET = 200_000, 1_000_000
+# The steps that rejection may take where a chain would do as well: under a second.
+BUDGET = 200_000
 # The documented least numbers of draws: of a slow model, and of one with only hard conditions.
 FEWER_DRAWS, FEWEST_DRAWS = 1_000, 400
-# The machine's speed over the interpreter's that a budget counts on, as it must also compile.
+# How many times as many steps a budget allows on the machine. It is less than `Engine.speed`.
 MACHINE_GAIN = 15
 
 
@@ -45,7 +47,7 @@ def _on_graph(pilot: Pilot, wanted: int) -> Draws | None:
         graph = trace(pilot.run, pilot.at, pilot.model, "draws")
         if graph.is_smooth() and pilot.expected < 1:
             raise GiveUp("NUTS suits it better")
-        return draw_from(graph, wanted, 0.0, LARGE_BUDGET * STATEMENTS_PER_STEP)
+        return draw_from(graph, wanted, 0.0, AFFORDABLE_STEPS * STATEMENTS_PER_STEP)
 
     is_small = pilot.run.depth > 0 and pilot.affordable(wanted, TRACING)
     return try_graph(pilot.run, "rejection", draws, SMALL_JOB if is_small else None, quietly=True)
@@ -56,7 +58,7 @@ def _off_graph(pilot: Pilot, wanted: int, may_draw_fewer: bool) -> Draws | None:
     if pilot.expected < TELLING_DRAWS:
         pilot.advance(wanted, LONG_PILOT)
     # Where every factor is a hard condition, a chain mixes badly, so fewer draws are still better.
-    least, budget = (FEWER_DRAWS, BUDGET) if pilot.soft else (FEWEST_DRAWS, LARGE_BUDGET)
+    least, budget = (FEWER_DRAWS, BUDGET) if pilot.soft else (FEWEST_DRAWS, AFFORDABLE_STEPS)
     gain = 1 if native_obstacle(run) or run.depth else MACHINE_GAIN
     if not pilot.affordable(min(wanted, least), budget * gain):
         return None

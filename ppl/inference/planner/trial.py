@@ -53,7 +53,7 @@ class _HeldOutput(Console):
     def explain(self, message: str) -> None:
         self.output.append(partial(self.console.explain, message))
 
-    def draw(self, chart: Any, as_text: Callable[[], str]) -> None:
+    def draw(self, chart: object, as_text: Callable[[], str]) -> None:
         self.output.append(partial(self.console.draw, chart, as_text))
 
     def __getattr__(self, name: str) -> Any:

@@ -18,7 +18,7 @@ from ppl.runtime.run import Run
 
 T = TypeVar("T")
 
-# A filter of fewer particles, and moves of them, ends before its graph could be compiled.
+# A filter with fewer particles ends before it could be traced. A move costs as much as two.
 FEW_PARTICLES = 300
 
 

@@ -54,6 +54,7 @@ def particle_gibbs(
             particles = _sweep(stages, count, _stage_by_stage(kept))
             for particle in particles:
                 collector.add_trace(particle.trace)
+            # On the machine each report is a call to Python, so there are only a few hundred.
             if report is not None and done % (1 + sweeps // 200) == 0:
                 report(done + 1)
     return collector

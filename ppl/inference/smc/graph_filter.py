@@ -13,11 +13,12 @@ from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
+# Every particle's choices are kept to the end, and this many take 800 MB.
 MOST_NUMBERS_KEPT = 100_000_000
 
 
 def weigh(weights: Weights, scores: np.ndarray) -> None:
-    """A NaN is a fault, unless its particle was already impossible."""
+    """A NaN marks an error in the model, unless its particle was already impossible."""
     scores[weights.logs == -np.inf] = -np.inf
     if not (scores < np.inf).all() or not weights.multiply(scores):
         raise fault()
@@ -68,7 +69,7 @@ def filter_on_graph(run: Run, at: Address, model: Function, count: int, guided: 
             report(stage)
 
     states, line = np.empty((count, len(kept)), order="F"), np.arange(count)
-    # What was drawn early and still matters has only as many values as it has descendants.
+    # An early choice that still matters has only one value for each ancestor that survives.
     lasting = [program.of[node] for node in first_among(program.of, graph.result.nodes)]
     lasting += [s for s in program.statements if last_use.get(s.slot) == len(stages) - 1]
     earliest = min([statement.section for statement in lasting], default=-1)

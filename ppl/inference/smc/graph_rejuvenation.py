@@ -1,4 +1,4 @@
-"""A native particle filter that rejuvenates. Each particle is a whole tape for the MH kernel."""
+"""A particle filter on the graph that rejuvenates. Each particle is a whole tape, as a chain is."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import numpy as np
 from ppl.distributions.draws import evenly
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.sweep import TUNED, TUNING, Sweep, iterate, rerun
+from ppl.inference.planner.costs import SPARE_STATEMENTS
 from ppl.inference.smc import Filtered
 from ppl.inference.smc.graph_filter import weigh
 from ppl.inference.smc.weights import Weights
@@ -19,12 +20,13 @@ from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
+# The tapes are copied as they are resampled, so fewer numbers fit than without rejuvenation.
 MOST_NUMBERS = 25_000_000
-# A step of rejuvenation may run this many statements, or more if the job stays within the second.
-PER_STEP, PER_JOB = 100, 30_000_000
+# A step of rejuvenation may run this many statements, or more if the job fits in SPARE_STATEMENTS.
+PER_STEP = 100
 # Moves are tuned on copies of this many particles, so that the real ones see a fixed kernel.
 TUNING_PARTICLES = 100
-# The work that is spent on checking that the particles had settled.
+# The work that is spent on checking that the particles had reached the posterior.
 STRAYING_STATEMENTS = 2_000_000
 
 
@@ -73,7 +75,7 @@ def filter_and_move(
     generator = np.random.default_rng(run.rng.spawn())
     sweep, weights = moves.sweep(generator), Weights(count, generator)
     tapes = np.tile(sweep.tape.values, (count, 1))
-    allowance = max(PER_STEP, PER_JOB // (count * steps * (1 + len(stages) // 2)))
+    allowance = max(PER_STEP, SPARE_STATEMENTS // (count * steps * (1 + len(stages) // 2)))
     sweep.site_count = 0
     readout, pieces = Readout(graph, kept), []
     slots = moves.program.slots(readout.state)
@@ -96,14 +98,14 @@ def filter_and_move(
                 _tune(moves, sweep, tapes, allowance)
                 if not ended:
                     _move(moves, sweep, tapes, steps, allowance)
-                    noise *= _remembered(before, tapes[:, watched])
+                    noise *= _correlation_left(before, tapes[:, watched])
             report(stage)
     before = tapes[:, watched]
     for _ in range(steps):
         _move(moves, sweep, tapes, 1, allowance)
         pieces.append(tapes[:, slots])
     states = np.vstack(pieces)
-    noise *= _remembered(before, tapes[:, watched])
+    noise *= _correlation_left(before, tapes[:, watched])
     draws = readout.draws(states[:, readout.used], [states], lambda: [states])
     if _strays(moves, sweep, tapes, watched, allowance):
         return Filtered(draws, weights.log_evidence, 1.0)
@@ -113,7 +115,10 @@ def filter_and_move(
 def _strays(
     moves: Moves, sweep: Sweep, tapes: np.ndarray, slots: np.ndarray, allowance: int
 ) -> bool:
-    """Whether particles, if moved for longer, leave the rest. Those were then short of the mode."""
+    """Whether the median of a few particles, moved for longer, ends 4 sd away from the rest.
+
+    If so, the particles had not reached the posterior.
+    """
     few = tapes[evenly(len(tapes), 9)]
     cost = min(allowance, moves.cost) * len(few)
     _move(moves, sweep, few, min(1 + STRAYING_STATEMENTS // cost, 5_000), allowance)
@@ -121,7 +126,7 @@ def _strays(
     return bool((distances > 4 * tapes[:, slots].std(axis=0) + 1e-9 * abs(few[0, slots])).any())
 
 
-def _remembered(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+def _correlation_left(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """For each column, the squared correlation across some moves, or 1 if it had one value."""
     varies = (np.ptp(before, axis=0) > 0) & (np.ptp(after, axis=0) > 0)
     before, after = before - before.mean(axis=0), after - after.mean(axis=0)

@@ -1,4 +1,4 @@
-"""The weights of a population of particles, on any engine."""
+"""The weights of a population of particles on the graph."""
 
 from __future__ import annotations
 
@@ -27,11 +27,12 @@ class Weights:
 
     @property
     def uneven(self) -> bool:
+        """The usual test for resampling."""
         return self.effective < len(self.logs) / 2
 
     @property
     def wants_moving(self) -> bool:
-        """While the weights are nearly even, there is no need to resample, nor to rejuvenate."""
+        """With rejuvenation it pays to resample sooner, since the moves then restore variety."""
         return self.effective < 0.8 * len(self.logs)
 
     def resample(self) -> np.ndarray:
@@ -43,4 +44,5 @@ class Weights:
 
     def pick(self, shares: np.ndarray) -> np.ndarray:
         cumulative = np.cumsum(np.exp(self.logs))
+        # Rounding must not carry a share past the last particle.
         return np.searchsorted(cumulative, shares * cumulative[-1] * (1 - 1e-15), side="right")

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ppl.inference.mcmc.chain import Settings
-from ppl.inference.mcmc.graph_chains import AFFORDABLE_STATEMENTS, GraphChain, GraphSampler
+from ppl.inference.mcmc.graph_chains import GraphChain, GraphSampler
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.sweep import (
     FACTOR_TERM,
@@ -21,6 +21,7 @@ from ppl.inference.mcmc.sweep import (
     total_of,
 )
 from ppl.inference.mcmc.walk import Recorder, record
+from ppl.inference.planner.costs import AFFORDABLE_STATEMENTS
 from ppl.inference.tempering.graph_moves import Mixture, jump, mixture_of, slide
 from ppl.inference.tempering.graph_terrain import GraphTerrain
 from ppl.inference.tempering.ladder import BUDGET, Ladder, Scans, scan, tours_of
