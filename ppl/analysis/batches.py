@@ -86,13 +86,13 @@ class _Primitives:
         self.normal = lambda: Batch(rng.standard_normal(shape))
         self.exponential = lambda: Batch(rng.standard_exponential(shape))
 
-    def gamma(self, shape: Real) -> Real:
+    def gamma(self, shape: Batch | float) -> Batch:
         return Batch(self.rng.standard_gamma(array_of(shape), self.shape))
 
-    def poisson(self, mean: Real) -> Real:
+    def poisson(self, mean: Batch | float) -> Batch:
         return Batch(self.rng.poisson(array_of(mean), self.shape).astype(float))
 
-    def binomial(self, trials: Real, p: Real) -> Real:
+    def binomial(self, trials: Batch | float, p: Batch | float) -> Batch:
         whole = np.asarray(array_of(trials), np.int64)
         return Batch(self.rng.binomial(whole, array_of(p), self.shape).astype(float))
 

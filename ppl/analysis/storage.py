@@ -26,6 +26,8 @@ from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
 from ppl.runtime.values import PRIMITIVES, Value
 
+T = TypeVar("T")
+
 FORMAT = "ppl fit"
 VERSION = 1
 # The options of `Infer` that are kept, for the refits of `loo`.
@@ -82,13 +84,13 @@ def _regression(fit: Fit) -> Json:
     }
 
 
-def _is_plain(option: Value) -> bool:
+def _is_plain(option: object) -> bool:
     if isinstance(option, dict):
         return all(map(_is_plain, option.values()))
     return type(option) in PRIMITIVES
 
 
-def _prior(prior: Value) -> Json:
+def _prior(prior: object) -> Json:
     if not isinstance(prior, Distribution):
         return stack([prior])
     parameters = prior.field("params").items()
@@ -194,7 +196,7 @@ def _distributions() -> dict[str, type[Distribution]]:
     }
 
 
-def _typed(value: Json, kind: type) -> Value:
+def _typed(value: Json, kind: type[T]) -> T:
     if type(value) is not kind:
         raise TypeError(f"not a {kind.__name__}")
     return value

@@ -34,7 +34,9 @@ def from_values(values: list[Any]) -> np.ndarray:
     return np.fromiter(values, object, len(values))
 
 
-def from_columns(like: Any, columns: Mapping[str, np.ndarray], path: str = "") -> np.ndarray | None:
+def from_columns(
+    like: object, columns: Mapping[str, np.ndarray], path: str = ""
+) -> np.ndarray | None:
     """Stack a sampler's columns into the shape of one value, if they hold every part of it."""
     if not isinstance(like, dict | list | np.ndarray):
         return columns.get(path or "value")
@@ -88,7 +90,9 @@ def flattened(array: np.ndarray, path: str = "") -> Iterator[tuple[str, np.ndarr
         yield from flattened(part, f"{path}.{name}" if path else name)
 
 
-def average(array: np.ndarray, weights: np.ndarray | None) -> Any:
+def average(
+    array: np.ndarray, weights: np.ndarray | None
+) -> float | np.ndarray | Mapping[str, object] | None:
     """The mean row, without the fields that are not numbers. None if nothing is left."""
     if array.dtype.names:
         means = {name: average(array[name], weights) for name in array.dtype.names}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import RLock
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 from ppl.api.data import to_value
 from ppl.api.distribution import Distribution
 from ppl.api.fit import Fit
-from ppl.api.handle import Handle
+from ppl.api.handle import Handle, Reduced
 from ppl.distributions import base
 from ppl.frontend.settings import Settings
 from ppl.frontend.terminal import Terminal
@@ -20,6 +20,9 @@ from ppl.interpreter import Interpreter
 from ppl.library import LIBRARY
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import NULL, Tabular, Value, check_depth, is_function, keys_of
+
+# Each value converted so far, by its id, with the result.
+_Seen = dict[int, tuple[Value, object]]
 
 
 class Bridge:
@@ -40,8 +43,8 @@ class Bridge:
             values = [None if x is None else to_value(x, "the data") for x in arguments]
             return self.to_python(LIBRARY.value(builtin)(None, *values))
 
-    def reduced(self, value: Value) -> tuple[Callable[[bytes], Any], tuple[bytes]]:
-        """What pickle needs to make a value again, in a session of its own."""
+    def reduced(self, value: Value) -> Reduced:
+        """The value will be unpickled in a session of its own."""
         from ppl.library.additions.parallel.packing import pack
 
         with self.active():
@@ -50,7 +53,7 @@ class Bridge:
     def to_python(self, value: Value) -> Any:
         return self._convert(value, {}, 0)
 
-    def _convert(self, value: Value, seen: dict[int, tuple[Value, Any]], depth: int) -> Any:
+    def _convert(self, value: Value, seen: _Seen, depth: int) -> object:
         if type(value) in (float, bool, str):
             return value
         if value is None or value is NULL:
@@ -61,7 +64,7 @@ class Bridge:
             seen[id(value)] = value, self._compound(value, seen, depth + 1)
         return seen[id(value)][1]
 
-    def _compound(self, value: Value, seen: dict[int, tuple[Value, Any]], depth: int) -> Any:
+    def _compound(self, value: Value, seen: _Seen, depth: int) -> object:
         if isinstance(value, list):
             return [self._convert(item, seen, depth) for item in value]
         if isinstance(value, dict):
@@ -76,7 +79,7 @@ class Bridge:
         return self._convert(value.to_json(), seen, depth)
 
 
-def _unpickled(packed: bytes) -> Any:
+def _unpickled(packed: bytes) -> object:
     from ppl.library.additions.parallel.packing import unpack
 
     bridge = Bridge(Settings().start(Terminal()))
@@ -87,7 +90,7 @@ def _unpickled(packed: bytes) -> Any:
 class _Table(dict[str, Any]):
     """An object that prints as a table in the language, as `summary` does, and so does here."""
 
-    def __init__(self, fields: dict[str, Any], text: str) -> None:
+    def __init__(self, fields: dict[str, object], text: str) -> None:
         super().__init__(fields)
         self._text = text
 

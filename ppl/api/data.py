@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
 from itertools import repeat
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,8 +18,11 @@ from ppl.errors import Error
 from ppl.runtime.run import current
 from ppl.runtime.values import NULL, Row, Value, check_depth, check_length, to_string
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def to_value(data: Any, name: str, depth: int = 0) -> Value:
+
+def to_value(data: object, name: str, depth: int = 0) -> Value:
     """A copy of `data`, which errors call `name`."""
     if type(data) in (float, bool, str):
         return data
@@ -47,7 +50,7 @@ def to_value(data: Any, name: str, depth: int = 0) -> Value:
     return _scalar(data, name)
 
 
-def _scalar(data: Any, name: str) -> Value:
+def _scalar(data: object, name: str) -> float | str:
     if isinstance(data, Integral) and abs(int(data)) > 2**53:
         message = f"{name} has an integer beyond 2**53, which a number cannot hold exactly"
         raise Error(message, hint="pass it as a string if it is a label, and as a float if not")
@@ -76,13 +79,13 @@ def _from_numpy(array: Any, name: str, depth: int) -> Value:
     return items if is_ready else to_value(items, name, depth + 1)
 
 
-def with_index(frame: Any) -> Any:
+def with_index(frame: pd.DataFrame) -> pd.DataFrame:
     """A named index, such as groupby leaves, is data too."""
     labels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     return frame.reset_index(labels) if labels else frame
 
 
-def _rows(frame: Any, name: str, depth: int) -> Value:
+def _rows(frame: pd.DataFrame, name: str, depth: int) -> list[Row]:
     frame = with_index(frame)
     names = _keys(list(frame.columns), name)
     columns = {n: frame.iloc[:, i] for i, n in enumerate(names)}
@@ -103,14 +106,14 @@ def _rows(frame: Any, name: str, depth: int) -> Value:
     return rows
 
 
-def _levels(column: Any, name: str, depth: int) -> list[Value]:
+def _levels(column: pd.Series, name: str, depth: int) -> list[Value]:
     """A Categorical's. The intervals that `pandas.cut` makes become their text."""
     levels = column.cat.categories
     is_cut = isinstance(levels, sys.modules["pandas"].IntervalIndex)
     return [to_value(str(level) if is_cut else level, name, depth + 1) for level in levels.tolist()]
 
 
-def _cells(column: Any, name: str, depth: int) -> list[Value]:
+def _cells(column: pd.Series, name: str, depth: int) -> list[Value]:
     if column.dtype.name == "category":
         # A missing value has the code -1.
         return list(
@@ -123,7 +126,7 @@ def _cells(column: Any, name: str, depth: int) -> list[Value]:
     return [NULL if missing else to_value(cell, name, depth + 1) for cell, missing in cells]
 
 
-def _keys(labels: list[Any], name: str) -> list[str]:
+def _keys(labels: Iterable[object], name: str) -> list[str]:
     """Each label as the string that the language would make of it."""
     keys: dict[str, None] = {}
     for label in labels:

@@ -7,7 +7,8 @@ from collections.abc import Hashable
 from functools import cached_property
 from importlib import import_module
 from math import inf
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,6 +25,9 @@ from ppl.runtime.keys import key_of
 from ppl.runtime.members import member
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Distribution(Handle):
@@ -87,7 +91,7 @@ class Distribution(Handle):
             quick = None if "values" in vars(draws) else from_columns(first, draws.columns)
             return from_values(self._origin.to_python(draws.values)) if quick is None else quick
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> pd.DataFrame:
         """A data frame with a row for each draw, or for each value of an exact distribution.
 
         Draws are indexed by chain and draw. Exact values have their probability in `prob`.
@@ -165,7 +169,7 @@ class Distribution(Handle):
         return scores
 
 
-def optional(name: str) -> Any:
+def optional(name: str) -> ModuleType:
     try:
         return import_module(name)
     except ModuleNotFoundError as problem:

@@ -13,6 +13,8 @@ from ppl.api.distribution import Distribution, optional
 from ppl.errors import Error
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ppl.analysis.regression import fit
 
 
@@ -51,7 +53,7 @@ class Predictions(list[Distribution]):
     """A distribution for each row."""
 
     # The index of the data frame that the rows came from.
-    labels: Any = None
+    labels: pd.Index | None = None
 
     @property
     def draws(self) -> np.ndarray:
@@ -63,7 +65,7 @@ class Predictions(list[Distribution]):
         means = [each.mean() for each in self]
         return np.array([[*mean.values()] if isinstance(mean, dict) else mean for mean in means])
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> pd.DataFrame:
         """For each row: `mean`, `sd`, `q025`, `q50` and `q975`, or each level's probability."""
         pandas, draws = optional("pandas"), self.draws
         if draws.dtype.names:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from ppl.runtime.values import Value
+
+# What pickle needs to make a value again: a function, and its arguments.
+Reduced = tuple[Callable[[bytes], object], tuple[bytes]]
 
 
 class Origin(Protocol):
@@ -14,7 +18,7 @@ class Origin(Protocol):
     def active(self) -> AbstractContextManager[None]: ...
     def call(self, builtin: str, *arguments: object) -> Any: ...
     def to_python(self, value: Value) -> Any: ...
-    def reduced(self, value: Value) -> tuple[Any, ...]: ...
+    def reduced(self, value: Value) -> Reduced: ...
 
 
 class Handle:
@@ -24,5 +28,5 @@ class Handle:
         self._value = value
         self._origin = origin
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Reduced:
         return self._origin.reduced(self._value)

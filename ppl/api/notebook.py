@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from IPython.core.error import UsageError
+from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 from IPython.display import display, update_display
@@ -43,7 +42,7 @@ class PplMagics(Magics):
     @argument("--seed", type=int, help="restart the random numbers from this seed")
     @argument("--reset", action="store_true", help="first forget every definition")
     @cell_magic
-    def ppl(self, line: str, cell: str) -> Any:
+    def ppl(self, line: str, cell: str) -> object:
         """Run a cell of ppl, and give its last value. Definitions last from cell to cell."""
         options = parse_argstring(self.ppl, line)
         assert self.shell is not None
@@ -61,5 +60,5 @@ class PplMagics(Magics):
         return value
 
 
-def register(shell: Any) -> None:
+def register(shell: InteractiveShell) -> None:
     shell.register_magics(PplMagics)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import arviz
 import numpy as np
@@ -26,7 +25,9 @@ MOST_POINTWISE = 25_000_000
 Variable = tuple[np.ndarray, dict[str, Sequence[Value]]]
 
 
-def convert(marginal: SampledMarginal, arrays: dict[str, np.ndarray]) -> Any:
+def convert(
+    marginal: SampledMarginal, arrays: dict[str, np.ndarray]
+) -> arviz.InferenceData | xarray.DataTree:
     """`arrays` has the numbers that the model returned."""
     draws = marginal.draws
     if taken := sorted(arrays.keys() & {"chain", "draw"}):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import chain, filterfalse
 
-from ppl.runtime.values import NULL, Value
+from ppl.runtime.values import NULL, Null, Value
 
 # Joins cells. No file may hold it.
 SEPARATOR = "\0"
@@ -243,7 +243,7 @@ class Column:
             return list(map(self._text, self._distinct))
         return [NULL if cell in self._blanks else next(known) for cell in self._contents]
 
-    def _text(self, cell: str) -> Value:
+    def _text(self, cell: str) -> str | Null:
         text = content(cell)
         if is_quoted(cell) and self._has_usual_missing:
             if self._quotes_mark_text:

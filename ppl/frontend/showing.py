@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ppl.runtime.printing import inspect
 from ppl.runtime.values import Value
+
+if TYPE_CHECKING:
+    from ppl.viz.chart import Chart
 
 
 def echo(value: Value) -> str:
@@ -23,6 +26,6 @@ def is_sketched(value: Value) -> bool:
     return getattr(value, "kind", None) == "Distribution" and not has_own_text
 
 
-def caption(chart: Any) -> str:
-    titles = ", ".join(part.title for part in [chart, *chart.panels] if part.title)
+def caption(chart: Chart) -> str:
+    titles = ", ".join(filter(None, [chart.title, *(panel.title for panel in chart.panels)]))
     return " ".join(f"chart: {titles}".split()) if titles else "chart"

@@ -6,7 +6,7 @@ written with them need not tell the two apart. See `symbolic/table.py`.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ppl.maths import Real, Truth
 from ppl.maths.symbolic import Formula, Opaque, Symbolic, Undecided
@@ -83,7 +83,7 @@ def is_nil(value: Value) -> bool:
     return typed(value) is None or value is NULL
 
 
-def numbers_in(items: Value) -> list[Real]:
+def numbers_in(items: Iterable[Value]) -> list[Real]:
     return [x if type(x) is float else to_number(x) for x in items]
 
 
@@ -93,7 +93,7 @@ def position(value: Value, length: int, default: int = 0) -> int:
     return max(place + length, 0) if place < 0 else min(place, length)
 
 
-def flattened(items: Value, levels: int = 1, depth: int = 0) -> list[Value]:
+def flattened(items: Iterable[Value], levels: int = 1, depth: int = 0) -> list[Value]:
     """The items, with each array among them replaced by its own items, `levels` deep."""
     check_depth(depth)
     flat: list[Value] = []

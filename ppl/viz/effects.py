@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from ppl.analysis.regression.effects import Effect, Predictor
 from ppl.distributions.draws import evenly
 from ppl.runtime.values import Value
@@ -10,6 +12,9 @@ from ppl.viz.frame import label_of
 from ppl.viz.labels import significant
 from ppl.viz.options import Options
 from ppl.viz.series import dodge
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _MAX_POINTS = 2000
 _GOLDEN = 0.618034
@@ -39,7 +44,7 @@ def _panel(effect: Effect, layers: list[Layer], legend: str, options: Options) -
     return Panel(plot, notes=[f"at {held}"] * bool(held))
 
 
-def _curve(x: Predictor, quantiles: Value, name: str, shift: float) -> Layer:
+def _curve(x: Predictor, quantiles: np.ndarray, name: str, shift: float) -> Layer:
     low, middle, high = quantiles.tolist()
     spans = list(zip(low, high, strict=True))
     if x.is_factor:

@@ -41,7 +41,7 @@ def label_of(value: Value) -> str:
     return "function" if is_function(value) else to_json_text(value)
 
 
-def _rank(value: Value) -> tuple[int, Any]:
+def _rank(value: Value) -> tuple[int, float | str]:
     """Numbers ascend, and then come the rest by their labels."""
     return (0, value) if type(value) is float and value == value else (1, label_of(value))
 

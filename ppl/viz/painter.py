@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from numpy.typing import ArrayLike
 
 from ppl.viz.chart import (
     HUGE,
@@ -93,7 +96,7 @@ def _widths(table: Table) -> list[int]:
     return [_longest(column, 2 * _NAME) + 4 for column in columns]
 
 
-def _finite(values: Any) -> np.ndarray:
+def _finite(values: ArrayLike) -> np.ndarray:
     array = np.asarray(values, float)
     return np.where(np.abs(array) < HUGE, array, np.nan)
 
@@ -121,7 +124,7 @@ class Painter:
 
     def __init__(self) -> None:
         self.places: dict[str, int] = {}
-        self.handles: dict[str, Any] = {}
+        self.handles: dict[str, Artist | BarContainer] = {}
         self.legend = ""
 
     def paint(self, axes: Axes, body: Body | None, width: float) -> None:
@@ -211,7 +214,7 @@ class Painter:
         if plot.filled and not plot.y.bounds:
             axes.set_ylim(bottom=0)
 
-    def _layer(self, axes: Axes, layer: Layer, crowded: bool) -> Any:
+    def _layer(self, axes: Axes, layer: Layer, crowded: bool) -> Artist:
         xs, ys = _finite(layer.xs), _finite(layer.ys)
         colour, turn = self._colour(layer.name, layer.tone)
         if layer.mark == "rule":

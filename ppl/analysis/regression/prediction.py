@@ -17,6 +17,7 @@ from ppl.analysis.regression.model import Regression
 from ppl.analysis.regression.response import INTERVAL, LEFT, RIGHT
 from ppl.analysis.regression.table import Table
 from ppl.analysis.regression.variables import COLUMN, FACTORS, Variable, literal
+from ppl.distributions.base import Distribution
 from ppl.distributions.ordered import log_mass_between
 from ppl.errors import Error
 from ppl.maths.symbolic import Real
@@ -76,7 +77,7 @@ class Prediction:
             *self.response.given_values(self.table).values()
         ]
 
-    def _distribution(self, rows: np.ndarray) -> Value:
+    def _distribution(self, rows: np.ndarray) -> Distribution:
         function, given = self._family
         etas = [Batch(predictor.at(rows)) for predictor in self.predictors.values()]
         own = [Batch(values[rows, None]) for values in given]
@@ -93,7 +94,7 @@ class Prediction:
         return result
 
     def _for_all(self, compute: Callable[[Value, np.ndarray], Real]) -> np.ndarray:
-        def checked(dist: Value, rows: np.ndarray) -> Real:
+        def checked(dist: Distribution, rows: np.ndarray) -> Real:
             if (valid := batches.is_valid(dist)) is not True:
                 place = rows[filled(valid, (len(rows), self.width)).min(axis=1).argmin()]
                 raise Error(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,8 @@ class Operation(NamedTuple):
 
 # Kinds of variable, which no function can be named.
 COLUMN, CONSTANT, SETTING, NEGATE = "a column", "a constant", "a setting", "a minus sign"
+
+Setting = TypeVar("Setting", bool, float, str)
 
 FUNCTIONS = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos")
 ARITHMETIC = {
@@ -70,7 +72,7 @@ _RENAMED = str.maketrans(
 )
 
 
-def literal(value: Value) -> str:
+def literal(value: float | bool | str) -> str:
     """A number, boolean or string as source. Users' text reaches a model only through here."""
     if type(value) is float:
         return format_number(value)
@@ -78,11 +80,11 @@ def literal(value: Value) -> str:
     return text if "'" in text or "\\" in text else text.replace('"', "'")
 
 
-def label(level: Value) -> str:
+def label(level: float | bool | str) -> str:
     """A level as R writes it."""
     if type(level) is bool:
         return str(level).upper()
-    return format_number(level) if type(level) is float else level
+    return format_number(level) if type(level) is float else str(level)
 
 
 def renamed(text: str) -> str:
@@ -139,7 +141,7 @@ class Variable(NamedTuple):
         """What a function is applied to."""
         return self.arguments()["x"]
 
-    def setting(self, name: str, default: Value) -> Value:
+    def setting(self, name: str, default: Setting) -> Setting:
         """An argument that must be written out, as a value of the same type as its default."""
         given = self.arguments().get(name)
         if given is None:

@@ -21,7 +21,9 @@ FALSE_ALARMS = 0.01
 
 
 @control("calibrate", pure=True)
-def calibrate(at: Address, model: Value = None, options: Value = None, *_: Value) -> Value:
+def calibrate(
+    at: Address, model: Value = None, options: Value = None, *_: Value
+) -> dict[str, Value]:
     """Simulates data from `model`'s prior, refits it to each data set, and ranks the true values.
 
     `options.simulations` is the number of fits (100), which run as `parallelMap`'s jobs do. Other
@@ -48,6 +50,8 @@ def calibrate(at: Address, model: Value = None, options: Value = None, *_: Value
     return result
 
 
-def _refit(model: Function, settings: dict[str, Value], at: Address, case: Value) -> Value:
+def _refit(
+    model: Function, settings: dict[str, Value], at: Address, case: Value
+) -> dict[str, list[float]]:
     truth, data = case
     return compare(truth, methods.infer(at, with_data(model, data), settings), current().rng)

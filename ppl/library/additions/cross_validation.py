@@ -24,7 +24,7 @@ MANY_OBSERVATIONS, FEWER_DRAWS = 500, 1000
 
 
 @control("loo", pure=True)
-def loo(at: Address, posterior: Value = None, options: Value = None, *_: Value) -> Value:
+def loo(at: Address, posterior: Value = None, options: Value = None, *_: Value) -> dict[str, Value]:
     """How well the model predicts each observation from the rest, by PSIS-LOO.
 
     The result has `elpd` (higher is better), its standard error `se`, the effective number of
@@ -40,7 +40,7 @@ def loo(at: Address, posterior: Value = None, options: Value = None, *_: Value) 
 
 
 @control("compare", pure=True)
-def compare(at: Address, fits: Value = None, options: Value = None, *_: Value) -> Value:
+def compare(at: Address, fits: Value = None, options: Value = None, *_: Value) -> dict[str, Value]:
     """Ranks an object of fits, or of results of `loo`, by how well they predict the same data.
 
     For each name, the best first, it gives `elpd`, the `difference` from the best, that

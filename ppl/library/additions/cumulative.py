@@ -17,7 +17,7 @@ from ppl.runtime.values import Value, describe, mismatch, to_number
 
 
 @builtin("cdf")
-def cdf(dist: Value, x: Value) -> Value:
+def cdf(dist: Value, x: Value) -> Real | list[Real]:
     """The probability that a draw from `dist` is `x` or less. An array of `x` gives an array.
 
     It can be differentiated, so `cdf(Gaussian({mu: 0, sigma: 1}), eta)` is the probit's inverse.

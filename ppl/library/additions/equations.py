@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from math import inf, isfinite
+from typing import NoReturn
 
+from ppl.distributions.base import Distribution
 from ppl.errors import Error
 from ppl.inference.options import Options
 from ppl.library.arguments import is_real, typed
@@ -30,7 +32,7 @@ RUNAWAY = 1e8
 
 
 class _Deterministic(Handler):
-    def sample(self, at: Address, dist: Value, options: Value) -> Value:
+    def sample(self, at: Address, dist: Distribution, options: Value) -> NoReturn:
         hint = "make the choice outside the function, and use its value inside"
         raise Error("the slopes of an ode cannot make random choices", hint=hint)
 
@@ -67,7 +69,9 @@ def _with_numeric_t0(options: Value, who: str) -> Value:
 @control(
     "ode", pure=True, y0=_first_state, times=_times, options=_with_numeric_t0, f=require_function
 )
-def ode(at: Address, f: Function, y0: list[Real], times: list[Real], options: Value) -> Value:
+def ode(
+    at: Address, f: Function, y0: list[Real], times: list[Real], options: Value
+) -> list[list[Real]]:
     """Solves differential equations: an array of states, one for each of `times`.
 
     A state is an array of numbers, and `f(t, y)` gives the array of their slopes. The state is `y0`

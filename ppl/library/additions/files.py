@@ -11,7 +11,7 @@ from ppl.library.registry import builtin
 from ppl.runtime.files import read_text, resolve, write_text
 from ppl.runtime.printing import stringify
 from ppl.runtime.run import current
-from ppl.runtime.values import Value, describe, mismatch
+from ppl.runtime.values import Row, Value, describe, mismatch
 
 ENCODINGS = ("utf-8", "utf-16", "windows-1250", "windows-1251", "windows-1252", "macintosh")
 
@@ -23,7 +23,7 @@ def _file(path: Value, who: str) -> str:
 
 
 @builtin("readCSV")
-def read_csv(path: Value, options: Value) -> Value:
+def read_csv(path: Value, options: Value) -> list[Row]:
     """The rows of a CSV file, as an array of objects with a field for each column.
 
     A column holds numbers, booleans or text, and an empty or `NA` cell is `null`. The layout is

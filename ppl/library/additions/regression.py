@@ -52,7 +52,7 @@ _NUMBER_OR_DATE = re.compile(r"\s*[-+$]?[0-9][-+0-9.,:/eET% ]*")
 @control("regress", pure=True)
 def regress(
     at: Address, formula: Value = None, rows: Value = None, options: Value = None, *_: Value
-) -> Value:
+) -> Fit:
     """Fits a brms formula, such as `'y ~ s(x) + (1 | g), sigma ~ x'`, to an array of objects.
 
     `options.family` and `options.link` have brms's names, and the default is 'gaussian'.
@@ -108,7 +108,7 @@ def _warn_of_numbers_as_text(regression: Regression, at: Address) -> None:
             )
 
 
-def compile_expression(code: str) -> Value:
+def compile_expression(code: str) -> Function:
     return LIBRARY.compile(code)
 
 
@@ -147,7 +147,7 @@ def _own_levels(given: Options) -> dict[str, Declared]:
 
 
 @builtin("predict")
-def predict(fit: Value, rows: Value, options: Value) -> Value:
+def predict(fit: Value, rows: Value, options: Value) -> list[SampledMarginal]:
     """For each row, the marginal of a new response under a fit from `regress`.
 
     The rows are the fit's own if left out. With `mean: true`, it is the expected response, or for
@@ -191,7 +191,7 @@ def read_rows(rows: Value, who: str) -> list[Value]:
 
 
 @builtin("polyBasis")
-def poly_basis(xs: Value, degree: Value, options: Value) -> Value:
+def poly_basis(xs: Value, degree: Value, options: Value) -> list[list[float]]:
     """For each of `xs`, an array of its polynomials from 1 to `degree`, as `poly` in a formula.
 
     They are orthonormal over `xs`, unless `raw: true` asks for plain powers.
@@ -202,7 +202,7 @@ def poly_basis(xs: Value, degree: Value, options: Value) -> Value:
 
 
 @builtin("smoothBasis")
-def smooth_basis(xs: Value, k: Value) -> Value:
+def smooth_basis(xs: Value, k: Value) -> list[list[float]]:
     """For each of `xs`, an array of the k - 1 curves of a thin plate spline, as `s` in a formula.
 
     The last is a straight line. Give the others coefficients that share one Gaussian prior, whose

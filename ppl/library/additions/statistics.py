@@ -14,7 +14,7 @@ from ppl.runtime.values import Value, describe, mismatch, require_array, to_numb
 
 
 @builtin("summary")
-def summary(dist: Value) -> Value:
+def summary(dist: Value) -> dict[str, Value]:
     """A table with a row for each number in the values, as in `summary(d).sigma.mean`.
 
     A nested field has a path such as `'b.0'`, and a bare number is called `value`. A row holds
@@ -41,7 +41,7 @@ def _probability(value: Value, who: str) -> float:
 
 
 @builtin("quantile")
-def quantile(dist: Value, q: Value) -> Value:
+def quantile(dist: Value, q: Value) -> float | list[float]:
     """The value below which a share `q` of the probability lies. An array of `q` gives an array.
 
     Between samples it interpolates. Otherwise it is the least value that reaches the share.
@@ -53,7 +53,7 @@ def quantile(dist: Value, q: Value) -> Value:
 
 
 @builtin("hdi")
-def hdi(dist: Value, mass: Value) -> Value:
+def hdi(dist: Value, mass: Value) -> list[float]:
     """The narrowest `[lower, upper]` that holds `mass` of the probability, or 0.95 if left out."""
     return list(_quantity(dist, "hdi").hdi(0.95 if mass is None else _probability(mass, "hdi")))
 

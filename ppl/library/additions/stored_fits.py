@@ -36,7 +36,7 @@ def write_fit(path: Value, fit: Value) -> None:
 
 
 @builtin("readFit")
-def read_fit(path: Value) -> Value:
+def read_fit(path: Value) -> SampledMarginal:
     """What `writeFit` saved. A fit from `regress` is ready for `predict`, `loo` and the rest.
 
     The file is only data, so it is safe to open anyone's.

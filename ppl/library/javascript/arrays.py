@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 from ppl.library.arguments import changing, flattened, is_nil, is_real, known, position, typed
 from ppl.library.callbacks import Visit, as_callback, passing, visiting
 from ppl.library.registry import builtin, computed
@@ -9,6 +12,7 @@ from ppl.runtime.calls import positions
 from ppl.runtime.operators import strict_equal
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import (
+    Function,
     Value,
     check_length,
     mismatch,
@@ -19,6 +23,7 @@ from ppl.runtime.values import (
 )
 
 Items = list[Value]
+Sliced = TypeVar("Sliced", Items, str)
 
 
 @builtin("Array")
@@ -69,13 +74,13 @@ def concat(items: Items, *more: Value) -> Items:
 
 
 @builtin("Array#slice")
-def slice_(items: Value, start: Value, end: Value) -> Value:
+def slice_(items: Sliced, start: Value, end: Value) -> Sliced:
     """The items from `start` up to `end`. A negative position counts from the end."""
     return items[to_integer(start) : None if end is None else to_integer(end)]
 
 
 @builtin("Array#at")
-def at(items: Value, place: Value) -> Value:
+def at(items: Sequence[Value], place: Value) -> Value:
     """The item at a position. A negative one counts from the end."""
     i = to_integer(place)
     return items[i] if -len(items) <= i < len(items) else None
@@ -246,7 +251,7 @@ def sort_as_text(items: Items) -> Items:
 
 
 @builtin("$callback")
-def callback(fn: Value, who: str) -> Value:
+def callback(fn: Value, who: str) -> Function:
     return as_callback(require_function(fn, who))
 
 

@@ -12,6 +12,7 @@ from ppl.runtime.keys import is_compiled
 from ppl.runtime.late import free_variables
 from ppl.runtime.members import Binding, index, member, method, spread_object
 from ppl.runtime.operators import has_position, strict_equal
+from ppl.runtime.run import Container
 from ppl.runtime.values import (
     Function,
     Host,
@@ -42,31 +43,31 @@ def _fields(value: Value, who: str) -> dict[str, Value]:
 
 
 @builtin("Object.keys", "Object.getOwnPropertyNames")
-def keys(object_: Value) -> Value:
+def keys(object_: Value) -> list[str]:
     """The array of an object's keys: integers in order, then the rest as they were written."""
     return list(_fields(object_, "Object.keys"))
 
 
 @builtin("Object.values")
-def values(object_: Value) -> Value:
+def values(object_: Value) -> Items:
     """The array of an object's values."""
     return list(_fields(object_, "Object.values").values())
 
 
 @builtin("Object.entries")
-def entries(object_: Value) -> Value:
+def entries(object_: Value) -> list[Items]:
     """The array of an object's `[key, value]` pairs."""
     return [list(pair) for pair in _fields(object_, "Object.entries").items()]
 
 
 @builtin("Object.fromEntries")
-def from_entries(pairs: Value) -> Value:
+def from_entries(pairs: Value) -> dict[str, Value]:
     """An object from an array of `[key, value]` pairs."""
     given = require_array(pairs, "Object.fromEntries")
     return {to_string(index(typed(pair), 0.0)): index(pair, 1.0) for pair in given}
 
 
-def put(container: Value, key: str, value: Value) -> None:
+def put(container: Container, key: str, value: Value) -> None:
     """container[key] = value, for a container that is new or has been through `changing`."""
     if isinstance(container, dict):
         container[key] = value
@@ -77,12 +78,12 @@ def put(container: Value, key: str, value: Value) -> None:
         container[place] = value
 
 
-def require_container(value: Value, who: str) -> Value:
+def require_container(value: Value, who: str) -> Container:
     return value if type(value) is list else require_object(value, who)
 
 
 @builtin("Object.assign")
-def assign(target: Value, *sources: Value) -> Value:
+def assign(target: Value, *sources: Value) -> Container:
     """Copies the sources' fields into `target`, in place, and gives it."""
     fields = spread_object(*map(typed, sources))
     changing(require_container(target, "assign"))
@@ -92,7 +93,7 @@ def assign(target: Value, *sources: Value) -> Value:
 
 
 @builtin("Object.defineProperty")
-def define_property(target: Value, key: Value, descriptor: Value) -> Value:
+def define_property(target: Value, key: Value, descriptor: Value) -> Container:
     """Sets one field of `target` to `descriptor.value`, in place, and gives `target`."""
     value = require_object(descriptor, "Object.defineProperty").get("value")
     return assign(target, {to_string(key): value})
@@ -130,7 +131,7 @@ def to_text(value: Value) -> str:
 
 
 @computed("Object.prototype")
-def prototype() -> Value:
+def prototype() -> dict[str, Value]:
     """A method to borrow: `Object.prototype.hasOwnProperty.call(object, key)`."""
     return {"hasOwnProperty": member([], "hasOwnProperty")}
 

@@ -54,7 +54,7 @@ def _tie_places(count: int) -> list[int]:
 
 
 @builtin("$sortQuickly")
-def sort_quickly(items: list[Value], keys: Value, before: Value) -> Value:
+def sort_quickly(items: list[Value], keys: Value, before: Value) -> Items | None:
     """Sorts without calling `before` if that is `lt` or `gt`, and otherwise gives undefined."""
     descending = before is builtin_named("gt")
     if not (descending or before is None or before is builtin_named("lt")):
@@ -70,7 +70,7 @@ def merge(at: Address, xs: Items, ys: Items, before: Function) -> Value:
     return _merge_on(at, xs, ys, before, [], 0)
 
 
-def _merge_on(at: Address, xs: Value, ys: Value, before: Function, done: Value, i: int) -> Value:
+def _merge_on(at: Address, xs: Items, ys: Items, before: Function, done: Items, i: int) -> Value:
     j = len(done) - i
     while i < len(xs) and j < len(ys):
         try:

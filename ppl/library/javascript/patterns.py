@@ -10,7 +10,7 @@ from ppl.errors import Error
 from ppl.library.javascript.arrays import join
 from ppl.library.registry import builtin
 from ppl.runtime.engine import asked_once
-from ppl.runtime.values import NULL, WHITE_SPACE, Host, Value, mismatch, to_integer, to_string
+from ppl.runtime.values import NULL, WHITE_SPACE, Host, Null, Value, mismatch, to_integer, to_string
 
 _FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "g": 0, "u": 0}
 _TOKEN = re.compile(r"\[(?:\\.|[^\]\\])*\]|\\k<\w+>|\\u\{\w+\}|\\.|\(\?<(?![=!])|\{,|\$", re.DOTALL)
@@ -106,14 +106,14 @@ def test(pattern: RegExp, text: Value) -> bool:
 
 @builtin("RegExp#exec")
 @asked_once
-def first_match(pattern: RegExp, text: Value) -> Value:
+def first_match(pattern: RegExp, text: Value) -> list[Value] | Null:
     """The array of the first match in `text` and its groups, or null."""
     return _groups(pattern.pattern.search(to_string(text)))
 
 
 @builtin("String#match")
 @asked_once
-def match(text: str, pattern: Value) -> Value:
+def match(text: str, pattern: Value) -> list[Value] | Null:
     """The first match and its groups or, with the flag `g`, every match. With none, null."""
     wanted = regexp(pattern, None)
     if "g" not in wanted.flags:
@@ -122,7 +122,7 @@ def match(text: str, pattern: Value) -> Value:
 
 
 @builtin("String#matchAll")
-def match_all(text: str, pattern: Value) -> Value:
+def match_all(text: str, pattern: Value) -> list[Value]:
     """For each match, the array of it and its groups."""
     return [_groups(found) for found in regexp(pattern, None).pattern.finditer(text)]
 
@@ -136,7 +136,7 @@ def search(text: str, pattern: Value) -> float:
 
 
 @builtin("String#split")
-def split(text: str, separator: Value, limit: Value) -> Value:
+def split(text: str, separator: Value, limit: Value) -> list[Value]:
     """The parts between the separators, at most `limit` of them. `''` gives the characters."""
     if isinstance(separator, RegExp):
         parts = _split_at_matches(text, separator)
@@ -173,7 +173,7 @@ def _find(text: str, pattern: Value, every: bool) -> list[re.Match[str]]:
 
 @builtin("$matches")
 @asked_once
-def matches(text: str, pattern: Value, every: bool) -> Value:
+def matches(text: str, pattern: Value, every: bool) -> list[Value]:
     """The arguments that a replacing function gets for each match."""
     return [[*_groups(found), float(found.start()), text] for found in _find(text, pattern, every)]
 

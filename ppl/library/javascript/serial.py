@@ -18,7 +18,7 @@ _NESTING = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
 @builtin("JSON.stringify")
-def write(value: Value, keys: Value, indent: Value) -> Value:
+def write(value: Value, keys: Value, indent: Value) -> str | None:
     """The value as JSON. `keys` lists the fields to keep, and `indent` spreads it over lines."""
     if callable(keys):
         raise mismatch("JSON.stringify", "an array of keys or null as its second argument", keys)
@@ -63,7 +63,7 @@ def _replacing(value: Value, changes: dict[Value, Value], depth: int = 0) -> Val
 
 
 @builtin("util.serialize")
-def serialize(value: Value) -> Value:
+def serialize(value: Value) -> str | None:
     """Like `JSON.stringify`, with Infinity and -Infinity written as strings."""
     return stringify(_replacing(value, {inf: "Infinity", -inf: "-Infinity"}))
 

@@ -34,7 +34,7 @@ def slice_(text: str, start: Value, end: Value) -> str:
 
 
 @builtin("String#at")
-def at(text: str, place: Value) -> Value:
+def at(text: str, place: Value) -> str | None:
     """The character at a position. A negative one counts from the end."""
     return arrays.at(text, place)
 

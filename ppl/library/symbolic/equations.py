@@ -22,6 +22,8 @@ class _TracedProblem(Problem):
         return traced_solution(self.slopes, self.y0, times, self.tolerance) or super().solved(times)
 
 
-def ode(at: Address, f: Function, y0: list[Real], times: list[Real], options: Value) -> Value:
+def ode(
+    at: Address, f: Function, y0: list[Real], times: list[Real], options: Value
+) -> list[list[Real]]:
     kind = Problem if current().tracer is None else _TracedProblem
     return kind(at, f, y0, options).states_at(times)

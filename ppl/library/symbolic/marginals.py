@@ -5,12 +5,13 @@ from __future__ import annotations
 from ppl.distributions.base import Distribution
 from ppl.distributions.listed import Listed
 from ppl.library.webppl import marginals
+from ppl.maths import Real
 from ppl.runtime.run import current
 from ppl.runtime.values import Value
 from ppl.source import Address
 
 
-def support(dist: Distribution) -> Value:
+def support(dist: Distribution) -> list[Value] | dict[str, Real]:
     values = marginals.support(dist)
     if current().tracer is not None and isinstance(dist, Listed):
         dist.require_known_support()

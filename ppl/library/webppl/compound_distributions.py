@@ -25,7 +25,7 @@ expose(KDE, draws=False)
 
 
 @builtin("kde")
-def kde(marginal: Value, width: Value) -> Value:
+def kde(marginal: Value, width: Value) -> KDE:
     """The `KDE` of a sampled marginal's draws."""
     if not isinstance(marginal, SampledMarginal):
         raise mismatch("kde", "a marginal made of samples", marginal)

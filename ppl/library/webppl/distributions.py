@@ -10,6 +10,7 @@ from ppl.distributions.listed import Categorical, Delta, Discrete
 from ppl.distributions.vectors import Dirichlet
 from ppl.library.registry import REGISTRY, Builtin, builtin
 from ppl.library.symbolic.adapters import by_cases
+from ppl.maths import Real
 from ppl.maths.symbolic import Undecided
 from ppl.runtime.engine import ON_MACHINE
 from ppl.runtime.run import current
@@ -98,5 +99,5 @@ def new_urn() -> str:
 
 
 @builtin("$weights")
-def weights(counts: Value) -> Value:
+def weights(counts: Value) -> list[Real]:
     return list(entries_of(Discrete(counts).ps))

@@ -35,6 +35,6 @@ def get(key: Value) -> Value:
 
 
 @builtin("editor.MCMCProgress", "wpEditor.MCMCProgress")
-def progress() -> Value:
+def progress() -> dict[str, Value]:
     """An empty entry for `callbacks`. A terminal shows a progress bar without being asked."""
     return {}

@@ -6,7 +6,7 @@ from functools import reduce
 from itertools import compress
 from math import inf
 from operator import add, mul
-from typing import Any
+from typing import NoReturn
 
 from ppl.distributions.base import Distribution
 from ppl.distributions.draws import Draws
@@ -39,7 +39,7 @@ def _numbers_drawn(dist: Distribution) -> Tensor | None:
     return None if column is None else Tensor.of(column.astype(float, copy=False))
 
 
-def _average(numbers: Any) -> Real:
+def _average(numbers: Tensor) -> Real:
     return algebra.total(numbers) / numbers.size
 
 
@@ -68,7 +68,7 @@ def quick_mean(value: Value) -> Value:
 
 
 @builtin("$table")
-def table(dist: Value, who: str) -> Value:
+def table(dist: Value, who: str) -> dict[str, Value]:
     """Kept with the distribution, since programs take many expectations under one."""
     found = require_distribution(dist, who).table
     if found is None and isinstance(dist, Ordered) and dist.has_tails and dist.outcomes() is None:
@@ -147,7 +147,7 @@ class _Chose(Exception):
 
 
 class _Deterministic(Handler):
-    def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
+    def sample(self, at: Address, dist: Distribution, options: Value) -> NoReturn:
         raise _Chose
 
     def factor(self, at: Address, score: Real) -> None:
@@ -155,7 +155,9 @@ class _Deterministic(Handler):
 
 
 @control("$project")
-def project(at: Address, dist: Value = None, field: Value = None, pick: Value = None) -> Value:
+def project(
+    at: Address, dist: Value = None, field: Value = None, pick: Value = None
+) -> SampledMarginal | None:
     """A function of a sampled marginal, draw by draw, unless the function is random."""
     if not isinstance(require_distribution(dist, "marginalize"), SampledMarginal):
         return None

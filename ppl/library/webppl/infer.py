@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NoReturn
+
 from ppl.distributions.base import Distribution
 from ppl.errors import Error
 from ppl.inference import methods
@@ -68,7 +70,7 @@ _direct_form("AsyncPF", "asyncPF", "particles", "bufferSize")
 
 
 @builtin("$lookAhead")
-def look_ahead(dist: Value) -> Value:
+def look_ahead(dist: Value) -> list[Value] | None:
     """The support of `dist`, if a search is running that can use every value's score at once."""
     searching = current().handler.looks_ahead and isinstance(dist, Distribution)
     outcomes = dist.outcomes() if searching else None
@@ -76,5 +78,5 @@ def look_ahead(dist: Value) -> Value:
 
 
 @control("$sampleTilted")
-def sample_tilted(at: Address, dist: Value, scores: list[Value]) -> Value:
+def sample_tilted(at: Address, dist: Value, scores: list[Value]) -> NoReturn:
     raise Capture([(v, s + extra) for (v, s), extra in zip(dist.outcomes(), scores, strict=True)])

@@ -28,7 +28,7 @@ from ppl.runtime.values import (
 _PLAIN_NUMBERS = frozenset([float, bool])
 
 
-def _sequence(value: Value, who: str) -> Value:
+def _sequence(value: Value, who: str) -> list[Value] | str:
     """An array or a string, as it is."""
     return value if type(value) is str else require_array(value, who)
 
@@ -59,7 +59,7 @@ _part("everyOther", slice(None, None, 2), "The first item, the third, and so on.
 
 
 @builtin("cons")
-def cons(item: Value, items: Value) -> Value:
+def cons(item: Value, items: Value) -> list[Value]:
     """An array of `item` followed by the items."""
     return flattened([[item], items])
 
@@ -79,7 +79,7 @@ def append(items: Value, more: Value) -> Value:
 
 
 @builtin("zip")
-def zip_(xs: Value, ys: Value) -> Value:
+def zip_(xs: Value, ys: Value) -> list[list[Value]]:
     """The array of `[xs[i], ys[i]]` for each position in `xs`."""
     others = require_array(ys, "zip")
     pairs = enumerate(require_array(xs, "zip"))
@@ -87,7 +87,7 @@ def zip_(xs: Value, ys: Value) -> Value:
 
 
 @builtin("remove")
-def remove(item: Value, items: Value) -> Value:
+def remove(item: Value, items: Value) -> list[Value]:
     """The items that are not `==` to `item`."""
     return [x for x in require_array(items, "remove") if not operators.loose_equal(item, x)]
 
@@ -129,7 +129,7 @@ def list_deviation(items: Value, mean: Value) -> Real:
 
 
 @builtin("normalize")
-def normalize(items: Value) -> Value:
+def normalize(items: Value) -> list[Real]:
     """The items, each divided by their sum."""
     numbers = numbers_in(require_array(items, "normalize"))
     total = sum_(numbers)
@@ -175,30 +175,32 @@ _for_items = visiting("fn, items", _on_items)
 
 
 @_for_items("filter")
-def filter_(items: Value, tests: list[Value]) -> Value:
+def filter_(items: list[Value], tests: list[Value]) -> Value:
     """The items for which `fn(item)` holds."""
     return passing(items, tests)
 
 
 @_for_items("span")
-def span(items: Value, tests: list[Value]) -> Value:
+def span(items: list[Value], tests: list[Value]) -> list[Value]:
     """Two arrays: the items for which `fn(item)` holds, and the others."""
     return [passing(items, tests), failing(items, tests)]
 
 
 @_for_items("maxWith")
-def max_with(items: Value, scores: list[Value]) -> Value:
+def max_with(items: list[Value], scores: list[Value]) -> list[Value]:
     """`[item, fn(item)]` for the first item with the largest `fn(item)`."""
     return best(items, scores, operators.greater, -inf)
 
 
 @_for_items("minWith")
-def min_with(items: Value, scores: list[Value]) -> Value:
+def min_with(items: list[Value], scores: list[Value]) -> list[Value]:
     """`[item, fn(item)]` for the first item with the smallest `fn(item)`."""
     return best(items, scores, operators.less, inf)
 
 
-def best(items: Value, scores: list[Value], beats: operators.Binary, worst: float) -> list[Value]:
+def best(
+    items: list[Value], scores: list[Value], beats: operators.Binary, worst: float
+) -> list[Value]:
     """The first item whose score no other beats, with that score."""
     scored = zip(items, scores, strict=False)
     pairs = [[x, score] for x, score in scored if score == score and score is not None]
@@ -212,7 +214,7 @@ def best(items: Value, scores: list[Value], beats: operators.Binary, worst: floa
 
 
 @visiting("fn, object", _on_fields)("mapObject")
-def map_object(keys: Value, values: list[Value]) -> Value:
+def map_object(keys: list[str], values: list[Value]) -> dict[str, Value]:
     """An object with the same keys, and `fn(key, value)` for each value."""
     return dict(zip(keys, values, strict=True))
 

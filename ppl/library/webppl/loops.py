@@ -40,7 +40,7 @@ _checked_map = checked(map_, "map", {"items": _items, "fn": require_function})
 
 
 @control("map2", xs=_items, ys=_items, fn=require_function)
-def map2(at: Address, fn: Function, xs: Items, ys: Items) -> Value:
+def map2(at: Address, fn: Function, xs: Items, ys: Items) -> Items:
     """The array of `fn(xs[i], ys[i])` for each position in `xs`."""
     if len(ys) < len(xs):
         ys = ys + [None] * (len(xs) - len(ys))
@@ -48,19 +48,19 @@ def map2(at: Address, fn: Function, xs: Items, ys: Items) -> Value:
 
 
 @control("mapIndexed", items=_items, fn=require_function)
-def map_indexed(at: Address, fn: Function, items: Items) -> Value:
+def map_indexed(at: Address, fn: Function, items: Items) -> Items:
     """The array of `fn(i, item)` for each item and its position."""
     return each(at, fn, len(items), (positions(len(items)), items))
 
 
 @control("mapN", n=require_count, fn=require_function)
-def map_n(at: Address, fn: Function, n: int) -> Value:
+def map_n(at: Address, fn: Function, n: int) -> Items:
     """The array of `fn(0)`, ..., `fn(n - 1)`."""
     return each(at, fn, n, (positions(n),))
 
 
 @control("repeat", n=require_count, fn=require_function)
-def repeat(at: Address, n: int, fn: Function) -> Value:
+def repeat(at: Address, n: int, fn: Function) -> Items:
     """The array of the results of calling `fn` `n` times."""
     return each(at, fn, n, ())
 

@@ -36,7 +36,7 @@ def score(dist: Distribution, value: Value) -> Real:
 
 
 @builtin("Distribution#support")
-def support(dist: Distribution) -> Value:
+def support(dist: Distribution) -> list[Value] | dict[str, Real]:
     """The values that it can take, or {lower, upper} for a continuous distribution."""
     if dist.continuous and (bounds := getattr(dist, "support", None)):
         return {"lower": bounds.low, "upper": bounds.high}
@@ -44,7 +44,7 @@ def support(dist: Distribution) -> Value:
 
 
 @builtin("MAP", "Distribution#MAP")
-def most_probable(dist: Value) -> Value:
+def most_probable(dist: Value) -> dict[str, Value]:
     """The most probable value and its log probability, as {val, score}."""
     peak = require_distribution(dist, "MAP").peak()
     value, best = peak or max(finite_outcomes(dist, "MAP"), key=lambda outcome: outcome[1])
@@ -58,7 +58,7 @@ def entropy(dist: Value) -> Real:
 
 
 @builtin("Distribution#getDist")
-def get_dist(dist: Value) -> Value:
+def get_dist(dist: Value) -> dict[str, Value]:
     """An object from each value's JSON to {val, prob}."""
     outcomes = finite_outcomes(dist, "getDist")
     return {to_json_text(value): {"val": value, "prob": exp(score)} for value, score in outcomes}
@@ -71,7 +71,7 @@ def as_text(dist: Distribution) -> str:
 
 
 @builtin("Distribution#toJSON", "$asTable")
-def as_table(dist: Value) -> Value:
+def as_table(dist: Value) -> dict[str, Value]:
     """A finite support with its probabilities, as {probs, support}."""
     finite_outcomes(dist, "serialising a distribution")
     return dist.to_json()
@@ -84,7 +84,7 @@ def is_distribution(value: Value) -> bool:
 
 
 @builtin("Empirical")
-def empirical(options: Value) -> Value:
+def empirical(options: Value) -> SampledMarginal:
     """The marginal of your own sampler's draws: `Empirical({chains: [[value, ...], ...]})`."""
     chains = require_object(options, "Empirical").get("chains")
     if type(chains) is not list or not chains or any(type(c) is not list for c in chains):

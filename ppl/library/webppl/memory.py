@@ -12,7 +12,7 @@ from ppl.runtime.calls import Capture, Step, apply
 from ppl.runtime.keys import find_symbolic, key_of
 from ppl.runtime.late import UNSET
 from ppl.runtime.run import WHOLE_STORE, current
-from ppl.runtime.values import Value, require_count, require_function, to_string
+from ppl.runtime.values import Function, Value, require_count, require_function, to_string
 from ppl.source import Address
 
 
@@ -37,7 +37,7 @@ def _key(args: tuple[Value, ...]) -> Hashable:
 
 
 @control("mem")
-def mem(origin: Address, fn: Value = None, *_: Value) -> Value:
+def mem(origin: Address, fn: Value = None, *_: Value) -> Function:
     """A function that, within one execution, gives the same result for the same arguments."""
     function, table, depth = require_function(fn, "mem"), Memo(), current().depth
 
@@ -84,7 +84,7 @@ _STORE = Step(lambda at, value, table, key: table.store(key, value))
 
 
 @control("cache", "dp.cache")
-def cache(at: Address, fn: Value = None, size: Value = None, *_: Value) -> Value:
+def cache(at: Address, fn: Value = None, size: Value = None, *_: Value) -> Function:
     """Keeps a deterministic function's results across executions: the latest `size`, or all."""
     function = require_function(fn, "cache")
     current().has_caches = True
@@ -115,7 +115,7 @@ _QUERY = "\ud800query"
 
 
 @computed("globalStore")
-def global_store() -> Value:
+def global_store() -> dict[str, Value]:
     """The one object whose fields can be assigned. Each execution has its own copy."""
     run = current()
     run.read_store(WHOLE_STORE)
@@ -123,7 +123,7 @@ def global_store() -> Value:
 
 
 @computed("query")
-def query() -> Value:
+def query() -> dict[str, Value]:
     """The values that `query.add` has named in this execution."""
     return current().read_store(_QUERY) or {}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from math import prod
 
+from ppl.distributions.base import Distribution
 from ppl.errors import Error
 from ppl.inference import methods
 from ppl.inference.collect import sampled
@@ -51,14 +52,16 @@ def optimize(at: Address, options: Value = None, model: Value = None, *_: Value)
 
 
 @control("SampleGuide", pure=True)
-def sample_guide(at: Address, model: Value = None, options: Value = None, *_: Value) -> Value:
+def sample_guide(
+    at: Address, model: Value = None, options: Value = None, *_: Value
+) -> Distribution:
     """`Infer` with `method: 'forward'` and `guide: true`."""
     given = {**require_object(options or {}, "SampleGuide"), "method": "forward", "guide": True}
     return methods.infer(at, require_function(model, "SampleGuide"), given)
 
 
 @control("AIS", pure=True)
-def ais(at: Address, model: Value = None, options: Value = None, *_: Value) -> Value:
+def ais(at: Address, model: Value = None, options: Value = None, *_: Value) -> float:
     """An estimate of the log evidence of `model`, by annealed importance sampling.
 
     With no options it is as accurate as `evidence`. Otherwise it averages `options.samples` (1)
@@ -69,7 +72,9 @@ def ais(at: Address, model: Value = None, options: Value = None, *_: Value) -> V
 
 
 @control("evidence", pure=True)
-def evidence(at: Address, model: Value = None, options: Value = None, *_: Value) -> Value:
+def evidence(
+    at: Address, model: Value = None, options: Value = None, *_: Value
+) -> dict[str, float]:
     """`{logEvidence, se}`: the log probability that `model` gives its data, and a standard error.
 
     The difference between two models' is their log Bayes factor. It is exact, with an `se` of 0,
@@ -168,7 +173,7 @@ def model_param(at: Address, options: Value = None, *_: Value) -> Value:
 
 
 @builtin("getParams")
-def get_params() -> Value:
+def get_params() -> dict[str, Tensor]:
     """An object of every parameter's tensor, by name."""
     current().effect("reads all the parameters")
     return dict(parameters_of(current()).values)

@@ -21,7 +21,7 @@ def now() -> float:
 
 
 @computed("argv")
-def argv() -> Value:
+def argv() -> dict[str, Value]:
     """The arguments after `--` on the command line: options by name, and the others in `argv._`."""
     return current().argv
 
@@ -76,7 +76,7 @@ def is_vector(value: Value) -> bool:
 
 
 @builtin("util.mergeDefaults")
-def merge_defaults(options: Value, defaults: Value) -> Value:
+def merge_defaults(options: Value, defaults: Value) -> dict[str, Value]:
     """A copy of `options`, with `defaults` for the fields that it lacks."""
     given = {} if options is None else require_object(options, "util.mergeDefaults")
     fallback = require_object(defaults, "util.mergeDefaults")

@@ -10,7 +10,7 @@ from ppl.source import Address
 
 
 @control("parallelMap", pure=True)
-def parallel_map(at: Address, fn: Value = None, items: Value = None, *_: Value) -> Value:
+def parallel_map(at: Address, fn: Value = None, items: Value = None, *_: Value) -> list[Value]:
     """Like `map`, but each call is a job with its own seed and its own copy of the program's state.
 
     Jobs share out over `--jobs N` cores, or the Dask cluster at `--dask ADDRESS`. The results, and

@@ -5,9 +5,9 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ppl import __version__
 from ppl.compiler.faults import explain
@@ -33,7 +33,7 @@ class Job(NamedTuple):
     versions: str
     seed: int
     # The run's attributes that a job inherits.
-    settings: dict[str, Any]
+    settings: Mapping[str, object]
     packed: bytes
 
 
@@ -41,7 +41,7 @@ class _Transcript(Console):
     """Keeps a job's output, as the console's methods and their arguments."""
 
     def __init__(self) -> None:
-        self.events: list[tuple[str, tuple[Any, ...]]] = []
+        self.events: list[tuple[str, tuple[object, ...]]] = []
 
     def write(self, line: str) -> None:
         self.events.append(("write", (line,)))
@@ -52,7 +52,7 @@ class _Transcript(Console):
     def explain(self, message: str) -> None:
         self.events.append(("explain", (message,)))
 
-    def draw(self, chart: Any, as_text: Callable[[], str]) -> None:
+    def draw(self, chart: object, as_text: Callable[[], str]) -> None:
         self.events.append(("draw", (chart, as_text)))
 
 

@@ -12,7 +12,7 @@ import pickle
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 from operator import setitem
-from types import CellType, CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, NotImplementedType
 from typing import Any
 
 from ppl.compiler.core import Block, Var
@@ -54,7 +54,7 @@ class _Twin:
         self.namespace = namespace
         self.sent: set[str] = set(support())
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return support, ()
 
 
@@ -64,7 +64,7 @@ class _Packer(pickle.Pickler):
         self._builtins = LIBRARY.names_by_identity()
         self._twins: dict[int, _Twin] = {}
         self._wanted = {"__names__"}
-        self._cells: list[tuple[Any, ...]] = []
+        self._cells: list[tuple[object, ...]] = []
         self._checked: set[int] = set()
 
     def send(self, value: Value) -> None:
@@ -78,7 +78,7 @@ class _Packer(pickle.Pickler):
             self._checked.update(fresh)
         self.dump(value)
 
-    def outstanding(self) -> list[tuple[Any, ...]]:
+    def outstanding(self) -> list[tuple[object, ...]]:
         """The variables that what has been sent so far can read."""
         assignments, self._cells = self._cells, []
         for twin in self._twins.values():
@@ -112,7 +112,7 @@ class _Packer(pickle.Pickler):
             self._wanted.add(thing.identifier)
         return NotImplemented
 
-    def _reduce_function(self, function: FunctionType) -> Any:
+    def _reduce_function(self, function: FunctionType) -> tuple[object, ...] | NotImplementedType:
         if id(function) in self._builtins:
             return _builtin, (self._builtins[id(function)],)
         code = function.__code__
@@ -141,11 +141,16 @@ def _names_in(code: CodeType) -> Iterator[str]:
             yield constant
 
 
-def _contents(cell: CellType) -> Iterable[Any]:
+def _contents(cell: CellType) -> Iterable[Value]:
     return [] if cell == CellType() else [cell.cell_contents]
 
 
-def _function(code: bytes, home: Namespace | str, defaults: Any, cells: Any) -> FunctionType:
+def _function(
+    code: bytes,
+    home: Namespace | str,
+    defaults: tuple[Value, ...] | None,
+    cells: tuple[CellType, ...] | None,
+) -> FunctionType:
     namespace = vars(import_module(home)) if isinstance(home, str) else home
     return FunctionType(marshal.loads(code), namespace, None, defaults, cells)
 

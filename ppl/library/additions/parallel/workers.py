@@ -6,7 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Protocol, TypeVar
 
 from ppl.errors import Error
 
@@ -17,6 +17,12 @@ CONNECT_SECONDS = 10
 WATCH_SECONDS = 0.25
 
 
+class _Pending(Protocol):
+    """A future, of either the pool or Dask."""
+
+    def result(self) -> bytes: ...
+
+
 def results_of(
     perform: Callable[[J], bytes], jobs: Iterable[J], cores: int, cluster: str | None
 ) -> Generator[bytes]:
@@ -25,7 +31,7 @@ def results_of(
         yield from map(perform, jobs)
         return
     with _processes(cores) if cluster is None else _cluster(cluster) as (submit, width):
-        waiting: deque[Any] = deque()
+        waiting: deque[_Pending] = deque()
         for job in jobs:
             waiting.append(submit(perform, job))
             if len(waiting) > 4 * width:
@@ -35,7 +41,7 @@ def results_of(
 
 
 @contextmanager
-def _processes(cores: int) -> Iterator[tuple[Callable[..., Any], int]]:
+def _processes(cores: int) -> Iterator[tuple[Callable[..., _Pending], int]]:
     from loky import BrokenProcessPool, get_reusable_executor
 
     if cores > MAX_PROCESSES:
@@ -68,7 +74,7 @@ def _end_with(parent: int) -> None:
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[tuple[Callable[..., Any], int]]:
+def _cluster(address: str) -> Iterator[tuple[Callable[..., _Pending], int]]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:

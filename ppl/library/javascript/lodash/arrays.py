@@ -133,26 +133,26 @@ def unzip(rows: Value) -> Items:
 
 
 @builtin("_.zipObject")
-def zip_object(keys: Value, values: Value) -> Value:
+def zip_object(keys: Value, values: Value) -> dict[str, Value]:
     """An object from an array of keys and an array of values."""
     names = [to_string(key) for key in listed(keys)]
     return dict(zip_longest(names, listed(values)[: len(names)]))
 
 
 @builtin("_.fromPairs")
-def from_pairs(pairs: Value) -> Value:
+def from_pairs(pairs: Value) -> dict[str, Value]:
     """An object from an array of `[key, value]` pairs."""
     return from_entries(listed(pairs))
 
 
 @builtin("_.indexOf")
-def index_of(items: Value, item: Value, start: Value) -> Value:
+def index_of(items: Value, item: Value, start: Value) -> float:
     """The first position of `item` from `start`, or -1."""
     return arrays.index_of(listed(items), item, start)
 
 
 @builtin("_.lastIndexOf")
-def last_index_of(items: Value, item: Value, start: Value) -> Value:
+def last_index_of(items: Value, item: Value, start: Value) -> float:
     """The last position of `item` up to `start`, or -1."""
     return arrays.last_index_of(listed(items), item, start)
 

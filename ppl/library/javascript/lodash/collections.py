@@ -30,7 +30,7 @@ def size(collection: Value) -> float:
 
 
 @builtin("_.includes")
-def includes(collection: Value, item: Value, start: Value) -> Value:
+def includes(collection: Value, item: Value, start: Value) -> bool:
     """Whether `item` is among the items or values or, for a string, occurs in it."""
     if type(collection) is str:
         return strings.includes(collection, item, start)
@@ -79,7 +79,7 @@ def partition(items: Items, tests: Items) -> Items:
 
 
 @for_values("_.groupBy")
-def group_by(items: Items, keys: Items) -> Value:
+def group_by(items: Items, keys: Items) -> dict[str, Items]:
     """An object from each result of `fn(item)` to the array of the items that gave it."""
     groups: dict[str, Items] = {}
     for item, key in zip(items, keys, strict=True):
@@ -88,7 +88,7 @@ def group_by(items: Items, keys: Items) -> Value:
 
 
 @for_values("_.countBy")
-def count_by(items: Items, keys: Items) -> Value:
+def count_by(items: Items, keys: Items) -> dict[str, float]:
     """An object from each result of `fn(item)` to the number of items that gave it."""
     counts: dict[str, float] = {}
     for key in keys:
@@ -98,7 +98,7 @@ def count_by(items: Items, keys: Items) -> Value:
 
 
 @for_values("_.keyBy")
-def key_by(items: Items, keys: Items) -> Value:
+def key_by(items: Items, keys: Items) -> dict[str, Value]:
     """An object from each result of `fn(item)` to the last item that gave it."""
     return dict(zip(map(to_string, keys), items, strict=True))
 

@@ -12,25 +12,26 @@ from ppl.library.javascript.lodash.iteratees import follow, for_fields, steps_of
 from ppl.library.javascript.objects import fields_of, has_own, put, require_container
 from ppl.library.registry import builtin
 from ppl.runtime.members import member
+from ppl.runtime.run import Container
 from ppl.runtime.values import Row, Value, array_index, check_depth, to_string
 
 Fields = dict[str, Value]
 
 
 @builtin("_.keys", "_.keysIn")
-def keys(object_: Value) -> Value:
+def keys(object_: Value) -> list[str]:
     """The array of an object's keys."""
     return list(fields_of(object_))
 
 
 @builtin("_.values", "_.valuesIn")
-def values(object_: Value) -> Value:
+def values(object_: Value) -> list[Value]:
     """The array of an object's values."""
     return list(fields_of(object_).values())
 
 
 @builtin("_.toPairs", "_.entries")
-def to_pairs(object_: Value) -> Value:
+def to_pairs(object_: Value) -> list[list[Value]]:
     """The array of an object's `[key, value]` pairs."""
     return objects.entries(fields_of(object_))
 
@@ -59,7 +60,7 @@ def get(object_: Value, path: Value, fallback: Value) -> Value:
 
 
 @builtin("_.at")
-def at(object_: Value, *paths: Value) -> Value:
+def at(object_: Value, *paths: Value) -> list[Value]:
     """The array of the values at these paths."""
     return [get(object_, path, None) for path in flattened(paths)]
 
@@ -146,13 +147,13 @@ def map_keys(fields: Fields, results: list[Value]) -> Fields:
 
 
 @builtin("_.assign", "_.assignIn", "_.extend")
-def assign(target: Value, *sources: Value) -> Value:
+def assign(target: Value, *sources: Value) -> Container:
     """Copies the sources' fields into `target`, in place, and gives it."""
     return objects.assign({} if is_nil(target) else target, *sources)
 
 
 @builtin("_.defaults")
-def defaults(target: Value, *sources: Value) -> Value:
+def defaults(target: Value, *sources: Value) -> Container:
     """Fills the undefined fields of `target` from the sources, in place, and gives it."""
     filled = assign(target)
     for source in sources:
@@ -166,7 +167,7 @@ def _is_unset(owner: Value, key: str) -> bool:
 
 
 @builtin("_.merge")
-def merge(target: Value, *sources: Value) -> Value:
+def merge(target: Value, *sources: Value) -> Container:
     """Like `_.assign`, except that inner objects and arrays are merged too."""
     merged = assign(target)
     for source in sources:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ppl.library.javascript import patterns, strings
 from ppl.library.javascript.lodash.kinds import string
 from ppl.library.registry import builtin
-from ppl.runtime.values import NULL, WHITE_SPACE, Value, to_integer, to_string
+from ppl.runtime.values import WHITE_SPACE, Value, to_integer, to_string
 
 _WORD = re.compile(r"[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+|\d+(?:st|nd|rd|th)\b|\d+")
 
@@ -18,7 +18,7 @@ def words(text: Value, pattern: Value) -> list[str]:
     """The words in `text`, or the matches of `pattern`."""
     if pattern is None:
         return _WORD.findall(string(text))
-    return [] if (found := patterns.match(string(text), pattern)) is NULL else found
+    return found if type(found := patterns.match(string(text), pattern)) is list else []
 
 
 def _upper_first(text: str) -> str:
@@ -100,6 +100,6 @@ def ends_with(text: Value, part: Value, end: Value) -> bool:
 
 
 @builtin("_.split")
-def split(text: Value, separator: Value, limit: Value) -> Value:
+def split(text: Value, separator: Value, limit: Value) -> list[Value]:
     """The parts of the text between the separators."""
     return patterns.split(string(text), separator, limit)

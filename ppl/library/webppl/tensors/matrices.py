@@ -95,7 +95,7 @@ def cholesky(m: Value) -> Tensor:
 
 
 @builtin("softmax", "T.softmax", "Tensor#softmax")
-def softmax(t: Value) -> Value:
+def softmax(t: Value) -> Tensor | list[Real]:
     """The exponentials of the entries of a tensor or an array, scaled to sum to 1."""
     if type(typed(t)) is list:
         return list(algebra.softmax(Tensor(numbers_in(t))).entries) if t else []
@@ -143,6 +143,6 @@ def any_reduce(t: Value) -> Truth:
 
 
 @computed("ad.tensor")
-def by_other_name() -> Value:
+def by_other_name() -> dict[str, Value]:
     """The same as `T`."""
     return builtin_named("T")(None)

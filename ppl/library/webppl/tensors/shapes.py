@@ -77,7 +77,7 @@ def one_hot(k: Value, n: Value) -> Tensor:
 
 
 @builtin("dims")
-def dims_of(t: Value) -> Value:
+def dims_of(t: Value) -> list[float]:
     """The array of a tensor's sizes."""
     return require_tensor(t, "dims").field("dims")
 
@@ -114,13 +114,13 @@ def from_scalars(*numbers: Value) -> Tensor:
 
 
 @builtin("T.toScalars", "Tensor#toFlatArray")
-def to_scalars(t: Value) -> Value:
+def to_scalars(t: Value) -> list[Real]:
     """A flat array of the entries, row after row."""
     return list(require_tensor(t, "T.toScalars").entries)
 
 
 @builtin("Tensor#toArray")
-def to_array(t: Tensor) -> Value:
+def to_array(t: Tensor) -> list[Value]:
     """The entries in nested arrays, one level for each dimension."""
     return t.array.tolist()
 
@@ -154,7 +154,7 @@ def range_(t: Value, start: Value, end: Value) -> Tensor:
 
 
 @builtin("T.split")
-def split(t: Value, lengths: Value) -> Value:
+def split(t: Value, lengths: Value) -> list[Tensor]:
     """An array of consecutive ranges of the entries, with the given lengths."""
     sizes = [require_count(length, "T.split") for length in require_list(lengths, "T.split")]
     ends = accumulate(sizes, initial=0)

@@ -272,7 +272,7 @@ def _grid(options: Options) -> tuple[list[float], list[float]]:
 
 
 @builtin("$contourPoints")
-def contour_points(options: Value) -> Value:
+def contour_points(options: Value) -> list[list[float]]:
     xs, ys = _grid(read_options("viz.contour", options))
     return [[x, y] for y in ys for x in xs]
 
