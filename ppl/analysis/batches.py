@@ -25,7 +25,7 @@ _IN_NUMPY: dict[str, Callable[..., np.ndarray]] = {
     "select": np.where,
 }
 _IN_SCIPY = {"lgamma": "gammaln", "erfc": "erfc"}
-# Up to so many numbers are done one by one sooner than scipy is imported.
+# For up to this many numbers, a Python loop takes less time than importing scipy.
 _FEW = 1_000
 _REDRAWS = 20
 _MOST_COUNTED = 10_000
@@ -46,7 +46,8 @@ class Batch(Formula):
         arrays = list(map(array_of, args))
         function = _in_numpy(op) or _special(op, np.broadcast(*arrays).size > _FEW)
         result = function(*arrays)
-        # A test with one answer throughout is known, which lets a definition skip its other side.
+        # If a test is the same for the whole batch, give a plain bool, so that the distribution
+        # computes only one side of its branch.
         if op.boolean and (result.all() or not result.any()):
             return bool(result.flat[0])
         return Batch(result)

@@ -85,7 +85,10 @@ def _checked(observations: Observations, part: slice) -> np.ndarray:
 
 
 def _efficiency(log_likelihoods: list[np.ndarray], chains: int) -> float:
-    """The effective share of the draws. It only sets the tail's length, so one figure serves."""
+    """The mean ratio of effective to actual draws.
+
+    It only sets how many draws count as the tail, so one figure serves every observation.
+    """
     tables = [np.exp(row - row.max()).reshape(chains, -1) for row in log_likelihoods]
     shares = [table.var(ddof=1) / mcse_mean(table) ** 2 / table.size for table in tables]
     return float(np.mean([share for share in shares if share == share] or [1.0]))
@@ -119,7 +122,7 @@ def leave_out(log_likelihoods: np.ndarray, tail: int) -> np.ndarray:
     is_level = log_raw[:, 0] > -1e-12
     log_tail = np.where((failed | is_level)[:, None], log_raw, smoothed)
 
-    # Outside the tail, each weight times its likelihood is the same.
+    # A raw weight is 1 / likelihood, so each draw outside the tail adds the same to the sum.
     gains = log_tail - log_raw
     top = np.maximum(gains.max(axis=1), 0.0)
     weighted = np.exp(gains - top[:, None]).sum(axis=1) + (draws - tail) * np.exp(-top)

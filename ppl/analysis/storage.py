@@ -10,6 +10,7 @@ import json
 import zlib
 from collections.abc import Callable
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 
@@ -102,7 +103,7 @@ def not_a_fit(path: str) -> Error:
 
 
 def from_text(text: str, path: str, compile: Callable[[str], Value]) -> SampledMarginal:
-    """`compile` is what a Regression needs."""
+    """Read a stored fit. `compile` evaluates source in the language, for a regression's model."""
     damaged = Error(
         f"{path} is damaged, so the fit in it cannot be read", hint="fit the model again"
     )

@@ -208,5 +208,5 @@ def summarise(dist: Distribution) -> Summary:
     if not found:
         hint = "summary(marginalize(d, x => ...)) picks numbers out; display(d) shows any values"
         raise Error("summary found no number or boolean that all of the values have", hint=hint)
-    # Each is let go in turn, with its sorted copy of the draws.
+    # `pop` frees each quantity, and its sorted copy of the draws, before the next is summarised.
     return Summary({path: found.pop(path).row() for path in list(found)})

@@ -107,7 +107,7 @@ def _rows(frame: pd.DataFrame, name: str, depth: int) -> list[Row]:
 
 
 def _levels(column: pd.Series, name: str, depth: int) -> list[Value]:
-    """A Categorical's. The intervals that `pandas.cut` makes become their text."""
+    """A Categorical's levels. The intervals that `pandas.cut` makes become their text."""
     levels = column.cat.categories
     is_cut = isinstance(levels, sys.modules["pandas"].IntervalIndex)
     return [to_value(str(level) if is_cut else level, name, depth + 1) for level in levels.tolist()]

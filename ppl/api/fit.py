@@ -104,5 +104,5 @@ def as_rows(data: Any, wanted: Collection[str]) -> object:
     used = np.array([str(name) in wanted for name in frame.columns], bool)
     if set(wanted) <= {*map(str, frame.columns), "Intercept", "Inf"}:
         return frame.loc[:, used]
-    # A column is missing, so the others keep their names, for an error to suggest.
+    # A wanted column is missing. Keep the others' names, so that the error can suggest one.
     return frame.assign(**{name: None for name in frame.columns[~used] if type(name) is str})

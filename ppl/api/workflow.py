@@ -43,7 +43,7 @@ def regress(
 def compare(fits: Mapping[str, object], *, refit: bool = False) -> dict[str, dict[str, float]]:
     """Rank fits, or results of `loo`: each name has its `elpd`, `difference`, `se` and `weight`."""
     if isinstance(fits, Mapping):
-        # Each is cross-validated in its own session, which holds its model.
+        # Cross-validate each fit in its own session, since that is where its model is.
         fits = {
             k: x.loo(refit=refit) if isinstance(x, Distribution) else x for k, x in fits.items()
         }

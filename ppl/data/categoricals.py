@@ -9,7 +9,11 @@ class Categoricals(dict[str, tuple[list[Value], bool]]):
     """By a column's name: its levels, and whether they are ordered."""
 
     def among(self, rows: list[Value]) -> dict[str, tuple[list[Value], bool]]:
-        """Rows that a program built keep a column that has the same name and no new value."""
+        """The categorical columns of these rows.
+
+        Rows that a program built inherit the levels of a data frame's column of the same name, if
+        they have no value outside those levels.
+        """
         if type(rows[0]) is Row:
             return getattr(rows[0], "factors", {})
         return {name: own for name, own in self.items() if _keeps_to(rows, name, own[0])}

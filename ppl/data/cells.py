@@ -20,11 +20,11 @@ _BOOLEANS = {"true": True, "false": False}
 # A spreadsheet runs text that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
-# How a spreadsheet dresses a whole column of numbers, and what each dress stands for.
+# The percent and currency signs that a spreadsheet puts on numbers, and what replaces each.
 _DRESSES = {re.compile(r"[^\S\n]?%$", re.MULTILINE): "e-2"} | {
     re.compile(rf"[^\S\n]?[{sign}][^\S\n]?"): "" for sign in "$€£¥"
 }
-# Accountants' negatives, which may also be standard errors or grades.
+# `(12)` and `12-` may be accountants' negative numbers, but also standard errors or grades.
 _NEARLY_NUMBER = re.compile(r"\([0-9][0-9.,]*\)|[0-9][0-9.,]*-")
 
 _SPACERS = " '’\xa0\u202f\u2009"
@@ -114,7 +114,8 @@ class BadCell(Exception):
         self.hint = hint
 
 
-# Turns the digits from 1 up into 1, and what no plain number or NA holds into a question mark.
+# A table for `bytes.translate`. The digits 1 to 9 become 1, and any character that cannot be part
+# of a plain number or NA becomes a question mark.
 _SHAPES = bytes(
     ord("1") if byte in b"123456789" else byte if byte in b"0+-.eENA\0" else ord("?")
     for byte in range(256)
@@ -185,7 +186,7 @@ class Column:
 
     @cached_property
     def _is_marked_as_text(self) -> bool:
-        """Quotes around a cell with a comma show nothing, since it needs them anyway."""
+        """Whether quotes mark this column as text. A cell with a comma needs quotes anyway."""
         if not (self._quotes_mark_text and self.holds('"')):
             return False
         cells = [cell for cell in self._distinct if cell.strip() not in self._missing]

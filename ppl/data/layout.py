@@ -78,7 +78,7 @@ def _fit(sheet: Sheet) -> tuple[int, ...]:
         return ()
     rows = [record for record in table if len(record.cells) == width]
     others = start + len(table) - len(rows)
-    # Sentences with commas agree on their columns only by chance.
+    # Do not count rows of prose, which split into equal numbers of cells only by chance.
     telling = sum(bool(row.numbers) or not _is_sentence(row) for row in rows)
     stray_quotes = sum('"' in cell and not is_quoted(cell) for row in rows for cell in row.cells)
     return min(telling, FEW), -others, -stray_quotes, sum(row.numbers for row in rows)
@@ -87,7 +87,7 @@ def _fit(sheet: Sheet) -> tuple[int, ...]:
 def find_header(sheet: Sheet) -> Record:
     """The first record that spans the table. Any above it are a title or notes."""
     if not (records := _without_comments(sample(sheet))):
-        list(sheet.records())  # A record that cannot be read is the better complaint.
+        list(sheet.records())  # If a record cannot be read, raise that error instead.
         raise Error(f"{sheet.name} is empty: it has not even a header")
     place = _table_start(records)
     header, *body = table = records[place:]
@@ -95,7 +95,7 @@ def find_header(sheet: Sheet) -> Record:
     if above and has_row_names(above, table):
         return above
     if any(record.numbers == len(record.filled) > 1 for record in records[:place]):
-        return records[0]  # These are rows, and the wider ones below them will be refused.
+        return records[0]  # The table starts here, and its wider rows will be errors.
     is_marked_as_names = header.all_quoted and not quotes_numbers(body)
     if header.numbers == len(header.filled) and not is_marked_as_names:
         if place and not records[0].numbers:
@@ -109,11 +109,11 @@ def find_header(sheet: Sheet) -> Record:
 
 
 def _without_comments(records: list[Record]) -> list[Record]:
-    """Those that show the layout. The header may start with `#`, as numpy writes it."""
+    """The records that are not comments. A header may start with `#`, as numpy writes it."""
     plain = [record for record in records if not record.has_hash]
     rows = [record for record in records if not record.has_spaced_hash]
     if len(plain) < 2:
-        # Every row may start with a rank or a colour.
+        # The `#` may be data, such as `#1` or `#ff0000`, and not the start of a comment.
         plain = [record for record in rows if not plain or record.start >= plain[0].start]
     if not plain:
         return []
@@ -144,7 +144,7 @@ def _table_start(records: list[Record]) -> int:
     last = _usual(record.filled[-1] for record in records)
     if first < last:
         return next(place for place, record in enumerate(records) if record.filled[-1] >= last)
-    # With one full column, the name is just above the numbers, and notes or a gap are above it.
+    # Only one column is filled. Its name is just above the numbers, below any notes or gap.
     name = next((place for place, record in enumerate(records) if record.numbers), 0) - 1
     while name > 0 and content(records[name].cells[0]) in MISSING:
         name -= 1

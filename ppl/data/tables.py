@@ -58,7 +58,7 @@ def _making_no_garbage() -> Iterator[None]:
         yield
     finally:
         if gc.get_count()[0] > MANY_OBJECTS and not gc.get_freeze_count():
-            # This makes them old at once, and old objects are seldom looked at.
+            # Move the new objects to the oldest generation, which is seldom collected.
             gc.freeze()
             gc.unfreeze()
         if was_collecting:
@@ -103,7 +103,7 @@ class _Table:
         return all(map(is_quoted, record.cells)) and (self.width == 1 or self.quotes_mark_text)
 
     def _squared(self, row: Record) -> Record:
-        """Only empty cells beyond the last name may come and go."""
+        """The row at the header's width. Only empty cells after the last name may differ."""
         if len(row.cells) < self.named or any(place >= self.width for place in row.filled):
             hint = "quote a cell that holds the delimiter; {footer: 1} leaves out a last note"
             message = f"this row has {len(row.cells)} cells, but the header has {self.width}"
@@ -190,7 +190,8 @@ def _header(sheet: Sheet, settings: Settings) -> Record:
 
 def _decimal_mark(sheet: Sheet, columns: list[Column]) -> str | None:
     """The mark by which to read a column whose every cell, like 1.234, allows either."""
-    # Semicolons suggest a country with decimal commas, and 1,234 is never a sure thousand.
+    # Assume a decimal point, unless a semicolon delimiter or a number with a comma suggests
+    # otherwise.
     if sheet.delimiter != ";" and not any(c.holds(",") and c.decimal_marks for c in columns):
         return "."
     evident = {min(column.decimal_marks) for column in columns if len(column.decimal_marks) == 1}

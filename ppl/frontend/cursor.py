@@ -36,7 +36,7 @@ def _name_before(text: str, end: int) -> str | None:
 
 def is_prose(before: str) -> bool:
     """Whether the text ends inside a comment or a string."""
-    # A letter more shows whether the last token is still open.
+    # Add a letter, and see whether the lexer puts it inside the last token.
     *_, (_, kind, word) = PplLexer().get_tokens_unprocessed(before + "x")
     is_placeholder = word[0] == "`" and word.rfind("${") > word.rfind("}")
     return kind in Comment or (kind in String and not is_placeholder)

@@ -37,7 +37,7 @@ def entries_for(name: str) -> list[Builtin]:
     """The built-in of this name, and the methods or members called so."""
     builtins = LIBRARY.documented()
     methods = [b for full, b in builtins.items() if full.endswith("#" + name.split(".")[-1])]
-    # A function such as `beta` leaves the explaining to its distribution.
+    # For a drawing function such as `beta`, also show its distribution's entry.
     if name in builtins and (drawn := re.match(r"Draws from `([A-Z]\w+)`", builtins[name].doc)):
         return [builtins[name], builtins[drawn[1]]]
     if name in builtins:

@@ -125,7 +125,7 @@ class Library:
         function = self.compile(entry.code)
         return Builtin(entry.name, function, entry.signature, entry.doc, entry.topic, pure=False)
 
-    # The compiler asks these two of its environment. The prelude sees only built-ins.
+    # The compiler needs these two methods of its environment. The prelude sees only built-ins.
     def is_defined(self, name: str) -> bool:
         return False
 

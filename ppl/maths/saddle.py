@@ -17,7 +17,10 @@ HUGE_SHAPE = 1e6
 
 
 def unless_huge(shape: Real, usual: Real, accurate: Callable[[], Real]) -> Real:
-    """The accurate form has no value at the edge of the support, where the usual one is right."""
+    """`accurate()` if the shape is huge, and otherwise `usual`.
+
+    At the edge of the support only the usual form has a value, so it is used there too.
+    """
     if (is_huge := shape > HUGE_SHAPE) is False:
         return usual
     density = accurate()

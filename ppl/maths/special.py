@@ -39,7 +39,10 @@ DEEPEST_INVERSE = -200.0
 
 
 def _scipy(name: str, slope: Callable[..., Real] | None = None) -> Op:
-    """`slope` differentiates by the last argument, and differences stand in for the shapes'."""
+    """An operation from scipy.special.
+
+    `slope` is its derivative by the last argument. The others are found by finite differences.
+    """
 
     def evaluate(*args: float) -> float:
         import scipy.special

@@ -82,7 +82,7 @@ def each_pair(
 
 
 def overview(dist: Distribution) -> Chart:
-    """The most that a few lines can say."""
+    """A chart that sums up any distribution in a few lines of text."""
     columns, options = frame_of(dist, draws=2000).columns, Options(top=10)
     if not columns:
         return message(f"{dist} is improper, so it has no shape to draw")

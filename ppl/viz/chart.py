@@ -37,7 +37,7 @@ class Bars(NamedTuple):
     x: Axis
     y: Axis
     legend: str = ""
-    # Whether the names are numbers in order, so that some can go unsaid.
+    # Whether the names are numbers in order, so that a crowded axis may skip some.
     ordered: bool = False
     # One for each series, if they are not all plain.
     tones: Sequence[Tone] = ()

@@ -11,7 +11,7 @@ from ppl.viz.chart import Axis, Range, drawable
 
 
 def plain(text: str, limit: int = 200) -> str:
-    """Text that controls nothing and fits on a line. The middle goes first, as ends differ most."""
+    """Text on one line, with control characters escaped. Long text loses its middle."""
     if len(text) > 2 * limit:
         text = text[:limit] + text[-limit:]
     if not text.isprintable():

@@ -11,7 +11,6 @@ from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from numpy.typing import ArrayLike
@@ -124,7 +123,7 @@ class Painter:
 
     def __init__(self) -> None:
         self.places: dict[str, int] = {}
-        self.handles: dict[str, Artist | BarContainer] = {}
+        self.handles: dict[str, Any] = {}
         self.legend = ""
 
     def paint(self, axes: Axes, body: Body | None, width: float) -> None:

@@ -19,7 +19,7 @@ from ppl.viz.univariate import MAX_BARS, bar_edges, steps
 _BUCKETS = 500
 _MAX_POINTS = 20_000
 
-# After a column's name, these name the ends of its intervals. No field of a program's ends so.
+# Suffixes that name the columns of an interval's ends. No field of a program's can end with them.
 ENDS = "\0low", "\0high"
 
 Spans = list[Range] | None
@@ -48,7 +48,7 @@ def _spans(frame: Frame, column: Column, options: Options) -> Spans:
         raise Error("an interval needs either error, or both low and high")
     own = [c for c in frame.columns if c.name in [column.name + end for end in ENDS]]
     found = [_read_spans(column, parts) for parts in ([*map(frame.named, names)], own) if parts]
-    # Where a row has no interval in the named fields, its distribution's serves.
+    # A row with no interval in the named fields falls back on the interval of its distribution.
     return [each[-1] if isnan(each[0][0]) else each[0] for each in zip(*found, strict=True)] or None
 
 

@@ -54,7 +54,8 @@ def density_of_pairs(x: Column, y: Column, spans: Sequence[Range], cells: int) -
     """The smoothed probability in each cell."""
     masses = binned_pairs(x, y, spans, cells)
     numbers = np.meshgrid(np.arange(cells), np.arange(cells))
-    # A narrow diagonal ridge needs a kernel as narrow as itself, not as wide as its shadow.
+    # Narrow the kernel when x and y are correlated, since their own spreads overstate the width of
+    # a diagonal ridge.
     spread = np.cov([part.ravel() for part in numbers], aweights=masses.ravel() + 1e-300, ddof=0)
     narrowing = np.sqrt(max(1 - spread[0, 1] ** 2 / (spread[0, 0] * spread[1, 1] + 1e-12), 0.0))
     for axis, column, (low, high) in ((1, x, spans[0]), (0, y, spans[1])):
@@ -88,7 +89,7 @@ def _bandwidth(column: Column, dimensions: int) -> float:
     if len(numbers) < 2:
         return 0.0
     gaps = np.diff(numbers)
-    # A chain that stays put has not made a new draw.
+    # Count repeated values once, since they come from a chain's rejected proposals.
     count = len(numbers) if column.whole else 1 + np.count_nonzero(gaps)
     marks = np.array(column.quantiles(np.linspace(0.025, 0.975, 39).tolist()))
     spread = (marks[-1] - marks[0]) / 3.92

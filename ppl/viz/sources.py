@@ -51,7 +51,7 @@ def frame_of(source: Value, depth: int = DEPTH, draws: int = DRAWS) -> Frame:
 
 
 class ChartRandomness:
-    """The same draws each time, except in a golden test, which must learn their noise."""
+    """Charts use a fixed seed. Golden tests vary it, to measure the noise in a chart."""
 
     def __init__(self) -> None:
         self.new_rng: Callable[[], Rng] = lambda: Rng(0)

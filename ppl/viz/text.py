@@ -26,7 +26,7 @@ from ppl.viz.labels import amounts, cell_texts, plain, rounded, significant, tic
 
 WIDTH = 60
 NAME_WIDTH = 32
-# So few single dots would be too faint to see.
+# With no more points than this, single Braille dots are too faint to see.
 _SPARSE = 200
 _MARKERS = "ox+*#@%&"
 _SHADES = " ·░▒▓█"
@@ -142,7 +142,7 @@ def _plot(plot: Plot, height: int) -> list[str]:
         canvas.draw(layer, marker or ("•" if sparse else None))
         if layer.name:
             key[_name(layer.name)] = {"area": "█", "rule": "┃"}.get(layer.mark, marker or "⠒")
-    # The height of a density says nothing that its shape does not.
+    # Leave out the y axis of a density, since only its shape matters.
     margins = [""] * canvas.height if filled else _scale(canvas, plot.y)
     heading_lines = [plain(plot.y.label)] if plot.y.label and not filled else []
     lines = heading_lines + _framed(canvas.rows(), margins, plot.x, x)

@@ -142,7 +142,7 @@ def density(groups: Groups, options: Options, legend: str = "") -> Panel:
 
 
 def _with_tails(span: Range, groups: Groups) -> Range:
-    """The ends of a small sample are no sign of bounds, unless they come close to 0 or 1."""
+    """Widen the range of a small sample to show its tails, unless it seems bounded by 0 or 1."""
     count, (low, high) = sum(len(part.values) for _, part in groups), span
     if count >= _SMALL_SAMPLE or groups[0][1].weights is not None:
         return span

@@ -36,7 +36,7 @@ def polynomials(xs: np.ndarray, degree: float, who: str, raw: bool = False) -> B
     count = _require_size(who, "its degree", degree, 1, len(set(xs.tolist())) - 1)
     if raw:
         return lambda x: x[:, None] ** np.arange(1, count + 1)
-    # Each is (x - centre) times the last, less a share of the one before.
+    # The three-term recurrence: p[k + 1] = (x - centre) p[k] - share p[k - 1], then normalised.
     steps, earlier, last = [], np.zeros(len(xs)), np.full(len(xs), len(xs) ** -0.5)
     length = 0.0
     for _ in range(count):
@@ -98,7 +98,7 @@ def thin_plate(xs: np.ndarray, k: float, who: str) -> Basis:
 
 
 def _penalty_scale(curves: np.ndarray, standard: np.ndarray, penalty: np.ndarray) -> float:
-    """As mgcv balances the two, so that brms's priors on `sds` mean the same here."""
+    """The scale that mgcv gives the penalty, so that brms's priors on `sds` mean the same here."""
     sizes = np.sqrt((curves**2).mean(axis=0))
     widest_row = (abs(curves / sizes).sum(axis=1) + 1.0 + abs(standard)).max()
     return float(np.sqrt(abs(penalty / np.outer(sizes, sizes)).sum(axis=0).max()) / widest_row)

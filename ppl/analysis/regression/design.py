@@ -39,7 +39,7 @@ class Part(NamedTuple):
 
 
 class Coefficient(NamedTuple):
-    """It multiplies the product of its parts."""
+    """A coefficient of the linear predictor. Its column is the product of its `parts`."""
 
     # Without the prefix of its class, such as `b_`.
     name: str

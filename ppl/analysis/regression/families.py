@@ -21,11 +21,11 @@ class Link(NamedTuple):
     inverse: str
     # The link itself, for those on whose scale brms fits its default priors to the data.
     apply: Callable[[np.ndarray], np.ndarray] | None = None
-    # Whether the mean creeps towards a limit as the linear predictor falls.
+    # Whether the mean approaches a limit as the linear predictor goes to minus infinity.
     levels_off: bool = True
-    # The mean's log odds, where going through the inverse would round a tail away.
+    # Source for the mean's log odds, if computing it from the mean would lose accuracy near 0 or 1.
     logit: str = ""
-    # How the name of the ordinal distribution ends.
+    # The end of the ordinal distribution's name, such as the `Probit` of `OrderedProbit`.
     ordinal: str = ""
 
 
@@ -60,7 +60,7 @@ class Parameter(NamedTuple):
 
     name: str
     prior: str
-    # These two apply if it has a formula.
+    # These two are used only if the parameter has a formula of its own.
     link: str
     intercept_prior: str
     low: float = 0.0
@@ -122,7 +122,7 @@ class Family(NamedTuple):
 
 
 def _with_zeros(family: Family, share: Parameter) -> Family:
-    """A hurdle takes the zeros out of a count, and inflation leaves them in."""
+    """Add a chance of zero. A hurdle also truncates a count at 1, and zero inflation does not."""
     dist = family.code
     if share is _HU and family.outcome is COUNT:
         dist = f"Truncated({{dist: {dist}, lower: 1}})"

@@ -25,7 +25,7 @@ MAX_REPLICATED = 200_000_000
 
 
 class Fit(SampledMarginal):
-    """All that it predicts comes from its draws and its data, so a stored one does the same."""
+    """A regression's posterior. It predicts from its draws and data alone, so it can be stored."""
 
     def __init__(self, draws: Draws, regression: Regression, settings: dict[str, Value]) -> None:
         super().__init__(draws)

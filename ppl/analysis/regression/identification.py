@@ -54,7 +54,7 @@ def _flat(regression: Regression, design: Design) -> dict[str, Coefficient]:
 
 
 def _require_independent(matrix: np.ndarray, names: list[str], centred: bool, advice: str) -> None:
-    """Refuses a column that others add up to. An intercept with its own prior has no name."""
+    """Refuse a column that is a linear combination of others. The intercept's name may be ""."""
     start = int(not names[0] and not centred)
     columns, unexplained = matrix[:, start:], np.zeros(len(names) - start)
     unexplained[: len(columns)] = abs(np.diagonal(np.linalg.qr(columns, mode="r")))
@@ -69,7 +69,11 @@ def _require_independent(matrix: np.ndarray, names: list[str], centred: bool, ad
 
 
 def _one_sided(regression: Regression, parameter: str) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The rows that fit ever better as a linear predictor falls, and those as it rises."""
+    """Pairs of masks over the rows, for finding separation.
+
+    The first marks the rows whose likelihood keeps rising as the linear predictor falls, and the
+    second those whose likelihood keeps rising as it rises.
+    """
     response, y = regression.response, regression.response.y
     if parameter in ("zi", "hu"):
         return [(y != 0, y == 0)]
@@ -79,7 +83,7 @@ def _one_sided(regression: Regression, parameter: str) -> list[tuple[np.ndarray,
         own = y == 1 + list(regression.designs).index(parameter)
         first = regression.designs[parameter]
         alike = all(d.predictors is first.predictors for d in regression.designs.values())
-        # The second is the baseline against all the others, whose predictors move together.
+        # If all categories share their terms, also test the baseline against the rest together.
         return [(~own, own)] + [(y == 0, y != 0)] * alike
     falls, rises = response.censoring == LEFT, response.censoring == RIGHT
     if LINKS[regression.link].levels_off and (response.levels or response.family.outcome.is_count):
@@ -94,7 +98,11 @@ def _one_sided(regression: Regression, parameter: str) -> list[tuple[np.ndarray,
 
 
 def _escape(matrix: np.ndarray, falls: np.ndarray, rises: np.ndarray) -> np.ndarray | None:
-    """Coefficients that move some rows the way that suits them, and no row the other way."""
+    """A direction in which the likelihood rises without end, if there is one.
+
+    Along it, some rows' predictors move the way that improves their fit, and none moves the other
+    way.
+    """
     if not (falls | rises).any():
         return None
     # If a part of the data pins every coefficient down, so does the whole.

@@ -64,7 +64,7 @@ def observation_source(response: Response, dist: str) -> list[str]:
     above = f"Censored({{dist, upper: {beyond}}})", beyond
     cases = {LEFT: [("Censored({dist, lower: y})", "y")], RIGHT: [above]}
     if INTERVAL in response.censoring_codes.values():
-        # The chance of being above y, and then of being at most the upper end.
+        # P(y < Y <= end) = P(Y > y) P(Y <= end | Y > y)
         end = response.table.code(response.interval_end)
         rest = f"Truncated({{dist, lower: {beyond}}})"
         cases[INTERVAL] = [above, (f"Censored({{dist: {rest}, lower: {end}}})", end)]

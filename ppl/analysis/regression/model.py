@@ -59,7 +59,7 @@ class Regression:
         return Regression, (self.specification, self.used_rows(), self.compile)
 
     def _present(self, parts: list[Value]) -> list[str]:
-        """The columns that some parts of the formula name, but for its own words."""
+        """The columns that these parts name. `Intercept` and `Inf` count only if they exist."""
         names = dict.fromkeys(name for part in parts for name in part.columns())
         return [
             name for name in names if name not in ("Intercept", "Inf") or name in self.table.rows[0]

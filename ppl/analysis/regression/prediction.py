@@ -86,7 +86,7 @@ class Prediction:
     def _by_blocks(
         self, rows: np.ndarray, compute: Callable[[Value, np.ndarray], Real]
     ) -> np.ndarray:
-        """`compute` takes some of the rows, after their distribution."""
+        """Call `compute(distribution, rows)` on a block of rows at a time, and join the results."""
         result = np.empty((len(rows), self.width))
         with np.errstate(all="ignore"):
             for part in blocks(len(rows), self.width):
@@ -153,7 +153,8 @@ class Prediction:
                 return dist.tails(y)[int(censoring == RIGHT)]
             return dist.log_density(y)
 
-        # Rows that take one path through the density go together, so that it is the only one run.
+        # Group the rows by the branch of the density that they take, so that each group runs only
+        # its own branch.
         paths = response.censoring[rows] + 4 * (
             response.y[rows] if response.levels else response.y[rows] == 0
         )

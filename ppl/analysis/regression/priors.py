@@ -118,7 +118,10 @@ class Priors:
 
     @staticmethod
     def _classes(kind: str, design: Design, joint: str = "_") -> list[str]:
-        """A prior for the mean's terms reaches each category's, but no other parameter's."""
+        """The names under which a prior for this design may be given, the most specific first.
+
+        A plain class such as `b` covers the mean and each category's mean, but no other parameter.
+        """
         own = [f"{kind}{joint}{design.parameter}"] if design.parameter else []
         return own + [kind] * (design.parameter[:2] in ("", "mu"))
 

@@ -186,7 +186,7 @@ class Response:
     def _interval_ends(self) -> np.ndarray:
         if not (wanted := self.censoring == INTERVAL).any():
             return self.y
-        # The other rows may well have no value there.
+        # Rows that are not interval-censored may lack an upper end, so give them a dummy one.
         unused = dict.fromkeys(self.interval_end.columns(), 1.0)
         rows = [
             row if needed else unused for row, needed in zip(self.table.rows, wanted, strict=True)

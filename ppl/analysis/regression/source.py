@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ppl.analysis.regression.model import Regression
 
 WIDTH = 96
-# Beyond this, it pays to name each group's effect from only the first of its rows.
+# With more rows than this, the model names each group's effect only at the group's first row.
 _MANY_ROWS = 1_000
 
 _ABOVE = [

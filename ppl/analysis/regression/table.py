@@ -217,7 +217,7 @@ class Table:
         gaps = {}
         for column in dict.fromkeys([name, *self.required]):
             if not any(column in row for row in self.rows):
-                member(Row(self.rows[0]), column)  # A Row explains a misspelt column.
+                member(Row(self.rows[0]), column)  # Raises, suggesting a similar name.
             gaps[column] = [i for i, row in enumerate(self.rows) if row.get(column) in (None, NULL)]
         columns = [column for column, places in gaps.items() if places]
         counts = ", ".join(f"{len(gaps[column]):,} in {column}" for column in columns)

@@ -19,7 +19,7 @@ class Operation(NamedTuple):
     apply: Callable[..., np.ndarray]
 
 
-# Kinds of variable, which no function can be named.
+# The kinds of variable that are not calls. Each has a space, so no function has the same name.
 COLUMN, CONSTANT, SETTING, NEGATE = "a column", "a constant", "a setting", "a minus sign"
 
 Setting = TypeVar("Setting", bool, float, str)

@@ -38,7 +38,8 @@ def _without_observation(
     posterior = methods.infer(at, scoring, options)
     if isinstance(posterior, SampledMarginal):
         return posterior.draws.values
-    # The caller averages the draws' likelihoods. Here that average is exact, and is the only draw.
+    # The caller averages the likelihoods of the draws. An exact posterior gives that average
+    # directly, so return it as a single draw.
     return [log_sum_exp([value + score for value, score in posterior.outcomes()])]
 
 

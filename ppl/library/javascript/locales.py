@@ -14,9 +14,9 @@ from ppl.runtime.values import Value, format_number, mismatch, to_string
 
 _ENGLISH: tuple[Value, ...] = (None, "en", "en-US", "en-GB", [])
 _NUMBER_OPTIONS = ("minimumFractionDigits", "maximumFractionDigits", "useGrouping", "style")
-# Which of a word's letters, accents and case each sensitivity goes by.
+# What each `sensitivity` compares: 0 is the letters, 1 the accents and 2 the case.
 _SENSITIVITIES = {"base": (0,), "accent": (0, 1), "case": (0, 2), "variant": (0, 1, 2)}
-# It has room for every digit of any number.
+# Enough precision to hold any float exactly.
 _EXACT = Context(prec=500, rounding=ROUND_HALF_UP)
 
 

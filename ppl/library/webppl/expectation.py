@@ -88,7 +88,8 @@ def converges(weights: list[float], values: list[Value]) -> None:
         abs(w * (v if type(v) is float else _as_quantity(v)))
         for w, v in zip(weights, values, strict=True)
     ]
-    # An end is a tail only if its weight is tiny: a count may have most of its mass at 0.
+    # The first or last point counts as a tail only if its weight is tiny, since a distribution of
+    # counts may have most of its mass at 0.
     ends = [size for size, w in ((sizes[0], weights[0]), (sizes[-1], weights[-1])) if w < 1e-14]
     if not sum(ends) <= 1e-9 * sum(sizes) < inf:
         raise Error("this expectation is infinite, or lies too far out in the tails to compute")

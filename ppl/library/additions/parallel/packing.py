@@ -48,7 +48,7 @@ def unpack(content: bytes) -> Value:
 
 
 class _Twin:
-    """Stands for a namespace of compiled code, and arrives as a new one."""
+    """Pickled in place of a program's globals. It unpickles as a fresh namespace."""
 
     def __init__(self, namespace: Namespace) -> None:
         self.namespace = namespace
@@ -79,7 +79,7 @@ class _Packer(pickle.Pickler):
         self.dump(value)
 
     def outstanding(self) -> list[tuple[object, ...]]:
-        """The variables that what has been sent so far can read."""
+        """Assignments for the variables, not yet sent, that the functions sent so far can read."""
         assignments, self._cells = self._cells, []
         for twin in self._twins.values():
             for name in sorted((self._wanted - twin.sent) & twin.namespace.keys()):

@@ -69,7 +69,7 @@ def resembles(value: Value, pattern: Value, depth: int = 0) -> Truth:
         return type(value) is list and all(
             any(resembles(item, part, depth + 1) for item in value) for part in pattern
         )
-    # A Row reports a misspelt column when it is read.
+    # Skip this test for a Row, so that reading a misspelt column below raises its error.
     if type(value) is not Row and not all(has_own(value, key) for key in pattern):
         return False
     return all_of([resembles(member(value, key), part, depth + 1) for key, part in pattern.items()])

@@ -51,7 +51,7 @@ def _filled(dims: Value, entry: float, who: str) -> Tensor:
 
 @lru_cache(64)
 def _few_copies(entry: float, size: int) -> list[float]:
-    """A prior made from the very same entries need not be checked or scored again."""
+    """One shared list, so that a distribution built from it can reuse its earlier checks."""
     return [entry] * size
 
 
