@@ -79,7 +79,7 @@ class Readout:
         `all_states` gives every state in order, in pieces. It is called only if scores are wanted.
         """
         table, totals = self._read(self._tape(), used, self.outputs)
-        checks = self.program.runs(self.program.section(0) + self.program.section(1))
+        checks = self.program.runs(self.program.section(0) + self.program.section(1), seldom=True)
         if np.isnan(totals).any():
             raise fault()
         for states in some_states if self.program.section(1) else ():

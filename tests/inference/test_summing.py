@@ -7,7 +7,9 @@ import pytest
 from helpers import evaluate
 from monte_carlo import assert_means
 from scipy import stats
+from scipy.special import logsumexp
 
+from ppl.native.graph.walking import in_order
 from ppl.native.tracing import trace
 from ppl.runtime.run import current
 
@@ -113,6 +115,63 @@ def test_nuts_sums_finite_choices_out_and_draws_them(name):
     body, truth = MODELS[name]
     assert discrete_choices_left(body) == 0
     assert_means(run(f"Infer({{{NUTS}}}, model)", body), truth(), sharpness=0.05)
+
+
+def summed_weight(body, coordinate):
+    """The total of the factors that are left, when the one continuous choice has a coordinate."""
+
+    def weight(at, model):
+        graph = trace(current(), at, model, "NUTS")
+        [choice] = graph.weighed_choices()
+        known = {choice.held[0]: coordinate}
+        for node in in_order(graph.factors):
+            if node not in known:
+                known[node] = node.op(*[known.get(arg, arg) for arg in node.args])
+        return sum(known[factor] for factor in graph.factors)
+
+    return run("weight(model)", body, weight=weight)
+
+
+MOVES = {
+    "all possible": lambda p: [[p, 1, 2], [1, 4, p], [p * p, p, 1]],
+    "one way": lambda p: [[p, 1, 0], [0, p, 1], [0, 0, p]],
+    "masked": lambda p: [[p, p, 0 * p], [0 * p, p, p], [0 * p, 0 * p, p]],
+}
+MOVES_AS_WRITTEN = {
+    "all possible": "[[p, 1, 2], [1, 4, p], [p * p, p, 1]]",
+    "one way": "[[p, 1, 0], [0, p, 1], [0, 0, p]]",
+    "masked": "[[p, p, 0 * p], [0 * p, p, p], [0 * p, 0 * p, p]]",
+}
+
+
+@pytest.mark.parametrize("chains", [1, 2])
+@pytest.mark.parametrize("name", MOVES)
+def test_a_state_that_falls_far_behind_can_still_win(name, chains):
+    """Early data favour the last state by far more than a float can hold, and later the first."""
+    ys, p = [2.0] * 5 + [0.0] * 10, 1 / (1 + np.exp(-0.4))
+    body = f"""var p = beta(2, 2), moves = {MOVES_AS_WRITTEN[name]};
+      repeat({chains}, () => {ys}.reduce(function(before, y) {{
+        var state = discrete(moves[before]);
+        observe(Gaussian({{mu: state, sigma: .02}}), y);
+        return state }}, 0))"""
+    moves, belief = np.array(MOVES[name](p)), np.array([0, -np.inf, -np.inf])
+    with np.errstate(divide="ignore"):
+        moves = np.log(moves / moves.sum(axis=1, keepdims=True))
+    for y in ys:
+        belief = logsumexp(belief[:, None] + moves, axis=0) + stats.norm.logpdf(y, range(3), 0.02)
+    assert summed_weight(body, 0.4) == pytest.approx(chains * logsumexp(belief), rel=1e-12)
+
+
+def test_parts_that_are_alike_keep_their_own_data():
+    body = """var x = gaussian(0, 1);
+      map2(function(y, n) {
+        var on = flip(Math.sigmoid(x * y));
+        observe(Gaussian({mu: on ? x : y / 2, sigma: 1}), y);
+        observe(Binomial({n: 4, p: on ? .3 : 0}), n) }, ys, counts)"""
+    share = 1 / (1 + np.exp(-0.7 * YS))
+    on = share * stats.norm.pdf(YS, 0.7) * stats.binom.pmf(COUNTS, 4, 0.3)
+    off = (1 - share) * stats.norm.pdf(YS, YS / 2) * (COUNTS == 0)
+    assert summed_weight(body, 0.7) == pytest.approx(np.log(on + off).sum(), rel=1e-12)
 
 
 def test_a_draw_has_the_score_of_the_whole_execution():

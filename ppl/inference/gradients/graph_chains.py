@@ -60,10 +60,12 @@ class Posterior:
         self.surveyed = program.slots([*active, *coordinates, *spreads])
         self.density = Differentiated(program, statements, active)
         following = self.density.following
-        self.settle = program.runs([s.slot for s in following if discrete or not s.is_term])
-        self.recompute = program.runs([s.slot for s in statements if not (s.noisy or s.is_choice)])
+        runs = program.runs if discrete else program.vector_runs
+        self.settle = runs([s.slot for s in following if discrete or not s.is_term])
+        settled = [s.slot for s in statements if not (s.noisy or s.is_choice)]
+        self.recompute = program.runs(settled, seldom=True)
         held = {*program.slots(c.held[0] for c in discrete).tolist(), *self.moves.initial}
-        self.redraw = program.runs([s.slot for s in statements if s.slot not in held])
+        self.redraw = program.runs([s.slot for s in statements if s.slot not in held], seldom=True)
 
 
 class NutsChain(GraphChain):

@@ -126,7 +126,7 @@ class Moves:
         lists.append([s.slot for s in self.statements if s.slot not in self.initial])
         for stage in self.stages:
             lists.append(self._slots_to_rerun(stage, redrawn.intersection(stage)))
-        self._runs, self._starts = self.program.tabulate(lists)
+        self._runs, self._starts = self.program.tabulate(lists, seldom=not self.sites)
         self._rows, self._tuning = (
             np.array(rows, dtype=np.int64),
             np.reshape(tuning, (-1, sweep.TUNING)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from itertools import compress, pairwise
 
@@ -19,6 +20,7 @@ STEADY_RUN = 8
 VECTOR_RUN = 32
 # Machine code by its text, which holds no data: refitting a model compiles nothing.
 _compiled: dict[str, int] = {}
+_hasty: dict[str, int] = {}
 
 
 class Loop:
@@ -70,16 +72,22 @@ class Loop:
                 yield int(self.slots[start]), VectorLoop(self.form, end - start, *leaves)
 
 
-def machine_code(codes: Sequence[Text | int]) -> list[int]:
-    """The address of each function. Those not seen before are compiled together."""
+def machine_code(codes: Sequence[Text | int], *, seldom: bool = False) -> list[int]:
+    """The address of each function. Those not seen before are compiled together.
+
+    Code that will `seldom` run is compiled in haste, which takes a quarter of the time.
+    """
     texts = [code for code in codes if isinstance(code, tuple)]
+    known = ChainMap(_hasty, _compiled) if seldom else _compiled
     with jit.LOCK:
-        if new := {text: imports for text, imports in texts if text not in _compiled}:
-            names = [f"loop{len(_compiled) + i}" for i in range(len(new))]
+        if new := {text: imports for text, imports in texts if text not in known}:
+            names = [f"loop{len(_compiled) + len(_hasty) + i}" for i in range(len(new))]
             functions = [
                 text.replace("@(", f"@{name}(") for text, name in zip(new, names, strict=True)
             ]
             module = "\n".join([*sorted(set().union(*new.values())), *functions])
-            addresses = jit.load(jit.assemble(module, optimise=False), names)
-            _compiled.update(zip(new, addresses, strict=True))
-    return [_compiled[code[0]] if isinstance(code, tuple) else code for code in codes]
+            addresses = jit.load(
+                jit.assemble(module, optimise=False, effort=0 if seldom else 1), names
+            )
+            known.update(zip(new, addresses, strict=True))
+    return [known[code[0]] if isinstance(code, tuple) else code for code in codes]

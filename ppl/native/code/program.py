@@ -142,10 +142,9 @@ class Program:
             code=self._code,
         )
 
-    def runs(self, slots: Sequence[int], *, backward: bool = False) -> np.ndarray:
+    def runs(self, slots: Sequence[int], *, seldom: bool = False) -> np.ndarray:
         """The table of runs for these statements, given in ascending order."""
-        table = self.tabulate([slots], backward=backward)[0]
-        return table[::-1].copy() if backward else table
+        return self.tabulate([slots], seldom=seldom)[0]
 
     def vector_runs(self, slots: Sequence[int], *, backward: bool = False) -> np.ndarray:
         """`runs`, with vector code where it can be used. The slots of terms may not be written."""
@@ -159,14 +158,14 @@ class Program:
         return table[::-1].copy() if backward else table
 
     def tabulate(
-        self, lists: Sequence[Sequence[int]], *, backward: bool = False
+        self, lists: Sequence[Sequence[int]], *, seldom: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """The runs of many lists in one table, and the row where each list starts.
 
         A term whose slot is written as ~slot is computed, but marked as not weighed.
         """
         table, starts = self._numbered(lists)
-        return self._linked(table, backward), starts
+        return self._linked(table, backward=False, seldom=seldom), starts
 
     def _numbered(
         self, lists: Sequence[Sequence[int] | np.ndarray]
@@ -184,10 +183,11 @@ class Program:
         table[written[first] < 0, -1] = 0
         return table, np.searchsorted(first, edges)
 
-    def _linked(self, table: np.ndarray, backward: bool) -> np.ndarray:
+    def _linked(self, table: np.ndarray, backward: bool, seldom: bool = False) -> np.ndarray:
         used = np.flatnonzero(np.bincount(table[:, FUNCTION], minlength=1))
         addresses = np.zeros(len(self._code) + 1, dtype=np.int64)
-        addresses[used] = machine_code([self._code[number].code(backward) for number in used])
+        codes = [self._code[number].code(backward) for number in used]
+        addresses[used] = machine_code(codes, seldom=seldom)
         table[:, FUNCTION] = addresses[table[:, FUNCTION]]
         return table
 

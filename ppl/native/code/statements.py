@@ -15,7 +15,7 @@ from ppl.maths.tables import Table
 from ppl.maths.whole import WholeOp
 from ppl.native.code.template import ACTIVE, FLAG, NUMBER, PASSIVE, TABLE, TEST, Shape
 from ppl.native.graph.columns import Column
-from ppl.native.graph.nodes import CHOICE, GATHER, INPUT, ITEM, TERMS, Node
+from ppl.native.graph.nodes import CHOICE, GATHER, INPUT, ITEM, STORED, TERMS, Node
 from ppl.native.graph.rewrites import EXPONENTIALS, LOGISTICS, is_truth
 
 # These are repeated in every statement that uses them, so that a log there can cancel them.
@@ -130,7 +130,7 @@ class Cutter:
         seen, shared, given = set(waiting), {*waiting, *self.given}, self.given
         while waiting:
             node = waiting.pop()
-            if node.op is CHOICE or node.op is INPUT:
+            if node.op is CHOICE or node.op is INPUT or node.op is STORED:
                 shared.add(node)
             for arg in () if node in given else node.args:
                 if type(arg) is not Node:

@@ -6,12 +6,15 @@ from collections import ChainMap
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import reduce
 from math import inf
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from ppl.native.elimination.arrays import LARGE
 from ppl.native.elimination.tables import Scope, Table, Variables, joint_scope
+
+_SIZE = attrgetter("size")
 
 
 class Semiring:
@@ -30,6 +33,14 @@ class Semiring:
 
     def along(self, weights: np.ndarray, axis: int) -> np.ndarray:
         return np.asarray(self.plus.reduce(weights, axis=axis, dtype=self.dtype))
+
+    def contracted(self, arrays: Sequence[np.ndarray], shape: list[int], axis: int) -> np.ndarray:
+        """The product of some arrays, summed along an axis."""
+        return self.along(self.product(arrays, shape), axis)
+
+    def product(self, arrays: Sequence[np.ndarray], shape: list[int]) -> np.ndarray:
+        weights = np.asarray(reduce(self.times, sorted(arrays, key=_SIZE) or [np.zeros(())]))
+        return weights if list(weights.shape) == shape else np.broadcast_to(weights, shape)
 
     def by_group(self, weights: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
         totals: np.ndarray = np.full(count, -inf, dtype=self.dtype)
@@ -156,11 +167,9 @@ def _summed(variables: Variables, bucket: Bucket, semiring: Semiring) -> Table:
         table.over(ranged) if definitions.keys().isdisjoint(table.scope) else table.at(values)
         for table in tables
     ]
-    weights = np.asarray(reduce(semiring.times, sorted(arrays, key=np.size) or [np.zeros(())]))
-    if list(weights.shape) != shape:
-        weights = np.broadcast_to(weights, shape)
     if not definitions:
-        return Table(left, semiring.along(weights, ranged.index(variable)))
+        return Table(left, semiring.contracted(arrays, shape, ranged.index(variable)))
+    weights = semiring.product(arrays, shape)
     if left == ranged:
         return Table(left, weights)
     groups = np.ravel_multi_index([values[v] for v in left], variables.shape(left))

@@ -11,8 +11,7 @@ import numpy as np
 from ppl.maths.functions import log_add_exp
 from ppl.maths.symbolic import ADD, MULTIPLY, SELECT, Op, Real
 from ppl.native.elimination.arrays import on_arrays
-from ppl.native.elimination.buckets import Semiring
-from ppl.native.graph.nodes import Node
+from ppl.native.graph.nodes import INPUT, STORED, Node
 from ppl.native.graph.rewrites import is_truth
 from ppl.runtime.run import GiveUp
 
@@ -20,6 +19,7 @@ from ppl.runtime.run import GiveUp
 # A choice that is off often appears as a factor of 0, and an impossible one as a term of -inf.
 _NEUTRAL = {ADD: 0.0, MULTIPLY: 1.0, log_add_exp: -inf}
 _ABSORBING = {ADD: -inf, MULTIPLY: 0.0}
+_HELD = STORED, INPUT
 
 
 class Formulas:
@@ -28,22 +28,17 @@ class Formulas:
     def __init__(self) -> None:
         self._made: dict[Hashable, Real] = {}
         # How many more nodes it may make.
-        self.allowance = 0
-        self.log_weights = Semiring(
-            lambda a, b: self.apply(ADD, (a, b)),
-            np.frompyfunc(partial(self._make, log_add_exp), 2, 1),
-            dtype=object,
-        )
+        self.allowance: float = 0
 
     def apply(self, op: Op, args: Sequence[Real]) -> np.ndarray:
         if not any(type(x) is Node or getattr(x, "dtype", None) == "O" for x in args):
             return on_arrays(op, args)
-        entries = np.asarray(np.frompyfunc(partial(self._make, op), len(args), 1)(*args))
+        entries = np.asarray(np.frompyfunc(partial(self.make, op), len(args), 1)(*args))
         if entries.dtype != object or Node in set(map(type, entries.flat)):
             return entries
         return np.array(entries.tolist())
 
-    def _make(self, op: Op, *args: Real) -> Real:
+    def make(self, op: Op, *args: Real) -> Real:
         # As keys, True and 1.0 are equal.
         key: tuple[object, ...] = op, type(args[-1]), args
         if key not in self._made:
@@ -53,6 +48,8 @@ class Formulas:
     def _simplest(self, op: Op, args: tuple[Real, ...]) -> Real:
         if op is SELECT and type(args[0]) is not Node:
             return args[1] if args[0] else args[2]
+        if op is STORED and (type(args[0]) is not Node or args[0].op in _HELD):
+            return args[0]
         if Node not in map(type, args):
             return on_arrays(op, args).item()
         for this, other in (args, args[::-1]) if op in _NEUTRAL else ():

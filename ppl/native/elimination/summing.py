@@ -6,8 +6,8 @@ whatever reads it, such as the model's result, needs no change.
 
 from __future__ import annotations
 
-from collections import ChainMap
-from collections.abc import Iterable, Mapping, Sequence
+from collections import ChainMap, Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from math import inf
 
 import numpy as np
@@ -18,11 +18,14 @@ from ppl.maths.tables import lookup
 from ppl.native.elimination.buckets import Bucket, eliminate
 from ppl.native.elimination.formulas import Formulas
 from ppl.native.elimination.ordering import plan
+from ppl.native.elimination.patterns import Pattern, filled
+from ppl.native.elimination.scaling import Scaling
 from ppl.native.elimination.tables import Limits, Table, Variables
 from ppl.native.elimination.tabulating import Tabulator
 from ppl.native.elimination.terms import Splitter
 from ppl.native.graph.choices import RNG, Choice
 from ppl.native.graph.nodes import CHOICE, FACTOR, Node, possible_values
+from ppl.native.graph.rewrites import is_truth
 from ppl.native.graph.tracer import Graph
 from ppl.native.graph.walking import in_order
 from ppl.runtime.run import GiveUp
@@ -46,18 +49,28 @@ def summed_out(graph: Graph, most_growth: float = MOST_GROWTH) -> Graph:
     for node, group in group_of.items():
         parts.setdefault(group, _Part()).nodes.add(node)
     for node, choice in finite.items():
-        parts.setdefault(group_of.get(node, node), _Part()).choices.append(choice)
+        part = parts.setdefault(group_of.get(node, node), _Part())
+        part.choices.append(choice)
+        part.sizes.append(len(possible_values(node) or ()))
+        part.nodes.add(node)
     for term in terms:
         parts.setdefault(group_of.get(term), _Part()).terms.append(term)
-    formulas, room, terms = Formulas(), MOST_NODES, []
+    summer = _Summer(most_growth)
+    alike: dict[Hashable, list[_Part]] = {}
+    sizes, terms = Counter(len(part.nodes) for part in parts.values()), []
     for part in parts.values():
-        formulas.allowance = allowance = int(min(room, most_growth * len(part.nodes)))
-        try:
-            terms += part.summed(formulas) if part.choices else part.terms
-            graph.summed.update(part.choices)
-        except GiveUp:
+        if part.choices:
+            key = summer.key_of(part) if sizes[len(part.nodes)] > 1 else part
+            alike.setdefault(key, []).append(part)
+        else:
             terms += part.terms
-        room -= allowance - formulas.allowance
+    for group in alike.values():
+        try:
+            with np.errstate(all="ignore"):
+                terms += summer.summed(group)
+            graph.summed.update(choice for part in group for choice in part.choices)
+        except GiveUp:
+            terms += [term for part in group for term in part.terms]
     if graph.summed:
         graph.factors = [Node(FACTOR, (term,)) for term in terms if term != 0.0]
     return graph
@@ -104,29 +117,88 @@ def _groups(finite: Mapping[Node, Choice], roots: Iterable[Real]) -> dict[Node, 
 class _Part:
     """Some linked choices, with the nodes and terms that depend on them."""
 
+    pattern: Pattern
+
     def __init__(self) -> None:
         self.choices: list[Choice] = []
+        # How many values each choice has.
+        self.sizes: list[int] = []
         self.nodes: set[Node] = set()
         self.terms: list[Real] = []
 
-    def summed(self, formulas: Formulas) -> list[Real]:
-        """Terms to take the place of its own, and of its choices' priors."""
-        held = [choice.held[0] for choice in self.choices]
-        sizes = {node: len(possible_values(node) or ()) for node in held}
-        tabulator = Tabulator(sizes, formulas.apply, LIMITS, self.nodes | {*held})
-        variables, roots = tabulator.variables, [*(c.density for c in self.choices), *self.terms]
-        with np.errstate(all="ignore"):
-            # A uniform prior may be a constant, yet its variable must be in some table.
-            tables = list(tabulator.tables([*roots, *held]))
-            tables[len(roots) :] = [Table(s, np.zeros(x.shape)) for s, x in tables[len(roots) :]]
-            order = plan(variables, tables, LIMITS)
-            totals, buckets = eliminate(variables, tables, order, formulas.log_weights, set(order))
+    @property
+    def roots(self) -> list[Real]:
+        """The choices' priors, the terms, and then the choices."""
+        return [*(c.density for c in self.choices), *self.terms, *(c.held[0] for c in self.choices)]
+
+    def draw_by(self, draws: list[Real]) -> None:
+        for choice, draw in zip(self.choices, draws, strict=True):
+            choice.held[0].args, choice.init = (draw,), None
+
+
+class _Summer:
+    def __init__(self, most_growth: float) -> None:
+        self._most_growth, self._room = most_growth, float(MOST_NODES)
+        self._formulas = Formulas()
+        self._scaling = Scaling(self._formulas)
+
+    def key_of(self, part: _Part) -> Hashable:
+        """Equal for parts that are alike."""
+        part.pattern = Pattern(part.roots, part.nodes, self._kind)
+        return part.pattern.key, *part.sizes
+
+    def _kind(self, x: Real) -> tuple[bool, int, bool]:
+        return is_truth(x), getattr(x, "width", 0), self._scaling.is_positive(x)
+
+    def summed(self, group: list[_Part]) -> list[Real]:
+        """Terms to take the place of those of some parts that are alike, and of their priors."""
+        first = group[0]
+        if len(group) == 1:
+            totals, draws = self._affordably(first.roots, first.nodes, first.sizes, 1)
+            first.draw_by(draws)
+            return totals
+        roots, nodes, holes = first.pattern.blank()
+        for hole, given in zip(holes, first.pattern.inputs, strict=True):
+            hole.boolean, hole.width, self._scaling.positive[hole] = self._kind(given)
+        totals, draws = self._affordably(roots, nodes, first.sizes, len(group))
+        steps, terms = in_order([*totals, *draws], draws=True), []
+        for part in group:
+            inputs = dict(zip(holes, part.pattern.inputs, strict=True))
+            copies = filled(steps, inputs, self._formulas.make)
+            terms += [copies.get(total, total) for total in totals]
+            part.draw_by([copies.get(draw, draw) for draw in draws])
+        return terms
+
+    def _affordably(
+        self, roots: list[Real], nodes: set[Node], sizes: list[int], copies: int
+    ) -> tuple[list[Real], list[Real]]:
+        formulas = self._formulas
+        formulas.allowance = allowed = min(self._room / copies, self._most_growth * len(nodes))
+        try:
+            return self._solved(roots, nodes, sizes)
+        finally:
+            self._room -= (allowed - formulas.allowance) * copies
+            formulas.allowance = inf
+
+    def _solved(
+        self, roots: list[Real], nodes: set[Node], sizes: list[int]
+    ) -> tuple[list[Real], list[Real]]:
+        """Terms that add up to the log of the sum, and a draw of each choice."""
+        count = len(roots) - len(sizes)
+        held, scaling = roots[count:], self._scaling
+        tabulator = Tabulator(
+            dict(zip(held, sizes, strict=True)), self._formulas.apply, LIMITS, nodes
+        )
+        variables, tables, scaling.scales = tabulator.variables, list(tabulator.tables(roots)), []
+        # A uniform prior may be a constant, yet its variable must be in some table.
+        tables[count:] = [Table(scope, np.zeros(x.shape)) for scope, x in tables[count:]]
+        order = plan(variables, tables, LIMITS)
+        totals, buckets = eliminate(variables, tables, order, scaling, set(order))
         drawn: dict[int, Real] = {}
         for bucket in reversed(buckets):
             drawn[bucket.variable] = _draw(bucket, drawn, variables)
-        for choice, node in zip(self.choices, held, strict=True):
-            node.args, choice.init = (drawn.get(tabulator.variable_of.get(node, -1), 0.0),), None
-        return [total.item() for total in totals]
+        draws = [drawn.get(tabulator.variable_of.get(node, -1), 0.0) for node in held]
+        return [*scaling.scales, *(total.item() for total in totals)], draws
 
 
 def _draw(bucket: Bucket, drawn: Mapping[int, Real], variables: Variables) -> Real:

@@ -17,7 +17,7 @@ from ppl.native.graph.centring import Centring
 from ppl.native.graph.nodes import CHOICE, MAX_CASES, Node, SymbolicRng, possible_values
 from ppl.native.graph.rewrites import is_truth
 from ppl.runtime.rng import Primitives
-from ppl.runtime.run import GiveUp
+from ppl.runtime.run import GiveUp, current
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
 from ppl.source import Address
@@ -134,7 +134,16 @@ def _usable(dist: Scalar, guard: Guard | None) -> Truth:
         raise GiveUp("it has a flat prior in a random branch")
     if isinstance(evidence := getattr(dist, "log_evidence", None), Formula):
         return evidence > -inf
-    return guard is None or dist.numeric or dist.valid()
+    return guard is None or dist.numeric or validity(dist)
+
+
+def validity(dist: Distribution) -> Truth:
+    """`dist.valid()`, once for the many distributions that may share one vector of weights."""
+    tracer: Any = current().tracer
+    key = type(dist), *map(id, contents := dist.contents())
+    if key not in tracer.validities:
+        tracer.validities[key] = contents, dist.valid()
+    return tracer.validities[key][1]
 
 
 def _stand_in(dist: Scalar) -> Scalar:

@@ -35,6 +35,8 @@ def _marker(name: str) -> Op:
 # A choice holds its value until it is drawn again, and an input is set from outside.
 CHOICE = _marker("choice")
 INPUT = Op("input", float)
+# Its argument, as a statement of its own. Many that are alike can then share a loop.
+STORED = _marker("stored")
 # Terms are added up: the log density of a choice, a factor, and a check, which is 0 or NaN.
 PRIOR, FACTOR, CHECK = TERMS = _marker("prior"), _marker("factor"), _marker("check")
 

@@ -20,6 +20,7 @@ from ppl.native.graph.choices import (
     parameter_check,
     scalar_choice,
     truncated,
+    validity,
 )
 from ppl.native.graph.deferred import Deferred, Needed, defer
 from ppl.native.graph.layout import Layout
@@ -55,7 +56,7 @@ class Tracer(Remembering):
         self._deferred: list[Deferred] = []
         self.branched_before_factor = False
         self._alternatives = Alternatives()
-        self._validity: dict[Hashable, tuple[object, Real]] = {}
+        self.validities: dict[Hashable, tuple[object, Real]] = {}
 
     def trace_once(self, at: Address, model: Function) -> Graph:
         with self.active():
@@ -159,11 +160,7 @@ class Tracer(Remembering):
     def _require_valid(self, dist: Distribution, always: bool = False) -> None:
         """A distribution that is one node of the graph checks its own parameters."""
         if dist.parameters and (always or not getattr(dist, "numeric", False)):
-            # Many distributions share one long vector of weights.
-            key = type(dist), *map(id, contents := dist.contents())
-            if key not in self._validity:
-                self._validity[key] = contents, negation(dist.valid())
-            self.fail_if(self._validity[key][1])
+            self.fail_if(negation(validity(dist)))
 
     def factor(self, at: Address, score: Real) -> None:
         self.note_event()

@@ -8,8 +8,10 @@ from ppl.maths.symbolic import Real
 from ppl.native.graph.nodes import CHOICE, Node
 
 
-def in_order(roots: Iterable[Real], within: Container[Node] | None = None) -> list[Node]:
-    """The nodes under some roots, each after its arguments. It does not look inside a choice."""
+def in_order(
+    roots: Iterable[Real], within: Container[Node] | None = None, *, draws: bool = False
+) -> list[Node]:
+    """The nodes under some roots, each after its arguments. `draws` adds those of choices."""
     found: list[Node] = []
     seen: set[Node] = set()
     path: list[tuple[Node | None, Iterator[Real]]] = [(None, iter(roots))]
@@ -17,7 +19,7 @@ def in_order(roots: Iterable[Real], within: Container[Node] | None = None) -> li
         for arg in path[-1][1]:
             if type(arg) is Node and arg not in seen and (within is None or arg in within):
                 seen.add(arg)
-                path.append((arg, iter(() if arg.op is CHOICE else arg.args)))
+                path.append((arg, iter(() if arg.op is CHOICE and not draws else arg.args)))
                 break
         else:
             if (node := path.pop()[0]) is not None:
