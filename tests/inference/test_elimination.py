@@ -129,6 +129,13 @@ def test_a_count_may_be_the_length_of_a_filtered_array():
     assert found.weights() == pytest.approx(stats.binom.pmf(range(61), 60, 1 / 3))
 
 
+def test_an_item_of_a_long_filtered_array_may_be_missing():
+    found = evaluate("Enumerate(() => _.range(30).filter(i => flip(.1))[1] ?? -1)")
+    second = stats.nbinom.pmf(np.arange(30) - 1, 2, 0.1)
+    chances = [exp(found.score(float(i))) for i in range(-1, 30)]
+    assert chances == pytest.approx([1 - second.sum(), *second])
+
+
 def test_a_sum_of_dice_that_are_also_weighed_later():
     found = evaluate(
         """Enumerate(() => {
@@ -215,6 +222,26 @@ TANGLE = """() => {
 def test_a_model_that_is_too_wide_is_refused_or_sampled():
     assert "widest table would have about 10^12 entries" in failure(f"Enumerate({TANGLE})").message
     assert isinstance(evaluate(f"Infer({{samples: 20}}, {TANGLE})"), SampledMarginal)
+
+
+def test_conditions_on_a_few_choices_do_not_start_a_search_of_a_wide_model():
+    model = """() => {
+      var on = mem((i, j) => flip(i && j ? (on(i - 1, j) + on(i, j - 1) + 1) / 4 : .5));
+      mapN(i => condition(on(i, 27)), 28);
+      return on(3, 3) }"""
+    assert "widest table" in failure(f"Enumerate({model})").message
+
+
+def test_a_wide_model_with_few_states_is_still_exact():
+    found = evaluate(
+        """var turn = xs => [...xs.slice(1), xs[0]], start = mapN(i => i === 0, 30);
+        var walk = (t, xs) => {
+          if (t === 0) { return xs.indexOf(true) }
+          var moves = flip(.3), turned = turn(xs);
+          return walk(t - 1, mapIndexed((i, x) => moves ? turned[i] : x, xs)) };
+        Enumerate(() => walk(40, start))"""
+    )
+    assert exp(found.score(25.0)) == pytest.approx(stats.binom.pmf([5, 35], 40, 0.3).sum())
 
 
 def test_a_model_that_was_once_too_wide_is_tried_again():

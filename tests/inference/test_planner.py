@@ -9,6 +9,9 @@ var tree = () => { var n = leaves(); factor(-n); n };
 var near = k => Enumerate(() => { var x = randomInteger(6); factor(-Math.abs(x - k)); x });
 var nested = () => { var xs = repeat(12, () => randomInteger(6));
   factor(expectation(near(xs[1]))); sum(xs) };
+var step = (t, on) => t ? step(t - 1, flip(on ? .7 : .2)) : on, chain = () => step(3000, true);
+var remembered = () => { var on = mem(t => flip(t && on(t - 1) ? .7 : .2)); on(300) };
+var pruned = () => { var on = mem(t => flip()); mapN(t => condition(on(t)), 300); display(1) };
 """
 CALLBACKS = "callbacks: [{finish: () => 0}]"
 NUTS = "method: 'MCMC', kernel: 'NUTS', chains: 1, samples: 10, burn: 10"
@@ -34,6 +37,9 @@ def notes(text):
         (f"{NUTS}, {CALLBACKS}", "coin", ["interpreter"]),
         ("method: 'SMC', particles: 100", "coin", ["interpreter"]),
         ("method: 'SMC', particles: 1000", "coin", ["graph"]),
+        ("method: 'enumerate'", "chain", ["interpreter"]),
+        ("method: 'enumerate'", "remembered", ["graph"]),
+        ("method: 'enumerate'", "pruned", ["interpreter"]),
         ("method: 'enumerate'", "nested", ["machine", "graph"]),
     ],
 )

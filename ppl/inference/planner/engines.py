@@ -78,12 +78,12 @@ class Job(Generic[T]):
         announce(self.run, f"{self.method} ran on the interpreter, because {because}")
         return self._off_graph(INTERPRETER)
 
-    def on_trial(self) -> T | None:
-        """None if the job proves long enough to compile."""
-        if self._must_interpret():
+    def on_trial(self, allowed: int | None = None) -> T | None:
+        """None if the job proves long enough to compile, or takes more work than is `allowed`."""
+        if self.must_interpret():
             return self.on_interpreter(native_obstacle(self.run))
         try:
-            with trial(self.run):
+            with trial(self.run, allowed):
                 result = self._off_graph(INTERPRETER)
         except Hot:
             return None
@@ -91,7 +91,7 @@ class Job(Generic[T]):
         return result
 
     def on_machine(self) -> T:
-        if self._must_interpret():
+        if self.must_interpret():
             return self.on_interpreter(native_obstacle(self.run))
         engine: Engine = self.run.machine() or INTERPRETER
         announce(self.run, f"{self.method} ran on the {engine.name}")
@@ -113,7 +113,7 @@ class Job(Generic[T]):
     def _note_obstacle(self, obstacle: str) -> None:
         self._obstacles[self._key] = obstacle
 
-    def _must_interpret(self) -> bool:
+    def must_interpret(self) -> bool:
         """A job inside another's trial stays on the interpreter, so that its work counts there."""
         return self.run.undo is not None or native_obstacle(self.run) is not None
 

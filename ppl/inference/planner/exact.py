@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from ppl.distributions.marginal import Marginal
+from ppl.inference.exact.distinct_states import merged
 from ppl.inference.exact.enumeration import (
     BRIEF,
     GENEROUS,
@@ -13,15 +15,18 @@ from ppl.inference.exact.enumeration import (
     enumerate_in_order,
     is_in_order,
 )
-from ppl.inference.exact.search import PARTS, Budget, Intractable
+from ppl.inference.exact.search import PARTS, Budget, Intractable, Search
 from ppl.inference.options import Options
 from ppl.inference.planner import which_engine
 from ppl.inference.planner.engines import Engine, Job
-from ppl.runtime.run import Run
+from ppl.inference.planner.outline import Outline, outline_of
+from ppl.runtime.run import Hot, Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
 OPTIONS = ("maxExecutions", "strategy")
+# The function calls that a search may make before the model is looked at.
+GLANCE = 4_000
 # Beyond this many executions, elimination may be far quicker even for nested inference.
 QUICK_SEARCH = 3_000_000
 # A model too large for both elimination and search may still have this few states to merge.
@@ -45,24 +50,39 @@ def exactly(
     exact draws, in place of a table.
     """
     attempts = _Attempts(run, at, model, draws)
-    # 1. A small model is searched on the interpreter.
-    found = attempts.search(budget, Job.on_trial)
-    # 2. Tracing nested inference often fails, so the machine searches for a while first.
+    # 1. A tiny model is searched on the interpreter.
+    found = attempts.glance(budget)
+    # 2. If one execution shows far too many to search, paths are merged while that is quicker
+    # than elimination, as it is on a chain of few states.
+    if not found and (outline := attempts.outline()).is_hopeless:
+        if outline.worth_merging > 0 and outline.choices < budget.depth:
+            found = attempts.merge(budget, partial(Job.on_trial, allowed=outline.worth_merging))
+        found = found or attempts.eliminate()
+    # 3. A small model is searched on the interpreter. Conditions may have made it small.
+    if not found and attempts.least_executions <= budget.executions:
+        found = attempts.search(budget, Job.on_trial)
+    # 4. Tracing nested inference often fails, so the machine searches for a while first.
     if not found and attempts.suits_a_quick_search():
         quick = budget._replace(executions=min(budget.executions, QUICK_SEARCH), check_after=BRIEF)
         found = attempts.search(quick, Job.on_machine)
-    # 3. Elimination, even if a search has failed: a very long chain looks endless to a search.
+    # 5. Elimination, even if a search has failed: a very long chain looks endless to a search.
     found = found or attempts.eliminate()
+    # 6. The machine searches. If elimination has counted too many executions, it can only merge.
+    if not found and attempts.least_executions <= budget.executions:
+        found = attempts.search(attempts.warily(budget), Job.on_machine)
+    elif not found and draws is None and attempts.may_merge:
+        found = attempts.merge(budget._replace(executions=FEW_STATES), Job.on_machine)
     if found:
         return found
-    # 4. The machine searches, unless elimination has counted too many executions for that.
-    if attempts.least_executions > budget.executions:
-        if draws is not None:
-            raise attempts.failure()
-        budget = budget._replace(executions=FEW_STATES, check_after=2 * BRIEF)
-    if found := attempts.search(budget, Job.on_machine):
-        return found
     raise attempts.failure()
+
+
+class _NothingMerges(Hot):
+    """It takes a trial back, as any `Hot` does."""
+
+
+class _Outlined(set[str]):
+    """The names of the models that were neither tiny nor hopeless. They are not looked at again."""
 
 
 class _Attempts:
@@ -76,6 +96,45 @@ class _Attempts:
         # Why the latest search failed, and the executions that its budget allowed.
         self._search_failure: Intractable | None = None
         self._too_few = 0.0
+        self.may_merge = True
+        self._has_eliminated = False
+
+    def glance(self, budget: Budget) -> Marginal | None:
+        if self.model.__name__ in self.run.part(_Outlined):
+            return None
+        return self.search(budget, partial(Job.on_trial, allowed=GLANCE))
+
+    def outline(self) -> Outline:
+        """An empty one, if there is no need to look."""
+        outlined = self.run.part(_Outlined)
+        if self._search_failure or self.model.__name__ in outlined or self._job().must_interpret():
+            return Outline(self.run)
+        outline = outline_of(self.run, self.at, self.model)
+        if outline.is_hopeless:
+            self.may_merge = outline.worth_merging > 0
+        else:
+            outlined.add(self.model.__name__)
+        return outline
+
+    def merge(
+        self, budget: Budget, where: Callable[[Job[Marginal]], Marginal | None]
+    ) -> Marginal | None:
+        """A search that only merges paths, and gives up if their states seldom repeat."""
+
+        def off_graph(engine: Engine) -> Marginal:
+            search = engine.call(Search, self.run, self.at, self.model, budget)
+            if (totals := engine.call(merged, search)) is None:
+                self.may_merge = False
+                raise _NothingMerges
+            return search.marginal(totals)
+
+        try:
+            return where(Job(self.run, "enumeration", self.model, off_graph))
+        except _NothingMerges:
+            return None
+        except Intractable as failure:
+            self._search_failure, self._too_few = failure, budget.executions
+            return None
 
     def search(
         self, budget: Budget, where: Callable[[Job[Marginal]], Marginal | None]
@@ -88,6 +147,10 @@ class _Attempts:
             self._search_failure, self._too_few = failure, budget.executions
             return None
 
+    def warily(self, budget: Budget) -> Budget:
+        """Only conditions can save a model that is too wide, and that soon shows."""
+        return budget._replace(check_after=2 * BRIEF) if self._refusal else budget
+
     def suits_a_quick_search(self) -> bool:
         """Whether the trial ran out on a model with nested inference, which might be traced."""
         if self._search_failure or not self.run.part(PastSearches).latest_was_nested:
@@ -95,7 +158,9 @@ class _Attempts:
         return self._job().known_obstacle() is None and self.run.machine() is not None
 
     def eliminate(self) -> Marginal | None:
-        job = self._job()
+        if self._has_eliminated:
+            return None
+        job, self._has_eliminated = self._job(), True
         found = job.on_graph(quietly=self._search_failure is not None)
         if self._refusal and not self.run.depth:
             # The same function may be small enough with other data, or under other limits.

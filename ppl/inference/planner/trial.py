@@ -14,22 +14,23 @@ from ppl.runtime.run import Hot, Run
 
 
 @contextmanager
-def trial(run: Run) -> Iterator[None]:
-    """Raises `Hot` once the work has cost as much as compiling would.
+def trial(run: Run, allowed: int | None = None) -> Iterator[None]:
+    """Raises `Hot` once the work has cost as much as compiling would, or is over what is `allowed`.
 
     Its output, warnings, cache entries and random numbers are then undone, so that the job starts
     again as if it had never run.
     """
     rng, console, warned = run.rng, run.console, run.warnings.copy()
     rewind, held = rng.bookmark(), _HeldOutput(run)
-    run.console, run.work_allowed, run.undo = held, run.work + work_worth_compiling(run), []
+    run.console, run.undo = held, []
+    run.work_allowed = run.work + (allowed or work_worth_compiling(run))
     try:
         yield
     except Hot:
         for undo in [*run.undo, rewind, held.output.clear]:
             undo()
         run.rng, run.warnings = rng, warned
-        run.has_compiled = True
+        run.has_compiled |= allowed is None
         raise
     finally:
         run.console, run.work_allowed, run.undo = console, inf, None

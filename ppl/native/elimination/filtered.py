@@ -1,15 +1,17 @@
-"""What `filter` gives for random tests. Its length is a sum, which needs no list of its forms."""
+"""What `filter` gives for random tests. Its length and items need no list of its forms."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import accumulate
+from typing import Any
 
-from ppl.maths.functions import negation, where
-from ppl.maths.symbolic import Truth
+from ppl.maths.functions import equal, negation, where
+from ppl.maths.symbolic import Real, Truth
 from ppl.native.graph.nodes import MAX_CASES, Cases, Union
-from ppl.runtime.run import GiveUp
-from ppl.runtime.values import Host, Value
+from ppl.runtime.run import GiveUp, current
+from ppl.runtime.values import Host, Value, array_index
 
 
 class Filtered(Union):
@@ -18,9 +20,21 @@ class Filtered(Union):
 
     def project(self, part: Callable[[Value], Value]) -> Value:
         try:
-            return part(_LengthOnly(self.tests))
+            return part(_Parts(self))
         except _ItemsNeeded:
             return super().project(part)
+
+    @cached_property
+    def counts(self) -> list[Real]:
+        """How many items are kept before each, and then in all."""
+        return list(accumulate([where(test, 1.0, 0.0) for test in self.tests], initial=0.0))
+
+    def item(self, place: float) -> Value:
+        cases: Cases = [(self.counts[-1] <= place, None)]
+        for item, test, before in zip(self.items, self.tests, self.counts, strict=False):
+            cases.append((test & equal(before, place), item))
+        tracer: Any = current().tracer
+        return tracer.merger.merge([case for case in cases if case[0] is not False])
 
     @cached_property
     def _cases(self) -> Cases:  # type: ignore[override]
@@ -38,16 +52,18 @@ class _ItemsNeeded(Exception):
     pass
 
 
-class _LengthOnly(Host):
+class _Parts(Host):
     kind = "Array"
 
-    def __init__(self, tests: Sequence[Truth]) -> None:
-        self.tests = tests
+    def __init__(self, whole: Filtered) -> None:
+        self.whole = whole
 
     def field(self, name: str) -> Value:
-        if name != "length":
+        if name == "length":
+            return self.whole.counts[-1]
+        if (place := array_index(name)) is None:
             raise _ItemsNeeded
-        return sum([where(test, 1.0, 0.0) for test in self.tests], 0.0)
+        return self.whole.item(float(place))
 
     def __str__(self) -> str:
         raise _ItemsNeeded

@@ -13,10 +13,11 @@ from ppl.maths.functions import all_of, negation, where
 from ppl.maths.symbolic import Formula, Real, Truth
 from ppl.native.elimination.filtered import Filtered
 from ppl.native.elimination.indexed import TextMerger, item_at, numbered, valid_rows
-from ppl.native.graph.branching import Guard
+from ppl.native.graph.branching import Guard, holds
 from ppl.native.graph.nodes import CHOICE, MAX_CASES, Node, possible_values
 from ppl.native.graph.sharing import are_exclusive, ways_to
-from ppl.native.graph.tracer import Graph, Tracer
+from ppl.native.graph.tracer import Graph, Tracer, is_wall
+from ppl.native.graph.walking import in_order
 from ppl.runtime.calls import positions
 from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function, Value
@@ -84,8 +85,10 @@ class FiniteTracer(Tracer):
             self.run.work_allowed = self._allowed
 
     def least_executions(self) -> int:
-        """The combinations of the choices that are always made, unless conditions prune them."""
-        return 1 if self.has_walls else prod([c.size for c in self.finite if c.guard is None])
+        """The combinations of the choices that are always made, and that no condition reads."""
+        walls = [where(holds(guard), term, 0.0) for guard, term in self.weights if is_wall(term)]
+        read = set(in_order(walls))
+        return prod([c.size for c in self.finite if c.guard is None and c.node not in read])
 
     def note_inference(self) -> None:
         """If nested inference is most of the work, eliminating the outer choices saves little."""

@@ -48,8 +48,8 @@ class Formulas:
     def _simplest(self, op: Op, args: tuple[Real, ...]) -> Real:
         if op is SELECT and type(args[0]) is not Node:
             return args[1] if args[0] else args[2]
-        if op is STORED and (type(args[0]) is not Node or args[0].op in _HELD):
-            return args[0]
+        if op is STORED:
+            return Node(op, args) if type(args[0]) is Node and args[0].op not in _HELD else args[0]
         if Node not in map(type, args):
             return on_arrays(op, args).item()
         for this, other in (args, args[::-1]) if op in _NEUTRAL else ():

@@ -26,7 +26,7 @@ class Pattern:
         steps: list[tuple[Op | None, Hashable]] = []
         places: dict[Node, int] = {}
 
-        def place(x: Real, is_measurement: bool = False) -> Hashable:
+        def place(x: Real, is_measurement: bool = False) -> object:
             """A step's number, or a constant with its type, since True and 1.0 are equal."""
             if type(x) is not Node and not is_measurement:
                 return x, type(x)

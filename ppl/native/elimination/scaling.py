@@ -65,7 +65,7 @@ class Scaling(Semiring):
         pairs = [self._parted(array) for array in arrays]
         factors = [x for x, _ in pairs if (x != 1.0).any()]
         # A short sum in logs is one statement, which is quickest unless others must wait for it.
-        if shape[axis] <= (GROUP if len(shape) == 1 else 1 if factors else 2):
+        if shape[axis] <= (GROUP if len(shape) == 1 else 1 if factors and len(shape) == 2 else 2):
             total = super().contracted(arrays, shape, axis)
             return self._apply(STORED, (total,)) if total.ndim else total
         logs = [r for _, r in pairs if (r != 0.0).any()]
@@ -104,8 +104,8 @@ class Scaling(Semiring):
         """x and r, such that each weight is log(x) + r."""
         if weights.dtype != object and (abs(weights) < MODERATE).all():
             return np.exp(weights), np.zeros(())
-        x, r = np.frompyfunc(self._part, 1, 2)(weights)
-        return np.asarray(x), np.asarray(r)
+        parts = np.frompyfunc(self._part, 1, 2)(weights)
+        return np.asarray(parts[0]), np.asarray(parts[1])
 
     def _part(self, weight: Real) -> tuple[Real, Real]:
         is_sum = type(weight) is Node and weight.op is ADD

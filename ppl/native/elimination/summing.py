@@ -64,13 +64,13 @@ def summed_out(graph: Graph, most_growth: float = MOST_GROWTH) -> Graph:
             alike.setdefault(key, []).append(part)
         else:
             terms += part.terms
-    for group in alike.values():
+    for twins in alike.values():
         try:
             with np.errstate(all="ignore"):
-                terms += summer.summed(group)
-            graph.summed.update(choice for part in group for choice in part.choices)
+                terms += summer.summed(twins)
+            graph.summed.update(choice for part in twins for choice in part.choices)
         except GiveUp:
-            terms += [term for part in group for term in part.terms]
+            terms += [term for part in twins for term in part.terms]
     if graph.summed:
         graph.factors = [Node(FACTOR, (term,)) for term in terms if term != 0.0]
     return graph

@@ -165,10 +165,8 @@ class Tracer(Remembering):
     def factor(self, at: Address, score: Real) -> None:
         self.note_event()
         self.branched_before_factor = self._cases > 0
-        selects = isinstance(score, Node) and score.op is SELECT
-        is_wall = score == -inf or (selects and score.args[1:] == (0.0, -inf))
-        self.has_walls |= is_wall
-        self.has_factors |= not is_wall and score != 0.0
+        self.has_walls |= (rules_out := is_wall(score))
+        self.has_factors |= not rules_out and score != 0.0
         if score != 0.0:
             self.weights.append((self.guard, score))
 
@@ -181,6 +179,12 @@ class Tracer(Remembering):
         had_factors = self.has_factors
         self.factor(at, dist.log_likelihood(value))
         self.has_factors = had_factors
+
+
+def is_wall(score: Real) -> bool:
+    """Whether a factor only rules executions out, as a condition's does."""
+    selects = isinstance(score, Node) and score.op is SELECT
+    return score == -inf or (selects and score.args[1:] == (0.0, -inf))
 
 
 def guarded(kind: Op, terms: Iterable[tuple[Guard | None, Real]]) -> list[Node]:
