@@ -32,6 +32,8 @@ class Outline(Handler):
         # The most choices that one call of a function has made itself.
         self._most_in_a_call = 0
         self._callers, self._addresses = Counter[int](), list[Address]()
+        # The factors since the latest choice.
+        self._closing_factors = 0
         self._remembered: set[int] = set()
 
     @property
@@ -42,15 +44,17 @@ class Outline(Handler):
     def worth_merging(self) -> int:
         """The work that merging may take, and still be quicker than elimination.
 
-        Paths cannot merge once they have entries of their own in `mem`.
+        Paths cannot merge once they have entries of their own in `mem`, or if they keep their
+        choices to weigh them all at the end.
         """
-        if len(self._remembered) > 1:
+        if len(self._remembered) > 1 or self._closing_factors > self.choices:
             return 0
         return self._worth + ELIMINATING * self.choices - RECOMPILING * self._most_in_a_call**2
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         count, value = _outcome(dist, self.choices)
         self.choices, self.executions = self.choices + 1, self.executions * count
+        self._closing_factors = 0
         self._remembered.add(len(self.run.memory))
         # Addresses are too deep to hash, so they go by identity, and must stay alive.
         self._addresses.append(at)
@@ -63,10 +67,10 @@ class Outline(Handler):
         return value
 
     def factor(self, at: Address, score: Real) -> None:
-        pass
+        self._closing_factors += 1
 
     def observe(self, at: Address, dist: Distribution, value: Value) -> None:
-        pass
+        self._closing_factors += 1
 
     def note_inference(self) -> None:
         """Nested inference has a rule of its own."""

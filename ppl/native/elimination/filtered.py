@@ -30,7 +30,8 @@ class Filtered(Union):
         return list(accumulate([where(test, 1.0, 0.0) for test in self.tests], initial=0.0))
 
     def item(self, place: float) -> Value:
-        cases: Cases = [(self.counts[-1] <= place, None)]
+        is_sure = place < sum(test is True for test in self.tests)
+        cases: Cases = [] if is_sure else [(self.counts[-1] <= place, None)]
         for item, test, before in zip(self.items, self.tests, self.counts, strict=False):
             cases.append((test & equal(before, place), item))
         tracer: Any = current().tracer

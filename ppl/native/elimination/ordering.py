@@ -33,7 +33,7 @@ def plan(
     best = graph.follow(graph.greedily(graph.left_over, last), cheap)
     if best.work > cheap:
         graph = _Graph(variables, scopes)
-        best = graph.follow(graph.greedily(graph.fill, last))
+        best = graph.follow(graph.greedily(graph.fill, last), limits.work)
     for direction in (1, -1) if best.work > CHEAP else ():
         graph = _Graph(variables, scopes)
         # A derived variable goes just before the first of those that define it.
@@ -41,7 +41,7 @@ def plan(
         for v, scope in graph.definitions.items():
             places[v] = min([places[other] for other in scope], default=0)
         order = sorted(places, key=lambda v: (v in last, places[v], -v))
-        best = min(best, graph.follow(order, best.work))
+        best = min(best, graph.follow(order, min(best.work, limits.work)))
     if best.widest > limits.widest or best.work > limits.work:
         raise TooCostly(best.widest, best.work if best.widest <= limits.widest else None)
     return best.order
@@ -61,7 +61,7 @@ class _Graph:
         for variable, others in self.neighbours.items():
             others.remove(variable)
 
-    def follow(self, order: Iterable[int], most: float = float("inf")) -> _Plan:
+    def follow(self, order: Iterable[int], most: float) -> _Plan:
         """Removes each variable in turn. It stops early once the work is past `most`."""
         sizes, taken, work, widest = self.sizes, [], 0, 1
         for variable in order:

@@ -79,7 +79,7 @@ class TooCostly(GiveUp):
 
     def __init__(self, widest: int, work: int | None = None) -> None:
         total = "" if work is None else f", and {_rounded(work)} entries in all"
-        super().__init__(f"its widest table would have {_rounded(widest)} entries{total}")
+        super().__init__(f"its widest table would have {_rounded(widest)} entries or more{total}")
 
 
 def _rounded(count: int) -> str:
