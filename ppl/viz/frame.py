@@ -13,7 +13,7 @@ from functools import cached_property
 from heapq import nlargest
 from itertools import accumulate, compress, product, repeat
 from math import fsum, log, nan
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from ppl.distributions.base import Scalar
 from ppl.errors import Error, suggestion
@@ -23,8 +23,10 @@ from ppl.runtime.values import Null, Value, is_function
 from ppl.viz.chart import HUGE, Range, drawable, extent
 from ppl.viz.labels import significant
 
-# A list, or a numpy array.
-Values = Any
+if TYPE_CHECKING:
+    import numpy as np
+
+Values: TypeAlias = "list[Value] | np.ndarray"
 
 LONG = 3000
 # A column with more distinct numbers than these is treated as continuous.
@@ -256,7 +258,7 @@ class Frame(NamedTuple):
     columns: list[Column]
     chains: int = 1
     # For each draw, whether its trajectory diverged.
-    divergent: Values = None
+    divergent: np.ndarray | None = None
 
     def named(self, name: str) -> Column:
         return min(self.only([name]).columns, key=lambda column: column.name != name)

@@ -114,6 +114,8 @@ def pairs(frame: Frame, options: Options) -> Chart:
 
 def _divergences(frame: Frame) -> tuple[list[int], list[str]]:
     """Some of the draws that diverged, and a note of how many did."""
-    rows = [] if frame.divergent is None else frame.divergent.nonzero()[0].tolist()
+    if frame.divergent is None:
+        return [], []
+    rows = frame.divergent.nonzero()[0].tolist()
     notes = [f"{len(rows):,} of {len(frame.divergent):,} draws diverged"] if rows else []
     return [rows[i] for i in evenly(len(rows), _MAX_MARKED)], notes
