@@ -9,8 +9,7 @@ from ppl.compiler.lower import lower
 from ppl.compiler.support import support
 from ppl.errors import Error
 from ppl.library import LIBRARY, Library
-from ppl.library.registry import Builtin, control
-from ppl.library.symbolic.adapters import checked
+from ppl.library.registry import Builtin, checked, control
 from ppl.runtime.values import Function, Value, mismatch
 from ppl.source import Address, Source
 from ppl.syntax import Tree, parse

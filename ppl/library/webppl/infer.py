@@ -8,8 +8,7 @@ from ppl.distributions.base import Distribution
 from ppl.errors import Error
 from ppl.inference import methods
 from ppl.library.arguments import typed
-from ppl.library.registry import builtin, control
-from ppl.library.symbolic.adapters import checked
+from ppl.library.registry import builtin, checked, control
 from ppl.runtime.calls import Capture
 from ppl.runtime.run import current
 from ppl.runtime.values import Function, Value, describe, is_function, require_object

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from ppl.errors import Error
 from ppl.library.arguments import typed
-from ppl.library.registry import control
-from ppl.library.symbolic.adapters import checked
+from ppl.library.registry import checked, control
 from ppl.runtime import calls
 from ppl.runtime.calls import Capture, Step, each, positions
 from ppl.runtime.run import current

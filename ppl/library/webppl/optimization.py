@@ -15,8 +15,7 @@ from ppl.inference.variational.guides import Guiding
 from ppl.inference.variational.parameters import parameters_of
 from ppl.inference.variational.sampling import GuidedForward
 from ppl.library.arguments import computed_now
-from ppl.library.registry import builtin, control
-from ppl.library.symbolic.adapters import checked
+from ppl.library.registry import builtin, checked, control
 from ppl.library.webppl.tensors.arguments import require_shape
 from ppl.runtime.run import Run, current
 from ppl.runtime.tensor import Tensor
