@@ -11,6 +11,7 @@ from scipy.special import betaln, expit
 
 from ppl.inference.tempering.bridges import bridge
 from ppl.inference.tempering.ladder import spaced
+from ppl.inference.tempering.modes import FEW_LEADING, Mode
 from ppl.inference.tempering.scouts import Scouts
 
 # The modes at 1 and -1 are equally narrow, so the prior alone weighs them.
@@ -219,3 +220,37 @@ def test_a_recursion_does_not_hide_a_rare_branch_from_scouts():
     )
     # The prior odds and the narrow density cancel, which leaves 1 against exp(-1 / 8).
     assert_means(posterior, {"value": 1 / (1 + np.exp(-1 / 8))})
+
+
+@pytest.mark.parametrize("engine", ["auto", "machine"])
+def test_scouts_try_the_values_of_a_count_with_no_bound(engine):
+    body = """var n = poisson(1), mu = n === 6 ? gaussian(0, 1e4) : 0;
+        observe(Gaussian({mu, sigma: 1}), 9); return n;"""
+    assert quietly("Infer({samples: 200}, %s)", body, engine)[0].mean() == pytest.approx(6)
+
+
+def test_scouts_follow_a_narrow_ridge_to_its_top():
+    """The slope's chance is 0.83, in closed form but for sigma."""
+    body = """var sloped = flip(), a = gaussian(0, 100), b = sloped ? gaussian(0, 100) : 0;
+        var sigma = uniform(0, 10), y = x => 10 + 0.0031 * (x - 2000.5) + 0.05 * Math.sin(7 * x);
+        _.range(1981, 2021).forEach(x => observe(Gaussian({mu: a + b * x, sigma}), y(x)));
+        return sloped;"""
+    assert_means(quietly("Infer(%s)", body, seed=2)[0], {"value": 0.8269})
+
+
+def test_a_large_model_is_searched_too():
+    """Its chains split between two modes, of which one has next to no mass."""
+    body = """var x = gaussian(0, 2); observe(Gaussian({mu: x * x, sigma: 0.05}), 4);
+        observe(Gaussian({mu: x, sigma: 0.5}), -2);
+        _.range(210).forEach(i => observe(Gaussian({mu: gaussian(0, 1), sigma: 1}), Math.sin(i)));
+        return x < 0;"""
+    assert quietly("Infer({samples: 200}, %s)", body)[0].mean() == 1
+
+
+def test_a_sketch_of_many_choices_keeps_their_ties_to_the_first():
+    noise = np.random.default_rng(1).standard_normal((5_000, 300))
+    states = noise + 3 * noise[:, :1]
+    sketch = Mode(states, np.zeros(len(states)), 300)
+    assert sketch.root.shape == (300, FEW_LEADING)
+    assert sketch.root[1:, 0] == pytest.approx(3, abs=0.1)
+    assert sketch.scales == pytest.approx([4] + [1] * 299, rel=0.05)

@@ -57,7 +57,7 @@ def _graph_and_kernel(
     run: Run, at: Address, model: Function, has_discrete: bool
 ) -> tuple[Graph, str]:
     """NUTS needs a smooth density, with any finite choices summed out of it."""
-    from ppl.inference.tempering.scouts import MOST_CONTINUOUS
+    from ppl.inference.tempering.modes import MOST_CONTINUOUS
     from ppl.native.tracing import trace
 
     unsummed = trace(run, at, model, "tempering") if has_discrete else None

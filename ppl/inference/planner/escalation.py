@@ -19,8 +19,8 @@ from ppl.inference.planner.costs import STATEMENTS_PER_STEP
 from ppl.inference.planner.engines import Engine, Job, announce, try_graph
 from ppl.inference.tempering import Tempering, temper, tempering_settings
 from ppl.inference.tempering.modes import Mode
-from ppl.inference.tempering.scouts import MOST_CONTINUOUS, MOST_WITH_BRANCHES, Scouts, Terrain
-from ppl.runtime.run import Run
+from ppl.inference.tempering.scouts import MOST_SCOUTED, Scouts, Terrain
+from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ppl.native.graph.tracer import Graph
 
 # Scouts may run this many statements, or this share of what the chains ran.
-SCOUTING, SCOUTING_SHARE = 8_000_000, 0.2
+SCOUTING, SCOUTING_SHARE = 2_500_000, 0.2
 # The statements in a sweep, up to which a whole ladder is cheap, a whole ladder is bearable, and
 # scouts and jumps alone are bearable.
 CHEAP_HEAT, BEARABLE_HEAT, BEARABLE_SWEEP = 3_000, 100_000, 250_000
@@ -68,10 +68,13 @@ def _on_graph(run: Run, graph: Graph, settings: Settings) -> Outcome:
 
     sampler = graph_sampler(graph, settings)
     chains, size = _Chains(run, sampler, settings), sum(x.dist.continuous for x in sampler.kept)
-    most = MOST_CONTINUOUS if settings.kernel == "NUTS" else MOST_WITH_BRANCHES
-    if not sampler.kept or size > most:
+    if not sampler.kept or size > MOST_SCOUTED:
         return chains.finish()
-    terrain, length = terrain_of(graph, sampler.moves), chains.draws.count / settings.chains
+    try:
+        terrain = terrain_of(graph, sampler.moves)
+    except GiveUp:  # NUTS can move choices that are too entangled to move one at a time.
+        return chains.finish()
+    length = chains.draws.count / settings.chains
     visited = terrain.sketch([np.vstack(chain.states) for chain in sampler.chains])
     work = sum(chain.cost() * (chain.warm_up_length + length) for chain in sampler.chains)
     proper = all(choice.redrawable for choice in sampler.kept)
@@ -105,10 +108,15 @@ def _checked(
     """The chains' draws, unless they missed a mode, or mixed slowly and tempering does better."""
     run, scouts = chains.run, Scouts(terrain)
     missed = scouts.find_rival(visited, max(SCOUTING, SCOUTING_SHARE * work))
-    if not (missed or (chains.are_slow and terrain.sweep_cost < BEARABLE_SWEEP)):
+    # Scouts move as Metropolis-Hastings does, so they may get lost where NUTS has no trouble.
+    in_doubt = chains.are_slow or (scouts.are_lost and chains.settings.kernel == "MH")
+    if not (missed or (in_doubt and terrain.sweep_cost < BEARABLE_SWEEP)):
         return chains.finish()
-    why = "scouts found a mode that the chains missed" if missed else "the chains mixed slowly"
+    why = "the chains mixed slowly" if chains.are_slow else "scouts got lost"
+    why = "scouts found a mode that the chains missed" if missed else why
     announce(run, f"Infer turns to tempering, because {why}")
+    if not missed:
+        scouts.survey(visited)
     modes = scouts.explore()
     major = [mode for mode in modes if not mode.minor]
     jumps_suffice = scouts.differ_by_branch(major)

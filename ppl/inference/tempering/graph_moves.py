@@ -18,12 +18,15 @@ class Mixture(Struct):
     # How many of the slots are continuous, which come first, and how many there are in all.
     size: int
     width: int
+    # How many columns a root has.
+    lead: int
     slots: Ints
     # For each mode: its share, the log of that over its volume, and the parts of its sketch.
     shares: Floats
     log_weights: Floats
     centres: Floats
     roots: Floats
+    scales: Floats
     examples: Floats
     # Room for working.
     point: Floats
@@ -39,11 +42,13 @@ def mixture_of(modes: Sequence[Mode], slots: np.ndarray) -> Mixture:
         count=len(modes),
         size=modes[0].size if modes else 0,
         width=len(slots),
+        lead=modes[0].root.shape[1] if modes else 0,
         slots=slots,
         shares=shares,
         log_weights=np.log(shares) - [mode.log_volume for mode in modes],
         centres=np.array([mode.centre for mode in modes]),
         roots=np.array([mode.root for mode in modes]),
+        scales=np.array([mode.scales for mode in modes]),
         examples=np.ascontiguousarray([mode.examples for mode in modes]),
         point=np.empty(len(slots)),
         noise=np.empty(len(slots)),
@@ -62,14 +67,24 @@ def pick_mode(sweep: Sweep, mixture: Mixture) -> int:
 @kernel
 def slide(sweep: Sweep, mixture: Mixture) -> float:
     """Drift along one axis of a mode, so that correlated choices move together."""
-    rng, size, values = sweep.tape.rng, mixture.size, sweep.tape.values
-    root, axis = mixture.roots[pick_mode(sweep, mixture) * size * size :], int(rng.random() * size)
+    rng, size, lead, values = sweep.tape.rng, mixture.size, mixture.lead, sweep.tape.values
+    root, axis = mixture.roots[pick_mode(sweep, mixture) * size * lead :], int(rng.random() * lead)
     # The sketch may be rough, and heat widens a mode by up to 1 / sqrt(power).
     width = 2.4 * exp(0.7 * rng.standard_normal() - 0.5 * rng.random() * log(sweep.power))
     step = width * rng.standard_normal()
     for i in range(axis, size):
-        assign(sweep, mixture.slots[i], values[mixture.slots[i]] + step * root[i * size + axis])
+        assign(sweep, mixture.slots[i], values[mixture.slots[i]] + step * root[i * lead + axis])
     return decide(sweep, rerun(sweep, sweep.following))
+
+
+@kernel
+def mean_given_noise(mixture: Mixture, mode: int, i: int) -> float:
+    """Of one column of a sketch, given the standardised values of those before it."""
+    place = mode * mixture.size + i
+    row, total = mixture.roots[place * mixture.lead :], mixture.centres[place]
+    for j in range(min(i, mixture.lead)):
+        total += row[j] * mixture.noise[j]
+    return total
 
 
 @kernel
@@ -86,10 +101,8 @@ def log_sketch(mixture: Mixture, mode: int) -> float:
         if matches < EXAMPLES:
             total += log(matches / EXAMPLES)
     for i in range(size):
-        row, rest = mixture.roots[(mode * size + i) * size :], 0.0
-        for j in range(i):
-            rest += row[j] * mixture.noise[j]
-        mixture.noise[i] = (point[i] - mixture.centres[mode * size + i] - rest) / row[i]
+        offset = point[i] - mean_given_noise(mixture, mode, i)
+        mixture.noise[i] = offset / mixture.scales[mode * size + i]
         total -= 0.5 * mixture.noise[i] * mixture.noise[i]
     return total
 
@@ -112,9 +125,9 @@ def jump(sweep: Sweep, mixture: Mixture) -> float:
     mixture.held = total_of_terms(sweep) - log_mixture(mixture)
     mode, discrete = pick_mode(sweep, mixture), mixture.width - size
     for i in range(size):
-        mixture.noise[i], point[i] = rng.standard_normal(), mixture.centres[mode * size + i]
-        for j in range(i + 1):
-            point[i] += mixture.roots[(mode * size + i) * size + j] * mixture.noise[j]
+        mixture.noise[i] = rng.standard_normal()
+        offset = mixture.scales[mode * size + i] * mixture.noise[i]
+        point[i] = mean_given_noise(mixture, mode, i) + offset
     for i in range(discrete):
         example = (mode * discrete + i) * EXAMPLES + int(rng.random() * EXAMPLES)
         point[size + i] = mixture.examples[example]

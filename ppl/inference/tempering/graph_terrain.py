@@ -13,8 +13,8 @@ from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.sweep import FLOOR, Sweep, move, rerun, total_of_terms
 from ppl.inference.mcmc.walk import Start, find_start
 from ppl.inference.tempering.graph_moves import Mixture, mixture_of, slide
-from ppl.inference.tempering.modes import Mode
-from ppl.inference.tempering.scouts import MOST_BRANCHES, extremes
+from ppl.inference.tempering.modes import Mode, leading
+from ppl.inference.tempering.scouts import MOST_BRANCHES, counts_around, extremes
 from ppl.native.code.kernel import Floats, Ints, Struct, kernel
 from ppl.native.code.launch import call
 from ppl.native.code.tape import gather, scatter
@@ -34,6 +34,9 @@ class Journey(Struct):
 @kernel
 def travel(job: Journey) -> None:
     sweep, mixture = job.sweep, job.mixture
+    # A new scout has been given its choices, but nothing that follows from them.
+    rerun(sweep, sweep.following)
+    sweep.logged = 0
     for row in range(job.count):
         for i in range(sweep.site_count):
             if not job.pinned[i]:
@@ -61,14 +64,19 @@ ENTRIES = [travel, visit_states]
 class GraphTerrain:
     def __init__(self, moves: Moves, rng: np.random.Generator) -> None:
         self.moves, self.rng, sites = moves, rng, moves.sites
-        # The site that each column holds.
-        self.columns = sorted(range(len(sites)), key=lambda i: not sites[i].dist.continuous)
         self.size = sum(site.dist.continuous for site in sites)
+        # The site that each column holds. If only a few lead, they are those that bear on most.
+        self.columns, lead = list(range(len(sites))), leading(self.size)
+        if lead < self.size:
+            self.columns.sort(key=lambda i: -moves.reach[i])
+        self.columns.sort(key=lambda i: not sites[i].dist.continuous)
         self.slots = moves.program.slots(sites[i].held[0] for i in self.columns)
         # Sliding at most doubles the work of a sweep.
-        self.slides = min(self.size, max(1, moves.cost // moves.full_cost)) * (self.size > 1)
-        self.sweep_cost = moves.cost + (self.slides + 1) * moves.full_cost + self.size**2 / 8
-        self._scout = self._journey()
+        self.slides = min(lead, max(1, moves.cost // moves.full_cost)) * (self.size > 1)
+        self.sweep_cost = moves.cost + (self.slides + 1) * moves.full_cost + self.size * lead / 8
+        self._unguided = mixture_of([], self.slots)
+        self._scout, self._prior = self._journey(), moves.sweep(rng)
+        self._untuned = self._scout.sweep.tuning.copy()
 
     @cached_property
     def switches(self) -> dict[int, Sequence[float]]:
@@ -78,25 +86,26 @@ class GraphTerrain:
         found, room = dict[int, Sequence[float]](), 2 * MOST_BRANCHES
         for column, i in sorted(enumerate(self.columns), key=lambda pair: -reach[pair[1]]):
             values = getattr(sites[i].held[0], "possible", None) or ()
-            if column < self.size and sites[i].held[0] in tested:
-                values = extremes(draws[:, column])
+            if not values and sites[i].held[0] in tested:
+                values = (extremes if column < self.size else counts_around)(draws[:, column])
             if 1 < len(values) <= min(room, MOST_BRANCHES) and reach[i] * 10 >= max(reach):
                 found[column], room = values, room - len(values)
         return found
 
     def draw(self, tries: int) -> np.ndarray:
-        return self._journey(tries).sweep.tape.values[self.slots]
+        call(find_start, Start(sweep=self._prior, tries=tries))
+        return self._prior.tape.values[self.slots]
 
     def begin(self, state: np.ndarray) -> bool:
-        self._scout = self._journey()
-        self._visit(self._scout, state[None])
+        self._scout.sweep.tuning[:] = self._untuned
+        self._scout.sweep.tape.values[self.slots] = state
         return True
 
     def travel(
         self, pins: Sequence[int], sweeps: int, local: bool, guide: Mode | None
     ) -> Mode | None:
         job = self._scout
-        job.mixture = mixture_of([guide] if guide else [], self.slots)
+        job.mixture = mixture_of([guide], self.slots) if guide else self._unguided
         job.pinned[:] = 0
         job.pinned[[self.columns[column] for column in pins]] = 1
         job.count, job.heights = sweeps, np.empty(sweeps)
@@ -114,19 +123,19 @@ class GraphTerrain:
     def sketch(self, chains: Sequence[np.ndarray]) -> Mode:
         """Of the states of some chains, which have the sites in their own order."""
         states = np.vstack([x[evenly(len(x), 300)][:, self.columns] for x in chains])
-        return Mode(states, self._visit(self._journey(), states), self.size)
+        return Mode(states, self._visit(self._scout, states), self.size)
 
     def tape_at(self, state: np.ndarray) -> np.ndarray:
         self._visit(job := self._journey(), state[None])
         return job.sweep.tape.values
 
-    def _journey(self, tries: int = 1) -> Journey:
+    def _journey(self) -> Journey:
         sweep = self.moves.sweep(self.rng)
-        call(find_start, Start(sweep=sweep, tries=tries))
+        call(find_start, Start(sweep=sweep, tries=1))
         sweep.tempered = sweep.tunes = 1
         # A block move would redraw a pinned choice.
         sweep.tuning[:, tuning.BLOCK_ODDS] = 0
-        job = Journey(sweep=sweep, mixture=mixture_of([], self.slots), slides=self.slides)
+        job = Journey(sweep=sweep, mixture=self._unguided, slides=self.slides)
         job.pinned = np.zeros(len(self.slots), dtype=np.int64)
         return job
 

@@ -1,7 +1,8 @@
 """A sketch of one mode of the posterior, fitted to some states from it.
 
 A state is a row of coordinates, with NaN for a choice that was not made. In a sketch the continuous
-choices are jointly Gaussian, and each discrete one takes its value from a few examples.
+choices are jointly Gaussian, and each discrete one takes its value from a few examples. Where there
+are many continuous choices, most are independent given the first few, as in a hierarchy.
 """
 
 from __future__ import annotations
@@ -14,6 +15,12 @@ import numpy as np
 
 EXAMPLES = 32
 MINOR_SHARE = 1e-4
+# Up to this many continuous choices, all are correlated with each other. Past it, only a few lead.
+MOST_CONTINUOUS, FEW_LEADING = 200, 12
+
+
+def leading(size: int) -> int:
+    return size if size <= MOST_CONTINUOUS else FEW_LEADING
 
 
 class Mode:
@@ -32,8 +39,9 @@ class Mode:
         self.sketched = ~np.isnan(states).any(axis=0)
         columns = np.flatnonzero(self.sketched)
         self.continuous, self.discrete = columns[columns < size], columns[columns >= size]
-        self.centre, self.root = _gaussian(states[:, self.continuous])
-        self.log_volume = float((np.log(self.root.diagonal()) + log(2 * pi) / 2).sum())
+        self.centre, self.root, self.scales = _gaussian(states[:, self.continuous])
+        self.log_volume = float(np.log(self.scales).sum() + len(self.scales) * log(2 * pi) / 2)
+        self._regions: dict[tuple[bytes, ...], _Region | None] = {}
         self.examples = states[np.arange(EXAMPLES) * len(states) // EXAMPLES][:, self.discrete].T
 
     @cached_property
@@ -45,34 +53,58 @@ class Mode:
 
     def share_in(self, other: Mode) -> float:
         """The share of these states that are down the other's branch, or 0 if none is like it."""
-        pins = list(other.pins)
-        rows = (self.states[:, pins] == other.states[0, pins]).all(axis=1)
-        rows &= ~np.isnan(self.states[:, other.continuous]).any(axis=1)
-        if not rows.any():
+        pins = np.array(other.pins, dtype=np.int64)
+        parts = pins, other.states[0, pins], other.continuous
+        if (key := tuple(part.tobytes() for part in parts)) not in self._regions:
+            self._regions[key] = self._region(*parts)
+        if (region := self._regions[key]) is None:
             return 0.0
-        states, fixed = self.states[rows], (other.examples == other.examples[:, :1]).all(axis=1)
-        if not (states[:, other.discrete] == other.examples[:, 0]).any(axis=0)[fixed].all():
+        fixed = (other.examples == other.examples[:, :1]).all(axis=1)
+        if not (region.states[:, other.discrete] == other.examples[:, 0]).any(axis=0)[fixed].all():
             return 0.0
         # A narrow peak may stand in the midst of these states.
         comparable = (self.sketched == other.sketched).all()
-        if comparable and other.heights.mean() > self.heights[rows].max() + 1:
+        if comparable and other.heights.mean() > region.top + 1:
             return 0.0
-        centre, root = _gaussian(states[:, other.continuous])
-        offsets = np.vstack([other.centre, states[:, other.continuous]]) - centre
-        distances = np.linalg.norm(np.linalg.solve(root, offsets.T), axis=0)
-        return float(rows.mean()) * (distances[0] <= distances[1:].max())
+        return len(region.states) / len(self.states) * region.holds(other.centre)
+
+    def _region(self, pins: np.ndarray, values: np.ndarray, columns: np.ndarray) -> _Region | None:
+        rows = (self.states[:, pins] == values).all(axis=1)
+        rows &= ~np.isnan(self.states[:, columns]).any(axis=1)
+        return _Region(self.states[rows], self.heights[rows], columns) if rows.any() else None
 
 
-def _gaussian(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean, and the Cholesky factor of the covariance."""
-    count, size = points.shape
+class _Region:
+    """The ellipsoid that just holds some states, in the leading ones of some columns."""
+
+    def __init__(self, states: np.ndarray, heights: np.ndarray, columns: np.ndarray) -> None:
+        points = states[:, columns[: leading(len(columns))]]
+        self.states, self.top = states, heights.max()
+        self._centre, root, _ = _gaussian(points)
+        self._whitening = np.linalg.inv(root).T
+        self._radius = np.linalg.norm((points - self._centre) @ self._whitening, axis=1).max()
+
+    def holds(self, point: np.ndarray) -> bool:
+        offset = point[: len(self._centre)] - self._centre
+        return bool(np.linalg.norm(offset @ self._whitening) <= self._radius)
+
+
+def _gaussian(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean, and of the covariance's Cholesky factor, the leading columns and the diagonal."""
+    count, lead = len(points), leading(points.shape[1])
     centre = points.mean(axis=0)
     scale = np.maximum(np.abs(points - centre).max(axis=0), 1e-12 * (1 + abs(centre)))
     scaled = (points - centre) / scale
-    scatter = scaled.T @ scaled / count
+    scatter, variances = scaled.T @ scaled[:, :lead] / count, np.square(scaled).sum(axis=0) / count
     # Few points in many dimensions understate the thinnest directions.
-    ridge = (min(1.0, size / count) ** 4 + 1e-9) * np.maximum(scatter.diagonal(), 1 / count)
-    return centre, scale[:, None] * np.linalg.cholesky(scatter + np.diag(ridge))
+    ridge = (min(1.0, lead / count) ** 4 + 1e-9) * np.maximum(variances, 1 / count)
+    root = np.linalg.cholesky(scatter[:lead] + np.diag(ridge[:lead]))
+    diagonal = root.diagonal()
+    if lead < len(centre):
+        rest = np.linalg.solve(root, scatter[lead:].T).T
+        unexplained = (variances[lead:] - np.square(rest).sum(axis=1)).clip(0) + ridge[lead:]
+        root, diagonal = np.vstack([root, rest]), np.append(diagonal, np.sqrt(unexplained))
+    return centre, scale[:, None] * root, scale * diagonal
 
 
 def shares_of(modes: Sequence[Mode]) -> np.ndarray:

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import exp, inf
+from math import exp, inf, sqrt
 from typing import Protocol
 
 import numpy as np
 
-from ppl.inference.tempering.modes import Mode
+from ppl.inference.tempering.modes import Mode, leading
 
-# A scout climbs in legs of this many sweeps, and then looks around for this many.
-LEG, MOST_LEGS = 36, 40
+# A scout climbs in legs of this many sweeps, and then looks around for this many. If it rose
+# meanwhile, it goes another round.
+LEG, MOST_LEGS, MOST_ROUNDS = 36, 40, 6
 LOOK, LONGEST_LOOK = 150, 4_000
-# Full covariances are kept, so in more dimensions than the first, scouts are sent only for the
-# sake of branches, and in more than the second not at all.
-MOST_CONTINUOUS, MOST_WITH_BRANCHES = 200, 1_000
+# With more continuous choices than this, no scouts are sent.
+MOST_SCOUTED = 3_000
 # A mode is of no account if its log mass is this far below the greatest.
 NEGLIGIBLE = 7.0
 FEW_DISCRETE, MOST_MINOR = 8, 12
 # The statements that each stage of a thorough search may run.
 STAGE = 40_000_000
 MOST_MODES, MOST_BRANCHES, FEW_BRANCHES, FEW_SCOUTS = 48, 32, 4, 6
+FIRST_SCOUTS = 21
+# Chains that spent less than this share of their time somewhere have not weighed it.
+SELDOM = 0.02
 
 
 class Terrain(Protocol):
@@ -60,42 +63,71 @@ def extremes(draws: np.ndarray) -> tuple[float, float]:
     return low - 4 * (high - low), high + 4 * (high - low)
 
 
+def counts_around(draws: np.ndarray) -> list[float]:
+    """The values to try for a count that has no bound, given some draws from its prior."""
+    return np.arange(max(0.0, draws.min() - 3), draws.max() + 6)[:MOST_BRANCHES].tolist()
+
+
+def _is_rising(heights: np.ndarray, earlier: float) -> bool:
+    last = heights[len(heights) // 2 :]
+    return bool(last.mean() - earlier > 1 + last.std())
+
+
 class Scouts:
     def __init__(self, terrain: Terrain) -> None:
         self.terrain, self.size = terrain, terrain.size
         self.modes: list[Mode] = []
+        # In many dimensions a sketch's mass is rough.
+        self.negligible = NEGLIGIBLE + sqrt(self.size - leading(self.size))
         # How many scouts have gone, and the statements that they have run.
         self.sent, self.spent = 0, 0.0
         self._tried: set[frozenset[tuple[int, float]]] = set()
+        # While a rival is sought, a scout stops as soon as it comes to where the chains were.
+        self._home: Mode | None = None
+        self._returned = 0
+        # Scouts that never find the chains' own mode cannot be trusted to find another.
+        self.are_lost = False
 
     def find_rival(self, visited: Mode, statements: float) -> bool:
         """Whether there is a mode that matters, and that some chains came to too seldom."""
-        self._branch_from(visited, 5 * statements)
-        self._scatter(0, 21, self.spent + statements)
+        self._home = visited
+        self._branch_from(visited, max(STAGE, 5 * statements))
+        sent, returned = self.sent, self._returned
+        self._scatter(0, FIRST_SCOUTS, self.spent + statements)
+        if self.modes:  # Some did not come home, so the model is not an easy one.
+            self._scatter(0, FIRST_SCOUTS, self.spent + 3 * statements)
+        self._home = None
+        self.are_lost = self._returned == returned and self.sent - sent >= FEW_SCOUTS
         shares = {mode: visited.share_in(mode) for mode in self.modes}
-        if all(share > 0.02 for share in shares.values()):
+        if all(share > SELDOM for share in shares.values()):
             return False
         # Masses are measured against those of scouts, whose estimates err in the same way.
-        known = [self._send(visited.states[row], local=True) for row in (0, -1)]
-        top = max([mode.log_mass for mode in known if mode], default=-inf)
+        known = self.survey(visited)
+        top = max([mode.log_mass for mode in known], default=-inf)
         return any(
-            mode.log_mass > top - NEGLIGIBLE and share < 0.02 * exp(min(0, mode.log_mass - top))
+            mode.log_mass > top - self.negligible
+            and share < SELDOM * exp(min(0, mode.log_mass - top))
             for mode, share in shares.items()
         )
 
+    def survey(self, visited: Mode) -> list[Mode]:
+        """Sketch where the first and the last of some chains were."""
+        found = [self._send(visited.states[row], local=True) for row in (0, -1)]
+        return [mode for mode in found if mode]
+
     def explore(self) -> list[Mode]:
         """More scouts, then the branches of each good mode, then a closer look at each."""
-        if self.size > MOST_WITH_BRANCHES:
+        if self.size > MOST_SCOUTED:
             return []
         self._scatter(FEW_SCOUTS, 96, self.spent + STAGE)
         limit, explored = self.spent + STAGE, set[Mode]()
-        while new := [mode for mode in self._distinct(NEGLIGIBLE) if mode not in explored]:
+        while new := [mode for mode in self._distinct(self.negligible) if mode not in explored]:
             explored.add(new[0])
             self._branch_from(new[0], limit)
             if self.spent > limit or len(explored) == MOST_MODES:
                 break
         found = self._distinct(inf)
-        modes = [mode for mode in found if mode.log_mass > found[0].log_mass - 2 * NEGLIGIBLE]
+        modes = [mode for mode in found if mode.log_mass > found[0].log_mass - 2 * self.negligible]
         minor, self.modes = found[len(modes) :][:MOST_MINOR], []
         for mode in minor:
             mode.minor = True
@@ -121,7 +153,7 @@ class Scouts:
         terrain = self.terrain
         tries = 1 + int((limit - self.spent) / most / terrain.sweep_cost)
         for number in range(most):
-            if number >= least and self.spent + LOOK * terrain.sweep_cost > limit:
+            if number >= least and self.spent + 2 * LEG * terrain.sweep_cost > limit:
                 return
             start, pins = terrain.draw(tries), []
             if number % 3 == 1:
@@ -140,7 +172,7 @@ class Scouts:
                 start[column] = value
                 pins = {column, *self._finite_switches(last)}
                 branch = frozenset((pin, start[pin]) for pin in pins)
-                if branch in self._tried or (mode.states[:, column] == value).mean() > 0.02:
+                if branch in self._tried or (mode.states[:, column] == value).mean() > SELDOM:
                     continue
                 if sent < FEW_BRANCHES or self.spent < limit:
                     self._tried.add(branch)
@@ -167,33 +199,56 @@ class Scouts:
     ) -> Mode | None:
         """A scout climbs with some columns pinned, and then looks around. It may find nothing."""
         self.sent += 1
-        mode = self._climb(pins, local) if self.terrain.begin(start) else None
-        if mode and any(column < self.size for column in pins):
-            mode = self._climb([column for column in pins if column >= self.size], local=True)
-        if mode is None:
+        if not self.terrain.begin(start):
             return None
-        # A rare change of branch would blur two modes into one sketch.
-        changes = (np.diff(mode.states, axis=0) != 0).sum(axis=0)
-        pins = [column for column in self._finite_switches(mode.states[-1]) if changes[column] < 3]
-        for sweeps in (look // 4, look) if look > LOOK else (look,):
-            mode = mode and self._travel(pins, sweeps, True, mode)
+        if any(column < self.size for column in pins):
+            if self._climb(pins, local, None, stops_at_home=False) is None:
+                return None
+            pins, local = [column for column in pins if column >= self.size], True
+        mode = None
+        for _ in range(MOST_ROUNDS):
+            if (summit := self._climb(pins, local, mode)) is None:
+                return None
+            mode, held = summit, self._steady_switches(summit)
+            for sweeps in (look // 4, look) if look > LOOK else (look,):
+                mode = mode and self._travel(held, sweeps, True, mode)
+            # On a narrow ridge the gain is too slow for a leg to show.
+            if mode is None or not _is_rising(mode.heights, summit.heights.mean()):
+                break
         if mode is None or not mode.possible:
             return None
-        mode.pins = pins
+        mode.pins = held
         self.modes.append(mode)
         return mode
 
-    def _climb(self, pins: Sequence[int], local: bool) -> Mode | None:
-        """Travel until two legs in a row have gone no higher."""
-        mode, best, level = None, -inf, 0
+    def _steady_switches(self, mode: Mode) -> list[int]:
+        """A rare change of branch would blur two modes into one sketch, so these are pinned."""
+        columns = self._finite_switches(mode.states[-1])
+        return [x for x in columns if np.count_nonzero(np.diff(mode.states[:, x])) < 3]
+
+    def _climb(
+        self, pins: Sequence[int], local: bool, mode: Mode | None, stops_at_home: bool = True
+    ) -> Mode | None:
+        """Travel until two legs in a row have gone neither higher nor wider."""
+        best, level = np.full(2, -inf), 0
         for _ in range(MOST_LEGS):
             if (mode := self._travel(pins, LEG, local, mode)) is None:
                 break
-            level = 0 if mode.heights.mean() > best + 1 else level + 1
-            best = max(best, mode.heights.mean())
+            if stops_at_home and self._is_home(mode):
+                self._returned += 1
+                return None
+            reached = mode.heights.mean() + np.array([0.0, mode.log_volume])
+            level = 0 if (reached > best + 1).any() else level + 1
+            best = np.maximum(best, reached)
             if level == 2:
                 break
         return mode
+
+    def _is_home(self, mode: Mode) -> bool:
+        if self._home is None:
+            return False
+        mode.pins = self._steady_switches(mode)
+        return self._home.share_in(mode) > SELDOM
 
     def _travel(
         self, pins: Sequence[int], sweeps: int, local: bool, guide: Mode | None

@@ -42,7 +42,7 @@ class TraceTerrain:
 
     @property
     def switches(self) -> dict[int, Sequence[float]]:
-        """With no graph to say which bear on most, they are the first finite choices.
+        """With no graph to say which bear on most, they are the first with few values.
 
         Those that every execution makes go first, or a recursion's could crowd them out.
         """

@@ -10,8 +10,10 @@ from typing import Any, final
 
 from ppl.distributions.base import Distribution
 from ppl.errors import Error
+from ppl.inference.tempering.scouts import MOST_BRANCHES
 from ppl.inference.trace import Choice, Site, Trace, Traces
 from ppl.maths.functions import exp, log, log_add_exp
+from ppl.runtime.engine import stays_in_python
 from ppl.runtime.places import Places
 from ppl.runtime.run import Impossible, Run
 from ppl.runtime.values import Function, Value
@@ -22,6 +24,15 @@ CONTINUOUS_COLUMNS, COLUMNS = 100, 400
 LOG_ROOT_TWO_PI = 0.9189385332046727
 
 
+@stays_in_python
+def _highest_to_try(dist: Any) -> float:
+    """A count with no bound is tried for as far as its prior leaves any hope."""
+    if dist.support.high < inf:
+        return dist.support.high
+    likely = [k for k in range(MOST_BRANCHES + 1) if dist.coordinate_density(float(k)) > -10.0]
+    return float(max(likely, default=MOST_BRANCHES))
+
+
 @final
 class Columns:
     """Numbers the sites in the order that they are first met."""
@@ -30,7 +41,7 @@ class Columns:
         self.places = Places()
         self._known: dict[int, dict[int, int]] = {}
         self._next = [CONTINUOUS_COLUMNS, 0]
-        # For each column of a finite choice, its greatest coordinate.
+        # For each column of a discrete choice, the greatest coordinate that is worth a scout.
         self.highest: dict[int, float] = {}
         self.flat_prior: Address = None
 
@@ -41,8 +52,8 @@ class Columns:
             if column == (CONTINUOUS_COLUMNS if kind else COLUMNS):
                 return -1
             known[2 * position + kind], self._next[kind] = column, column + 1
-            if not kind and dist.support.high < inf:
-                self.highest[column] = dist.support.high
+            if not kind:
+                self.highest[column] = _highest_to_try(dist)
         return known[2 * position + kind]
 
     def sites(self, trace: Trace) -> dict[int, Site]:

@@ -18,12 +18,12 @@ from ppl.native.code.kernel import Generator, Struct, is_kernel
 
 def call(function: Callable[..., Any], subject: Struct) -> None:
     """Run a kernel of one Struct as machine code, with Python's lock released."""
-    packed: dict[Struct, tuple[struct.Struct, Any]] = {}
+    packed: dict[Struct, Any] = {}
     _entry(function)(_pack(subject, packed))
-    for record, (layout, buffer) in packed.items():
-        fields = type(record).__annotations__
-        for (name, kind), value in zip(fields.items(), layout.unpack(buffer), strict=True):
-            if kind in ("int", "float"):
+    for record, buffer in packed.items():
+        layout, fields = _layout(type(record))
+        for (name, is_number), value in zip(fields, layout.unpack(buffer), strict=True):
+            if is_number:
                 setattr(record, name, value)
 
 
@@ -32,7 +32,7 @@ def prepare(function: Callable[..., Any]) -> None:
     _entry(function)
 
 
-def _pack(value: Any, packed: dict[Struct, tuple[struct.Struct, Any]]) -> int:
+def _pack(value: Any, packed: dict[Struct, Any]) -> int:
     if isinstance(value, np.ndarray):
         assert value.flags.c_contiguous and value.itemsize == 8
         return value.__array_interface__["data"][0]
@@ -41,16 +41,21 @@ def _pack(value: Any, packed: dict[Struct, tuple[struct.Struct, Any]]) -> int:
     if not isinstance(value, Struct):
         return address_of(value) if value else 0
     if value not in packed:
-        fields = type(value).__annotations__
-        layout = struct.Struct("".join("d" if kind == "float" else "q" for kind in fields.values()))
+        layout, fields = _layout(type(value))
         words = [
-            getattr(value, name)
-            if kind in ("int", "float")
-            else _pack(getattr(value, name), packed)
-            for name, kind in fields.items()
+            getattr(value, name) if is_number else _pack(getattr(value, name), packed)
+            for name, is_number in fields
         ]
-        packed[value] = layout, ctypes.create_string_buffer(layout.pack(*words), layout.size)
-    return ctypes.addressof(packed[value][1])
+        packed[value] = ctypes.create_string_buffer(layout.pack(*words), layout.size)
+    return ctypes.addressof(packed[value])
+
+
+@cache
+def _layout(cls: type) -> tuple[struct.Struct, list[tuple[str, bool]]]:
+    """How to pack a Struct, and whether each field is a number or else an address."""
+    kinds = cls.__annotations__
+    layout = struct.Struct("".join("d" if kind == "float" else "q" for kind in kinds.values()))
+    return layout, [(name, kind in ("int", "float")) for name, kind in kinds.items()]
 
 
 @cache
