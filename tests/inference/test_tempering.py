@@ -77,6 +77,22 @@ def test_a_nested_default_finds_every_mode():
     assert fit.draws.values == pytest.approx([SHIFT_CHANCE] * 2, abs=0.1)
 
 
+def test_every_run_of_a_nested_default_is_checked():
+    inner = f"expectation(Infer(function() {{ {SHIFT.replace('5.3', 'y')} }}))"
+    fit, _ = quietly("Infer(%s)", f"return [0, 9].map(y => {inner}).map(Math.round).join();")
+    assert fit.outcomes()[0][0] == "0,1"
+
+
+def test_a_sequence_of_switches_is_summed_out():
+    """Each flip bears on all that follows, so no single move could swap the two states."""
+    body = """var means = repeat(2, () => gaussian(0, 10));
+        reduce(function(i, z) { var next = flip(0.8) ? z : !z;
+          observe(Gaussian({mu: means[next ? 1 : 0], sigma: 1}), (i & 8 ? 3 : -3) + Math.sin(i));
+          return next; }, flip(), _.range(32));
+        return means[0] < means[1];"""
+    assert_means(quietly("Infer(%s)", body)[0], {"value": 0.5})
+
+
 def test_heat_does_not_strand_a_chain_in_a_minor_mode():
     """The log Bayes factor for the slope is 34."""
     body = """var sloped = uniform(0, 1) < 0.5, a = gaussian(0, 100), sigma = uniform(0, 10);

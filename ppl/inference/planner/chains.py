@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ppl.distributions.draws import Draws, evenly
 from ppl.inference.mcmc.chain import Settings
-from ppl.inference.planner.engines import Experience, announce, obstacle_of
+from ppl.inference.planner.engines import announce, obstacle_of
 from ppl.runtime.engine import native_obstacle
 from ppl.runtime.run import GiveUp, Run
 from ppl.runtime.values import Function
@@ -18,18 +18,20 @@ if TYPE_CHECKING:
 
 # The documented numbers of chains on the graph.
 CHAINS = {"NUTS": 4, "MH": 2}
-# An iteration of MH may move only one choice, so this many are skipped between kept draws.
-MH_LAG = 4
 # Looking at this many factors is enough to tell a choice that bears on them all.
 FACTORS_SAMPLED = 20
 # A choice is local if it bears on at most this share of them, as a mixture's label does.
 LOCAL_SHARE = 1 / 8
+# More choices than this that are not local can be summed out only if they are steps of a sequence.
+MOST_SWITCHES = 8
 
 
 def by_chains(
     run: Run, at: Address, model: Function, wanted: int | None, has_discrete: bool
 ) -> Draws:
     """The draws of checked chains: `wanted` of them, or all."""
+    from ppl.inference.planner.escalation import checked_draws
+
     graph, kernel = None, "MH"
     try:
         if not native_obstacle(run):
@@ -37,20 +39,7 @@ def by_chains(
     except GiveUp as reason:
         announce(run, f"Infer cannot use the graph, because {obstacle_of(reason)}")
     announce(run, f"Infer turns to {kernel}")
-    # Nested chains may run a million times, so once they pass the checks they are trusted.
-    trusted, call = run.part(Experience).trusted, at and at[1]
-    if run.depth and call in trusted:
-        from ppl.inference.mcmc import markov_draws
-
-        settings = Settings(kernel, 1, wanted, lag=MH_LAG if kernel == "MH" else 0)
-        return markov_draws(run, at, model, settings, {})
-    from ppl.inference.planner.escalation import checked_draws
-
-    draws = checked_draws(run, at, model, graph, Settings(kernel, CHAINS[kernel], wanted=wanted))
-    was_tempered = "roundTrips" in draws.statistics
-    if run.depth and not was_tempered:
-        trusted.add(call)
-    return draws
+    return checked_draws(run, at, model, graph, Settings(kernel, CHAINS[kernel], wanted=wanted))
 
 
 def _graph_and_kernel(
@@ -68,12 +57,12 @@ def _graph_and_kernel(
         if unsummed.tracer.cutoffs or unsummed.tracer.has_walls or not size:
             return unsummed, "MH"
     graph = trace(run, at, model, "NUTS")
-    if graph.is_smooth() and _summed_choices_are_local(graph):
+    if graph.is_smooth() and _hides_no_switch(graph):
         return graph, "NUTS"
     return unsummed or trace(run, at, model, "tempering"), "MH"
 
 
-def _summed_choices_are_local(graph: Graph) -> bool:
+def _hides_no_switch(graph: Graph) -> bool:
     """A choice that bears on many factors selects a mode. Summed out, scouts could not try it."""
     from ppl.inference.mcmc.moves import sources
     from ppl.native.graph.nodes import FACTOR
@@ -84,4 +73,5 @@ def _summed_choices_are_local(graph: Graph) -> bool:
         return True
     factors = guarded(FACTOR, [weights[i] for i in evenly(len(weights), FACTORS_SAMPLED)])
     reach = Counter(node for factor in factors for node in sources([factor]) if node in summed)
-    return max(reach.values(), default=0) <= LOCAL_SHARE * len(factors)
+    switches = sum(count > LOCAL_SHARE * len(factors) for count in reach.values())
+    return not 0 < switches <= MOST_SWITCHES

@@ -49,8 +49,6 @@ class Experience:
     def __init__(self) -> None:
         # What kept a model off the graph, by the method and the model's name.
         self.obstacles: dict[tuple[str, str], str] = {}
-        # The calls of a nested `Infer(model)` whose chains have passed the checks.
-        self.trusted: set[object] = set()
 
 
 class Job(Generic[T]):

@@ -21,7 +21,7 @@ def call(function: Callable[..., Any], subject: Struct) -> None:
     packed: dict[Struct, Any] = {}
     _entry(function)(_pack(subject, packed))
     for record, buffer in packed.items():
-        layout, fields = _layout(type(record))
+        layout, fields = _layout(type(record).__name__)
         for (name, is_number), value in zip(fields, layout.unpack(buffer), strict=True):
             if is_number:
                 setattr(record, name, value)
@@ -41,7 +41,7 @@ def _pack(value: Any, packed: dict[Struct, Any]) -> int:
     if not isinstance(value, Struct):
         return address_of(value) if value else 0
     if value not in packed:
-        layout, fields = _layout(type(value))
+        layout, fields = _layout(type(value).__name__)
         words = [
             getattr(value, name) if is_number else _pack(getattr(value, name), packed)
             for name, is_number in fields
@@ -51,11 +51,11 @@ def _pack(value: Any, packed: dict[Struct, Any]) -> int:
 
 
 @cache
-def _layout(cls: type) -> tuple[struct.Struct, list[tuple[str, bool]]]:
+def _layout(name: str) -> tuple[struct.Struct, list[tuple[str, bool]]]:
     """How to pack a Struct, and whether each field is a number or else an address."""
-    kinds = cls.__annotations__
+    kinds = Struct.named[name].__annotations__
     layout = struct.Struct("".join("d" if kind == "float" else "q" for kind in kinds.values()))
-    return layout, [(name, kind in ("int", "float")) for name, kind in kinds.items()]
+    return layout, [(field, kind in ("int", "float")) for field, kind in kinds.items()]
 
 
 @cache
