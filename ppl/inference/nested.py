@@ -15,6 +15,7 @@ from ppl.inference.mcmc.trace_chains import metropolis_walker, warm_up_length
 from ppl.inference.options import Options
 from ppl.inference.planner.costs import EXECUTIONS_WORTH_TRACING
 from ppl.inference.rejection import Forward, Rejection
+from ppl.inference.smc.collapse import warn_of_collapse
 from ppl.inference.smc.conditional import particle_gibbs
 from ppl.inference.smc.particles import Filter
 from ppl.runtime.run import Run
@@ -51,7 +52,8 @@ def infer_if_small(
         return _filter(run, at, model, options)
     if method == "PMCMC":
         count, sweeps = options.count("particles", 100, 2), options.count("sweeps", 10)
-        collector = particle_gibbs(run, at, model, count, sweeps)
+        collector, variety = particle_gibbs(run, at, model, count, sweeps)
+        warn_of_collapse(run, at, variety.survivors(), count * sweeps, "sweeps")
         return SampledMarginal(gather(run, at, model, run.start(), [collector]))
     is_chain = method != "forward" and method != "rejection"
     draws = _chain(run, at, model, options) if is_chain else _each(run, at, model, method, options)
@@ -108,4 +110,5 @@ def _filter(run: Run, at: Address, model: Function, options: Options) -> Margina
         return None
     smc = Filter(run, at, model, count, steps, "default")
     smc.complete()
+    warn_of_collapse(run, at, smc.survivors(), count, "rejuvSteps")
     return SampledMarginal(gather(run, at, model, run.start(), [smc.collector]), smc.log_evidence)

@@ -15,9 +15,9 @@ GRAMS = """var grams = gaussian(0, 10000 * unit);
     return grams / unit;"""
 
 
-def run(options, body, **data):
+def run(options, body, **settings):
     console = Recorder()
-    fit = evaluate(f"Infer({{{options}}}, function() {{ {body} }})", console=console, **data)
+    fit = evaluate(f"Infer({{{options}}}, function() {{ {body} }})", console=console, **settings)
     return fit, " ".join(console.warnings)
 
 
@@ -26,6 +26,32 @@ def test_particles_with_few_ancestors(steps):
     options = f"method: 'SMC', particles: 1000, rejuvSteps: {steps}"
     assert "particles collapsed" in run(options, LINE % 100)[1]
     assert run(options, WALK)[1] == ""
+
+
+@pytest.mark.parametrize("engine", ["general", "machine"])
+@pytest.mark.parametrize(
+    "options", ["'SMC', rejuvSteps: 1", "'SMC'", "'PMCMC', particles: 20, sweeps: 5"]
+)
+def test_particles_collapse_off_the_graph(options, engine):
+    def said(body):
+        return run(f"method: {options}", body, engine=engine)[1]
+
+    walk = WALK.replace("120", "12")
+    assert "particles collapsed" in said(LINE.replace("40", "5") % 100)
+    assert said(walk) == ""
+
+
+def test_an_early_choice_collapses_though_no_stage_does():
+    walk = WALK.replace("return reduce", "reduce").replace("mu: next", "mu: next + level")
+    body = f"var level = gaussian(0, 1); {walk} return level;"
+    assert "particles collapsed" in run("method: 'SMC'", body, engine="general")[1]
+
+
+@pytest.mark.parametrize("engine", ["general", "machine"])
+def test_nested_particles_get_one_warning(engine):
+    inner = f"Infer({{method: 'SMC'}}, function() {{ {LINE.replace('40', '5') % 100} }})"
+    said = run("method: 'forward', samples: 5", f"return expectation({inner});", engine=engine)[1]
+    assert said.count("particles collapsed") == 1
 
 
 def test_enough_rejuvenation_mends_a_collapse():

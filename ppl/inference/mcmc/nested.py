@@ -14,22 +14,29 @@ UNMIXED = 0.6
 
 
 class Tallies:
-    """For each call of a nested `Infer`, how many of its chains have mixed, and how many not."""
+    """For each call of a nested `Infer`, how many of its runs were sound, and how many not."""
 
     def __init__(self) -> None:
         self.by_call: dict[object, list[int]] = {}
+
+
+def is_news(run: Run, at: Address, failed: bool) -> bool:
+    """Count a run. Gives whether those that failed have just become the most."""
+    if at is None:
+        return False
+    tally = run.part(Tallies).by_call.setdefault(at[1], [0, 0])
+    tally[int(failed)] += 1
+    return tally[1] == tally[0] + 1
 
 
 def judge_nested(run: Run, at: Address, draws: Draws) -> None:
     """Warn once, if most of the chains from one call have not mixed."""
     numbers = [float(x) for x in draws.values if type(x) is float or type(x) is bool]
     series = numbers if len(numbers) == draws.count else list(draws.scores or [])
-    if at is None or len(series) < 4 * BATCHES:
+    if len(series) < 4 * BATCHES:
         return
-    tally = run.part(Tallies).by_call.setdefault(at[1], [0, 0])
     stuck = draws.statistics["acceptance"] * draws.statistics["proposals"] < BATCHES
-    tally[int(stuck or _share_between_batches(series) > UNMIXED)] += 1
-    if tally[1] == tally[0] + 1:
+    if is_news(run, at, stuck or _share_between_batches(series) > UNMIXED):
         problem = "the chains that run inside another inference have not mixed"
         run.warn(f"{problem}, so the answer may be wrong; give them more samples", at)
 

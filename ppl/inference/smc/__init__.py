@@ -10,6 +10,7 @@ from ppl.inference.collect import gather, marginal_of
 from ppl.inference.options import Options
 from ppl.inference.planner import which_engine
 from ppl.inference.planner.engines import Engine, Job
+from ppl.inference.smc.collapse import behind_result, warn_of_collapse
 from ppl.inference.smc.particles import Filter
 from ppl.inference.variational.parameters import parameters_of
 from ppl.runtime.run import Run
@@ -17,10 +18,6 @@ from ppl.runtime.values import Function
 from ppl.source import Address
 
 OPTIONS = ("particles", "rejuvSteps", "rejuvKernel", "importance", "onlyMAP", "bufferSize")
-# Fewer distinct histories than this cannot be trusted to show a posterior.
-FEW_SURVIVORS = 5
-# A program that asks for only a few particles is not warned while this share of them survives.
-SURVIVING_SHARE = 0.05
 
 
 class Filtered(NamedTuple):
@@ -50,14 +47,12 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
         with run.console.progress("SMC stage", count) as report:
             smc.complete(report)
         draws = gather(run, at, model, run.start(), [smc.collector])
-        # This filter does not measure how much variety rejuvenation restores.
-        return Filtered(draws, smc.log_evidence, count if steps else smc.fewest)
+        survivors = min(smc.survivors(), behind_result(smc.variety, draws))
+        return Filtered(draws, smc.log_evidence, survivors)
 
     obstacle = "it draws from default guides" if importance == "autoGuide" else None
     job = Job(run, "SMC", model, off_graph, on_graph, obstacle)
     with parameters_of(run).scope(at):
         draws, log_evidence, survivors = which_engine.for_smc(job, count, steps)
-    if survivors < min(FEW_SURVIVORS, count * SURVIVING_SHARE) and not run.depth:
-        problem = f"the particles collapsed to about {survivors:.0f}, so the answer may be wrong"
-        run.warn(f"{problem}; use more particles, or more rejuvSteps, or method: 'MCMC'", at)
+    warn_of_collapse(run, at, survivors, count, "rejuvSteps")
     return marginal_of(draws, options, log_evidence)

@@ -11,8 +11,10 @@ from ppl.inference.collect import Collector, gather, marginal_of
 from ppl.inference.options import Options
 from ppl.inference.planner import which_engine
 from ppl.inference.planner.engines import Engine, Job
+from ppl.inference.smc.collapse import behind_result, warn_of_collapse
 from ppl.inference.smc.particles import Stages
 from ppl.inference.smc.population import Population
+from ppl.inference.smc.variety import Variety
 from ppl.inference.trace import Trace
 from ppl.runtime.engine import Report
 from ppl.runtime.run import Run
@@ -35,18 +37,22 @@ class Lineage(NamedTuple):
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
     count, sweeps = options.count("particles", 100, 2), options.count("sweeps", 10)
 
-    def off_graph(engine: Engine) -> Draws:
+    def off_graph(engine: Engine) -> tuple[Draws, float]:
         with run.console.progress("PMCMC", sweeps) as report:
-            collector = engine.call(particle_gibbs, run, at, model, count, sweeps, report)
-        return gather(run, at, model, run.start(), [collector])
+            collector, variety = engine.call(particle_gibbs, run, at, model, count, sweeps, report)
+        draws = gather(run, at, model, run.start(), [collector])
+        return draws, min(variety.survivors(), behind_result(variety, draws))
 
-    return marginal_of(which_engine.by_trial(Job(run, "PMCMC", model, off_graph)), options)
+    draws, survivors = which_engine.by_trial(Job(run, "PMCMC", model, off_graph))
+    warn_of_collapse(run, at, survivors, count * sweeps, "sweeps")
+    return marginal_of(draws, options)
 
 
 def particle_gibbs(
     run: Run, at: Address, model: Function, count: int, sweeps: int, report: Report | None = None
-) -> Collector:
-    stages, collector = Stages(run, at, model, "ignoreGuide", False), Collector()
+) -> tuple[Collector, Variety]:
+    stages = Stages(run, at, model, "ignoreGuide", False)
+    collector, variety = Collector(), Variety()
     with run.inference(stages):
         particles = _sweep(stages, FIRST_PARTICLES, [])
         for done in range(sweeps):
@@ -54,10 +60,11 @@ def particle_gibbs(
             particles = _sweep(stages, count, _stage_by_stage(kept))
             for particle in particles:
                 collector.add_trace(particle.trace)
+                variety.add(particle.trace)
             # On the machine each report is a call to Python, so there are only a few hundred.
             if report is not None and done % (1 + sweeps // 200) == 0:
                 report(done + 1)
-    return collector
+    return collector, variety
 
 
 def _stage_by_stage(particle: Lineage) -> list[Lineage]:

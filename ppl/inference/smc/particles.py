@@ -11,6 +11,7 @@ from ppl.inference.collect import Collector
 from ppl.inference.metropolis import Metropolis, first_possible, overflowed
 from ppl.inference.rejection import Forward
 from ppl.inference.smc.population import Population
+from ppl.inference.smc.variety import Variety
 from ppl.inference.trace import END, Choice, Trace, Traces
 from ppl.inference.weighing import Failures
 from ppl.maths.symbolic import Real
@@ -118,7 +119,7 @@ class Filter:
         self.stages = Stages(run, at, model, importance, steps > 0)
         self.kernel = Metropolis(self.stages)
         self.population = Population([self.stages.empty] * count)
-        self.collector = Collector()
+        self.collector, self.variety = Collector(), Variety()
         self.stage = 0
         self.log_evidence = 0.0
         # The fewest effective particles at any stage.
@@ -140,6 +141,10 @@ class Filter:
             population.resample(self.run.rng)
             self._collect()
         self.log_evidence, self._report = population.log_evidence, None
+
+    def survivors(self) -> float:
+        """Rejuvenation may mend a stage at which few particles had any weight."""
+        return min(self.variety.survivors(), inf if self.steps else self.fewest)
 
     def _advance(self) -> bool:
         """Returns whether every particle has ended."""
@@ -183,6 +188,8 @@ class Filter:
                     members[i] = self.kernel.step(particle)
                     self._note_progress(i)
                 self.collector.add_trace(members[i])
+        for particle in members:
+            self.variety.add(particle)
 
     def _note_progress(self, particles_done: int) -> None:
         self._moves += 1

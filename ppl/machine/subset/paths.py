@@ -34,7 +34,7 @@ COMPILED = frozenset(
         "inference.exact": "distinct_states enumeration frontiers search",
         "inference.mcmc": "chain nested trace_chains",
         "inference.tempering": "trace_chains trace_moves",
-        "inference.smc": "conditional particles population",
+        "inference.smc": "collapse conditional particles population variety",
         "library": "arguments callbacks registry",
         "library.symbolic": "adapters",
         "library.javascript": "arrays numbers numerals objects ordering patterns serial strings",

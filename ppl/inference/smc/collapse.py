@@ -1,0 +1,41 @@
+"""Warns when the answer of a particle method rests on only a few particles."""
+
+from __future__ import annotations
+
+from math import inf
+
+from ppl.distributions.draws import Draws
+from ppl.inference.mcmc.nested import is_news
+from ppl.inference.smc.variety import Variety, effective_count
+from ppl.runtime.engine import stays_in_python
+from ppl.runtime.run import Run
+from ppl.source import Address
+
+# Fewer distinct histories than this cannot be trusted to show a posterior.
+FEW_SURVIVORS = 5
+# A program that asks for only a few particles is not warned while this share of them survives.
+SURVIVING_SHARE = 0.05
+
+
+@stays_in_python
+def behind_result(variety: Variety, draws: Draws) -> float:
+    """Early choices always come to share ancestors. It matters if a returned number repeats too."""
+    if (ancestors := variety.ancestors()) >= FEW_SURVIVORS:
+        return ancestors
+    import numpy as np
+
+    distinct = [
+        effective_count(np.unique(column, return_counts=True)[1].tolist())
+        for column in draws.columns.values()
+        if column.dtype == float and np.isfinite(column).all() and (column % 1).any()
+    ]
+    return max(ancestors, min(distinct, default=inf))
+
+
+def warn_of_collapse(run: Run, at: Address, survivors: float, count: int, remedy: str) -> None:
+    """Inside another inference, once for the lot."""
+    collapsed = survivors < min(FEW_SURVIVORS, count * SURVIVING_SHARE)
+    if is_news(run, at, collapsed) if run.depth else collapsed:
+        how = "inside another inference" if run.depth else f"to about {survivors:.0f}"
+        problem = f"the particles collapsed {how}, so the answer may be wrong"
+        run.warn(f"{problem}; use more particles, or more {remedy}, or method: 'MCMC'", at)
