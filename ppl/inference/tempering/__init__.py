@@ -101,7 +101,7 @@ def flat_prior(at: Address) -> Error:
 
 def temper(run: Run, sampler: Tempering) -> tuple[Draws, list[Finding], list[str]]:
     """The draws, how well they mixed, and any warnings that they call for."""
-    from ppl.inference.mcmc.health import complaints
+    from ppl.inference.mcmc.health import ESS_ALARM, complaints, least_ess
 
     draws, findings = sample_until_converged(run, sampler, sampler.settings)
     trips = sum(chain.ladder.job.round_trips for chain in sampler.chains)
@@ -113,5 +113,11 @@ def temper(run: Run, sampler: Tempering) -> tuple[Draws, list[Finding], list[str
         found.append(
             f"tempering made only {trips} round trips from the prior, so the weight of each mode "
             "may be wrong; use more informative priors, or order exchangeable parameters"
+        )
+    # Autocorrelation understates how seldom a ladder changes mode, so more is asked of it.
+    if not found and 0 < (ess := least_ess(findings)) < 2 * ESS_ALARM:
+        found.append(
+            f"the answer is rough: tempering stopped at an effective sample size of {ess:.0f}; "
+            "use more informative priors, or order exchangeable parameters"
         )
     return draws, findings, found

@@ -189,9 +189,12 @@ class _Summer:
         tabulator = Tabulator(
             dict(zip(held, sizes, strict=True)), self._formulas.apply, LIMITS, nodes
         )
-        variables, tables, scaling.scales = tabulator.variables, list(tabulator.tables(roots)), []
+        variables, scaling.scales = tabulator.variables, []
+        # The choices go first. While one is still wanted, nothing made from it can take its place.
+        made = list(tabulator.tables([*held, *roots[:count]]))
         # A uniform prior may be a constant, yet its variable must be in some table.
-        tables[count:] = [Table(scope, np.zeros(x.shape)) for scope, x in tables[count:]]
+        own = [Table(scope, np.zeros(x.shape)) for scope, x in made[: len(held)]]
+        tables = made[len(held) :] + own
         order = plan(variables, tables, LIMITS)
         totals, buckets = eliminate(variables, tables, order, scaling, set(order))
         drawn: dict[int, Real] = {}
