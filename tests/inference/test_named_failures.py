@@ -1,5 +1,6 @@
 """A method that the user chose is run as asked, and says so if it fails."""
 
+import numpy as np
 import pytest
 from helpers import Recorder, evaluate, failure
 from scipy import stats
@@ -76,10 +77,13 @@ def test_optimize_is_indifferent_to_scale(unit):
     assert fit.variance() ** 0.5 == pytest.approx(100, rel=0.15)
 
 
-def test_optimize_follows_a_ridge():
-    fit, said = run("method: 'optimize'", LINE % 100)
+@pytest.mark.parametrize("shift", [100, 2000])
+def test_optimize_follows_a_ridge(shift):
+    fit, said = run("method: 'optimize'", LINE % shift)
+    design = np.c_[np.ones(40), np.arange(40) + shift] / 0.1
+    mean = np.linalg.solve(design.T @ design + np.eye(2) / 1e4, design.T @ (10 + 5 * np.arange(40)))
     assert said == ""
-    assert fit.mean() == pytest.approx(0.5, abs=0.001)
+    assert fit.mean() == pytest.approx(mean[1], abs=0.0005)
 
 
 def test_optimize_says_when_it_was_cut_short():
@@ -119,3 +123,11 @@ def test_a_misspelt_category_is_reported_at_once(method, engine):
     error = failure(text, engine=engine)
     assert "'Yes' is impossible" in error.message
     assert error.hint == "did you mean yes?"
+
+
+def test_laplace_finds_a_kink_between_two_choices():
+    body = "var a = gaussian(0, 1), b = gaussian(0, 1); factor(-5 * Math.abs(a - b)); return a - b;"
+    fit, said = run("method: 'laplace'", body)
+    assert "kink" in said
+    # By quadrature.
+    assert fit.variance() ** 0.5 == pytest.approx(0.27, rel=0.3)

@@ -15,6 +15,8 @@ MOST_STEPS = 200
 WIDTH = 1e-4
 # A Hessian scaled to a unit diagonal is singular if it has an eigenvalue below this.
 SINGULAR = 1e-9
+# The search still follows such a direction, down to eigenvalues that are lost in rounding.
+ROUNDING = 1e-13
 # The search ends when a step would gain less log density than this.
 NEGLIGIBLE = 1e-10
 
@@ -30,12 +32,12 @@ class Summit(NamedTuple):
     kink: int | None = None
 
 
-def climb(surface: Surface, start: np.ndarray) -> Summit:
+def climb(surface: Surface, start: np.ndarray, most_steps: int = MOST_STEPS) -> Summit:
     """Everything is measured in each coordinate's own scale, so units do not matter."""
     position, scale = start, np.ones(len(start))
     (height,), (slope,) = surface(position[None])
     root, step = np.diag(scale), slope
-    for _ in range(MOST_STEPS):
+    for _ in range(most_steps):
         curvature = _curvature(surface, position, np.maximum(WIDTH * scale, 1e-10 * abs(position)))
         if not (measured := np.isfinite(curvature).all(axis=1)).all():
             scale = np.where(measured, scale, scale / 1000)
@@ -45,7 +47,7 @@ def climb(surface: Surface, start: np.ndarray) -> Summit:
         scale = np.where(np.isinf(implied), scale, implied.clip(scale / 1e4, scale * 1e4))
         values, vectors = np.linalg.eigh((curvature + curvature.T) / 2 * scale * scale[:, None])
         # Taking absolute values makes the step go uphill where the density is not concave.
-        root = scale[:, None] * vectors / np.sqrt(abs(values).clip(SINGULAR))
+        root = scale[:, None] * vectors / np.sqrt(abs(values).clip(ROUNDING))
         step = root @ (slope @ root)
         gain = slope @ step / 2
         if gain > NEGLIGIBLE and (higher := _along(surface, position, height, step)):
@@ -54,7 +56,11 @@ def climb(surface: Surface, start: np.ndarray) -> Summit:
             if gain > 1e-4:
                 break
             if values[0] < SINGULAR:
-                return Summit(position, height, root, ("ridge", int(abs(vectors[:, 0]).argmax())))
+                # Beside a kink that runs across several coordinates, all else looks flat.
+                summit = Summit(position, height, root, None)
+                if (across := _across_kink(surface, summit)) and not across.flaw:
+                    return across
+                return summit._replace(flaw=("ridge", int(abs(vectors[:, 0]).argmax())))
             flaw = _edge(surface, position, height, root)
             summit = Summit(position + step, height, root, flaw)
             return summit if flaw else _across_kink(surface, summit) or summit

@@ -22,6 +22,9 @@ MOST_STEPS, NATIVE_OPERATIONS, TAPED_OPERATIONS = 4_000_000, 2e9, 5e6
 SETTLING = 100
 # A default guide starts this narrow, since a wide one could overflow. It widens in a few steps.
 NARROW = -15.0
+# Newton's method averages the bound over this many samples. It is tried only if it can take a fair
+# number of steps, and if a Hessian of all the parameters is small.
+NEWTON_SAMPLES, FEW_NEWTON_STEPS, MOST_FOR_NEWTON = 32, 10, 200
 
 
 def fit_guide(run: Run, at: Address, model: Function, options: Options) -> None:
@@ -53,16 +56,53 @@ def _converge(training: Training, is_ours: bool) -> bool:
     most = min(MOST_STEPS, operations / (training.samples * (10 + training.operations)))
     # The first stage was mostly travel.
     path = path[len(path) // 2 :]
-    while 2 * len(history) <= most:
-        if not (_rises(history, parts=3, least=0.01, errors=1) or _wanders(training, path)):
-            break
+    if is_ours and _is_unfinished(training, path) and _by_newton(training):
+        _settle(training)
+        return True
+    while 2 * len(history) <= most and _is_unfinished(training, path):
         path = training.advance(len(history))
     converged = not (_rises(history, parts=3, least=0.5, errors=3) or _wanders(training, path))
     if is_ours:
-        steps = len(history) // 2
-        optimiser.adapts, optimiser.rate_decay = 0, SETTLING ** (-1 / steps)
-        training.advance(steps)
+        _settle(training)
     return converged
+
+
+def _settle(training: Training) -> None:
+    steps, optimiser = len(training.history) // 2, training.optimiser
+    optimiser.adapts, optimiser.rate_decay = 0, SETTLING ** (-1 / steps)
+    training.advance(steps)
+
+
+def _is_unfinished(training: Training, path: list[list[float]]) -> bool:
+    return _rises(training.history, parts=3, least=0.01, errors=1) or _wanders(training, path)
+
+
+def _by_newton(training: Training) -> bool:
+    """Go straight to the top, and say if that worked. Steps along a narrow ridge would never do."""
+    compiled, optimiser = training.compiled, training.optimiser
+    if compiled is None or compiled.faulty or not compiled.is_smooth or optimiser.weight_decay:
+        return False
+    import numpy as np
+
+    from ppl.inference.laplace import modes
+
+    places = compiled.job.places.tolist()
+    cost = 2 * len(places) * NEWTON_SAMPLES * (10 + training.operations)
+    steps = min(modes.MOST_STEPS, int(NATIVE_OPERATIONS / cost))
+    if steps < FEW_NEWTON_STEPS or not 0 < len(places) <= MOST_FOR_NEWTON:
+        return False
+    start = np.array([optimiser.values[place] for place in places])
+    with np.errstate(all="ignore"):
+        summit = modes.climb(compiled.surface(NEWTON_SAMPLES), start, steps)
+    # Any point on a level ridge is as good as another.
+    if summit.flaw and summit.flaw[0] != "ridge":
+        return False
+    # What is left to mend is the error of so few samples, which is a fraction of this.
+    widths = np.square(np.linalg.inv(summit.root)).sum(axis=0) ** -0.5
+    for place, value, width in zip(places, summit.position.tolist(), widths.tolist(), strict=True):
+        optimiser.values[place], optimiser.paces[place] = value, width / 2
+        optimiser.means[place], optimiser.squares[place] = 0.0, width**-2
+    return True
 
 
 def _wanders(training: Training, path: list[list[float]]) -> bool:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from copy import copy
 from math import inf
 
 import numpy as np
 
 from ppl.inference.gradients.compiled import targets
 from ppl.inference.gradients.trajectory import Target, log_density
+from ppl.inference.laplace.modes import Surface
 from ppl.inference.variational.elbo import Unknowns
 from ppl.inference.variational.optimisers import ARRAYS, Optimiser, ascend
 from ppl.inference.variational.parameters import parameters_of
@@ -34,6 +36,7 @@ class Ascent(Struct):
     position: Floats
     slope: Floats
     gradient: Floats
+    bound: float
     # It stops short of `steps` if a score or gradient is not finite.
     steps: int
     done: int
@@ -41,25 +44,34 @@ class Ascent(Struct):
 
 
 @kernel
-def climb(job: Ascent) -> None:
+def estimate(job: Ascent) -> None:
+    """The bound and its gradient at `position`. The bound is NaN if either is not finite."""
     size, share = job.target.size, 1.0 / job.samples
-    while job.done < job.steps:
-        bound, steepness = 0.0, 0.0
+    bound, steepness = 0.0, 0.0
+    for i in range(size):
+        job.gradient[i] = 0.0
+    for _ in range(job.samples):
+        bound += share * log_density(job.target, job.position, job.slope)
         for i in range(size):
-            job.position[i], job.gradient[i] = job.optimiser.values[job.places[i]], 0.0
-        for _ in range(job.samples):
-            bound += share * log_density(job.target, job.position, job.slope)
-            for i in range(size):
-                job.gradient[i] += share * job.slope[i]
-                steepness += abs(job.slope[i])
-        if not steepness + abs(bound) < inf:
+            job.gradient[i] += share * job.slope[i]
+            steepness += abs(job.slope[i])
+    job.bound = bound + 0.0 * (steepness + bound)
+
+
+@kernel
+def climb(job: Ascent) -> None:
+    while job.done < job.steps:
+        for i in range(job.target.size):
+            job.position[i] = job.optimiser.values[job.places[i]]
+        estimate(job)
+        if not job.bound < inf:
             break
-        ascend(job.optimiser, job.places, size, job.gradient)
-        job.bounds[job.done] = bound
+        ascend(job.optimiser, job.places, job.target.size, job.gradient)
+        job.bounds[job.done] = job.bound
         job.done += 1
 
 
-ENTRIES = [climb]
+ENTRIES = [climb, estimate]
 
 
 class CompiledSteps:
@@ -73,7 +85,10 @@ class CompiledSteps:
         program = Program([terms], inputs, inputs)
         # Unlike a chain's density, every evaluation draws the choices again.
         statements = [s for s in program.statements if not s.is_given]
-        tape = program.tape(np.random.default_rng(run.rng.spawn()))
+        self._generator = np.random.default_rng(run.rng.spawn())
+        # Whether, for fixed noise, the gradient is that of the bound on all the data.
+        self.is_smooth = not tracer.batches and all(x.log_chance is None for x in tracer.terms)
+        tape = program.tape(self._generator)
         target = targets(program, statements, program.slots(inputs))(tape)
         self.stride = 1 + STATEMENTS_PER_CALL // (len(statements) + len(inputs) + 1) // samples
         self.job = Ascent(
@@ -96,6 +111,22 @@ class CompiledSteps:
             state.update({name: state[name].tolist() for name in ARRAYS})
         self.faulty = job.done < job.steps
         return job.bounds[: job.done].tolist()
+
+    def surface(self, samples: int) -> Surface:
+        """The bound as a function of the inputs, averaged over the same noise every time."""
+        job, bits = copy(self.job), self._generator.bit_generator
+        job.samples, noise = samples, bits.state
+        job.optimiser = Optimiser(**{name: np.empty(0) for name in ARRAYS})
+
+        def at(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            heights, gradients = np.empty(len(positions)), np.empty_like(positions)
+            for row, position in enumerate(positions):
+                bits.state, job.position[:] = noise, position
+                call(estimate, job)
+                heights[row], gradients[row] = job.bound, job.gradient
+            return heights, gradients
+
+        return at
 
 
 def _trace(
