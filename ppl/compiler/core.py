@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import count
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ppl.runtime.values import Value
 from ppl.source import Span
@@ -51,6 +51,25 @@ class Primitive(NamedTuple):
 
     name: str
     args: tuple[Expression, ...]
+
+
+class TableLiteral(Primitive):
+    """An "array" that is made from a list of floats, or of such lists.
+
+    Data can be most of a program, so its `args` are spelt out only for those who ask.
+    """
+
+    @property
+    def numbers(self) -> list[Any]:
+        return self[1]  # type: ignore[return-value]
+
+    @cached_property
+    def args(self) -> tuple[Expression, ...]:  # type: ignore[override]
+        return tuple([Const(x) if type(x) is float else table_of(x) for x in self.numbers])
+
+
+def table_of(numbers: Any) -> TableLiteral:
+    return TableLiteral("array", numbers)
 
 
 Atom = Var | Const
@@ -165,6 +184,8 @@ def uses(expression: Expression) -> list[Var]:
     """The local variables that it reads."""
     if type(expression) is Var:
         return [] if expression.is_global else [expression]
+    if type(expression) is TableLiteral:
+        return []
     if type(expression) is Primitive:
         return _used_by(expression.args)
     match expression:

@@ -26,6 +26,7 @@ from ppl.compiler.core import (
     Let,
     MethodCall,
     Primitive,
+    TableLiteral,
     Var,
     analyse,
     fresh,
@@ -141,16 +142,6 @@ def rest_of_block(
     saved = block.suspensions[place]
     name = _fragment_name(namespace, block, saved, place + 1, lets[place].var)
     return namespace[name], variables["at"], tuple([variables[var.identifier] for var in saved])
-
-
-def _constants(literal: Expression) -> tuple[Any, ...] | None:
-    """An array of constants as a tuple, or an array of such arrays as a tuple of tuples."""
-    if type(literal) is not Primitive or literal.name != "array" or not literal.args:
-        return None
-    if set(map(type, literal.args)) == {Const}:
-        return next(zip(*literal.args, strict=True))
-    rows = tuple([_constants(row) for row in literal.args])
-    return rows if all(rows) else None
 
 
 def _identifiers(variables: Iterable[Var]) -> list[str]:
@@ -310,6 +301,9 @@ class Emitter:
                 f"({var}.read() if {var}.value is UNSET else {var}.value)" if value.boxed else var
             )
         match value:
+            case TableLiteral(numbers=numbers):
+                table = self._constant(numbers)
+                return f"[*{table}]" if type(numbers[0]) is float else f"copy_table({table})"
             case Const(constant):
                 plain = constant is None or isinstance(constant, bool | str)
                 if plain or (isinstance(constant, float) and isfinite(constant)):
@@ -342,12 +336,10 @@ class Emitter:
             return self._index(*args)
         if name in _TEMPLATES:
             return _TEMPLATES[name].format(*map(self._name, args))
-        # Python would take longer to compile a table of data than to do anything else with it.
-        if table := _constants(Primitive(name, args)):
-            if type(args[0]) is not Const:
-                return f"copy_table({self._constant(table)})"
-            if len(table) > 2:
-                return f"[*{self._constant(table)}]"
+        constants = tuple([arg.value for arg in args if type(arg) is Const])
+        if name == "array" and len(args) == len(constants) > 2:
+            # Python would take longer to compile a table of data than to do anything else with it.
+            return f"[*{self._constant(constants)}]"
         values = [self._value(arg) for arg in args]
         if name == "array":
             return f"[{', '.join(values)}]"

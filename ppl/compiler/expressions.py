@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import repeat
-from typing import Any, Protocol
+from typing import Protocol
 
 from ppl.compiler.core import (
     Atom,
@@ -18,6 +17,7 @@ from ppl.compiler.core import (
     Primitive,
     Var,
     global_name,
+    table_of,
 )
 from ppl.compiler.scope import Scope
 from ppl.compiler.slips import Suspects, makes_suspect
@@ -47,13 +47,6 @@ _LINKS = ("member", "index", "call", "optional")
 def _starts_with_object(links: list[Tree]) -> bool:
     arguments = links[0].children[1].children if links and links[0].kind == "call" else ()
     return bool(arguments) and arguments[0].kind == "object"
-
-
-def _table(value: list[Any]) -> Primitive:
-    if type(value[0]) is list:
-        return Primitive("array", tuple([_table(part) for part in value]))
-    # The same as calling Const on each, at a third of the cost.
-    return Primitive("array", tuple(map(tuple.__new__, repeat(Const), zip(value))))
 
 
 class Builtin(Protocol):
@@ -341,7 +334,7 @@ class Expressions:
                 items, first = [], len(self.lets)
             match part:
                 case Numbers():
-                    items += _table(part.value).args
+                    return table_of(part.value)
                 case Tree("spread", [value]):
                     pieces += [Primitive(tree.kind, tuple(items)), self.atom(value)]
                     items = []

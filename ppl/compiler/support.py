@@ -52,9 +52,9 @@ def known_key(key: Value) -> str:
     return key
 
 
-def copy_table(table: tuple[Any, ...]) -> list[Value]:
-    """Fresh arrays for a literal's nested tuples."""
-    return [copy_table(row) if type(row[0]) is tuple else [*row] for row in table]
+def copy_table(table: list[Any]) -> list[Value]:
+    """Each evaluation of a literal makes new arrays."""
+    return [copy_table(row) if type(row[0]) is list else [*row] for row in table]
 
 
 def tested(value: Value) -> Value:

@@ -26,7 +26,7 @@ from ppl.source import Address
 
 OPTIONS = ("maxExecutions", "strategy")
 # The function calls that a search may make before the model is looked at.
-GLANCE = 4_000
+GLANCE = 2_000
 # Beyond this many executions, elimination may be far quicker even for nested inference.
 QUICK_SEARCH = 3_000_000
 # A model too large for both elimination and search may still have this few states to merge.

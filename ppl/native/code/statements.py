@@ -15,7 +15,7 @@ from ppl.maths.tables import Table
 from ppl.maths.whole import WholeOp
 from ppl.native.code.template import ACTIVE, FLAG, NUMBER, PASSIVE, TABLE, TEST, Shape
 from ppl.native.graph.columns import Column
-from ppl.native.graph.nodes import CHOICE, GATHER, INPUT, ITEM, STORED, TERMS, Node
+from ppl.native.graph.nodes import CHOICE, GATHER, INPUT, ITEM, LARGER, STORED, TERMS, Node
 from ppl.native.graph.rewrites import EXPONENTIALS, LOGISTICS, is_truth
 
 # These are repeated in every statement that uses them, so that a log there can cancel them.
@@ -174,7 +174,8 @@ class Cutter:
         made.shape, made.operands, made.constants = shape, operands, constants
         made.section, made.weight = self._section, 1.0
         made.noisy = noisy and node.op is not CHOICE
-        made.active = node in self.active or (ACTIVE in shape and not node.boolean and not unique)
+        is_flat = node.boolean or unique or node.op is LARGER
+        made.active = node in self.active or (ACTIVE in shape and not is_flat)
         self._add(made)
         return made
 

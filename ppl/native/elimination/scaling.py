@@ -15,11 +15,11 @@ from math import exp, inf
 
 import numpy as np
 
-from ppl.maths.functions import OPS, log_add_exp, where
+from ppl.maths.functions import OPS, log_add_exp
 from ppl.maths.symbolic import ADD, DIVIDE, MULTIPLY, SELECT, SUBTRACT, Op, Real
 from ppl.native.elimination.buckets import Semiring
 from ppl.native.elimination.formulas import Formulas
-from ppl.native.graph.nodes import STORED, Node
+from ppl.native.graph.nodes import LARGER, STORED, Node
 from ppl.native.graph.rewrites import EXPONENTIALS, LOGISTICS
 
 # A long sum is stored this many terms at a time, so that its statements have few shapes.
@@ -28,8 +28,6 @@ GROUP = 8
 MODERATE = 100.0
 # Floors for the scales, which keep an impossible sum from becoming NaN.
 LEAST_LOG, LEAST = -1e300, 1e-300
-# A scale cancels in the end, so no gradient need pass through it.
-LARGER = Op("larger", lambda x, y: where(x > y, x, y), lambda *_: (None, None), compound=True)
 EXP, LOG = OPS["exp"], OPS["log"]
 
 

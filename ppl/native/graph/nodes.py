@@ -37,6 +37,8 @@ CHOICE = _marker("choice")
 INPUT = Op("input", float)
 # Its argument, as a statement of its own. Many that are alike can then share a loop.
 STORED = _marker("stored")
+# For a scale that cancels in the end, so no gradient passes through it.
+LARGER = Op("larger", lambda x, y: where(x > y, x, y), lambda *_: (None, None), compound=True)
 # Terms are added up: the log density of a choice, a factor, and a check, which is 0 or NaN.
 PRIOR, FACTOR, CHECK = TERMS = _marker("prior"), _marker("factor"), _marker("check")
 
