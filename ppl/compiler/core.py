@@ -64,7 +64,7 @@ class TableLiteral(Primitive):
         return self[1]  # type: ignore[return-value]
 
     @cached_property
-    def args(self) -> tuple[Expression, ...]:  # type: ignore[override]
+    def args(self) -> tuple[Expression, ...]:
         return tuple([Const(x) if type(x) is float else table_of(x) for x in self.numbers])
 
 

@@ -232,6 +232,18 @@ def test_conditions_on_a_few_choices_do_not_start_a_search_of_a_wide_model():
     assert "widest table" in failure(f"Enumerate({model})").message
 
 
+def test_a_wide_model_whose_choices_are_mostly_certain_is_searched():
+    found = evaluate(
+        """Enumerate(() => {
+          var edge = repeat(9, flip);
+          var on = mem((i, j) =>
+            i && j ? flip(on(i - 1, j) && on(i, j - 1) ? 1 : 0) : edge[(i + j) % 9]);
+          condition(on(28, 28));
+          return sum(edge) })"""
+    )
+    assert found.log_evidence == pytest.approx(-9 * log(2))
+
+
 def test_a_wide_model_with_few_states_is_still_exact():
     found = evaluate(
         """var turn = xs => [...xs.slice(1), xs[0]], start = mapN(i => i === 0, 30);

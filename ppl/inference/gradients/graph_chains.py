@@ -60,7 +60,8 @@ class Posterior:
         self.surveyed = program.slots([*active, *coordinates, *spreads])
         self.density = Differentiated(program, statements, active)
         following = self.density.following
-        runs = program.runs if discrete else program.vector_runs
+        # Sums are most of such a graph, and the gradient has compiled their vector code already.
+        runs = program.vector_runs if graph.summed and not discrete else program.runs
         self.settle = runs([s.slot for s in following if discrete or not s.is_term])
         settled = [s.slot for s in statements if not (s.noisy or s.is_choice)]
         self.recompute = program.runs(settled, seldom=True)

@@ -114,7 +114,7 @@ def fit_metric(nuts: Nuts, positions: np.ndarray, gradients: np.ndarray, is_slow
     """
     count, size = positions.shape
     nuts.scale, nuts.rank, nuts.stale = diagonal_scale(positions, gradients, nuts.scale), 0, 1
-    plenty = len(np.unique(positions[:, 0])) > 2.5 * size + 10
+    plenty = len(set(positions[:, 0].tolist())) > 2.5 * size + 10
     if not (plenty or count >= 90 or is_slow) or not 1 < size <= MOST_DIMENSIONS:
         return
     x = (positions - positions.mean(axis=0)) / nuts.scale

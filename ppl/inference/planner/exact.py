@@ -59,8 +59,7 @@ def exactly(
             found = attempts.merge(budget, partial(Job.on_trial, allowed=outline.worth_merging))
         found = found or attempts.eliminate()
     # 3. A small model is searched on the interpreter. Conditions may have made it small.
-    if not found and attempts.least_executions <= budget.executions:
-        found = attempts.search(budget, Job.on_trial)
+    found = found or attempts.search(budget, Job.on_trial)
     # 4. Tracing nested inference often fails, so the machine searches for a while first.
     if not found and attempts.suits_a_quick_search():
         quick = budget._replace(executions=min(budget.executions, QUICK_SEARCH), check_after=BRIEF)

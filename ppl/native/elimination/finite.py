@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from math import inf, log, prod
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ppl.distributions.base import Distribution, Scalar
 from ppl.distributions.listed import Listed
 from ppl.errors import Error
@@ -32,6 +34,9 @@ NESTED_WORK, NESTED_WORK_PER_EVENT = 50_000, 5_000
 
 class FiniteChoice:
     """The ways of a branch may share one, as the rows of a table of probabilities do."""
+
+    # Its log probabilities, once they have been tabulated.
+    prior: np.ndarray | None = None
 
     def __init__(
         self, dist: Scalar, size: int, density: Callable[[Node], Real], guard: Guard | None
@@ -85,10 +90,11 @@ class FiniteTracer(Tracer):
             self.run.work_allowed = self._allowed
 
     def least_executions(self) -> int:
-        """The combinations of the choices that are always made, and that no condition reads."""
+        """The combinations of the choices that are always made, and that nothing rules out."""
         walls = [where(holds(guard), term, 0.0) for guard, term in self.weights if is_wall(term)]
         read = set(in_order(walls))
-        return prod([c.size for c in self.finite if c.guard is None and c.node not in read])
+        free = [c for c in self.finite if c.guard is None and c.node not in read]
+        return prod([c.size for c in free if c.prior is not None and c.prior.min() > -inf])
 
     def note_inference(self) -> None:
         """If nested inference is most of the work, eliminating the outer choices saves little."""

@@ -37,6 +37,8 @@ class Network:
         densities = [choice.density for choice in finite]
         made = tabulator.tables([*densities, *checks, *terms, *results])
         priors = list(islice(made, len(densities)))
+        for choice, prior in zip(finite, priors, strict=True):
+            choice.prior = prior.entries
         may_fail = sum(_is_faulty(table) for table in islice(made, len(checks))) > 0
         product = Product(LOG_WEIGHTS)
         with tracer.run.console.progress("tabulate", len(terms)) as report:
