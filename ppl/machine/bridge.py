@@ -71,7 +71,7 @@ class Bridge:
         self._holds: Counter[int] = Counter()
         self._pins: dict[int, int] = {}
         # Python's objects that the machine holds. They go when the collector frees their cells.
-        self.handles = Twins()
+        self.handles, self._young_handles = Twins(), list[int]()
         # Whether something went to Python that may read or write the execution's store or memory.
         self.sent_code = False
         # Whether Python was given something that it already had, and so might be out of date.
@@ -238,7 +238,7 @@ class Bridge:
             self.word(fields[name]) if name in fields else layout.MISSING
             for name in classes.fields_of(kind)
         ]
-        store_words((word & PAYLOAD) + 8, words)
+        self.machine.write(word & PAYLOAD, 1, words)
 
     def _handle(self, thing: object, tag: int, descriptor: int) -> int:
         cell, machine = self.machine.allocate(2), self.machine
@@ -246,13 +246,22 @@ class Bridge:
         self.handles.words[id(thing)] = word = tagged(tag, cell)
         self.handles.objects[word] = thing
         self.scope.new_handles.append(word)
+        self._young_handles.append(word)
         machine.set_state(layout.HAS_HANDLES, 1)
+        machine.set_state(layout.HAS_YOUNG_HANDLES, 1)
         machine.set_state(layout.ALLOCATED, machine.state(layout.ALLOCATED) + HANDLE_BYTES)
         return word
 
-    def drop_handles(self, is_live: Callable[[int], bool]) -> None:
-        handles = self.handles
-        for word in [word for word in handles.objects if not is_live(word & PAYLOAD)]:
+    def drop_handles(self, is_live: Callable[[int], bool], old_too: bool) -> None:
+        handles, young, self._young_handles = self.handles, self._young_handles, []
+        candidates = handles.objects if old_too else young
+        dead = [word for word in candidates if not is_live(word & PAYLOAD)]
+        # Only a full collection frees those that survive, so they count towards the next.
+        survivors = len(candidates) - len(dead)
+        old_bytes = self.machine.state(layout.OLD_BYTES) + HANDLE_BYTES * survivors
+        self.machine.set_state(layout.OLD_BYTES, old_bytes)
+        self.machine.set_state(layout.HAS_YOUNG_HANDLES, 0)
+        for word in dead:
             del handles.words[id(handles.objects.pop(word))]
             for twin in self._holders.pop(word, ()):
                 self._let_go(twin)

@@ -45,13 +45,19 @@ DEPTH, STACK_BASE, STACK_LIMIT, STACK_ROOM = range(10, 14)
 HEAP, BLOCK_SIZES, BLOCK_LINKS, BLOCK_LIVE, MARKS, MARK_STACK = range(14, 20)
 BLOCKS_USED, BLOCKS_RESERVED, NEXT_BLOCK, NEXT_SPAN = range(20, 24)
 ALLOCATED, ALLOWANCE, PAUSED, HAS_HANDLES, STRESSED = range(24, 29)
-# For each size of cell: where the next one goes, where that free stretch ends, where the search
-# for free cells goes on, and the next block to search.
-FREE_LISTS, CURSOR, LIMIT, SEARCH, NEXT = 32, 0, 1, 2, 3
+# Since the last collection: the blocks that were allocated from, and the old grains written to.
+YOUNG_BLOCKS, YOUNG_COUNT, DIRTY_GRAINS, DIRTY_COUNT = range(29, 33)
+# The bytes that are marked, and how many of them call for a full collection.
+OLD_BYTES, OLD_LIMIT, HAS_YOUNG_HANDLES, SPARE = range(33, 37)
+# For each size of cell: the first free one, and the next block to look in. Each free cell starts
+# with the address of the next, negated so that the collector does not follow it.
+FREE_LISTS, FIRST_FREE, NEXT = 37, 0, 1
 
 # Cells come in multiples of GRAIN bytes, from blocks of one size of cell, or else whole blocks.
 GRAIN, BLOCK, LARGEST = 16, 1 << 15, 512
-STATE_WORDS = FREE_LISTS + 4 * (LARGEST + 1)
+# Each grain has a byte, at MARKS plus its address in grains. A dirty one is old, and has changed.
+UNMARKED, OLD, DIRTY = range(3)
+STATE_WORDS = FREE_LISTS + 2 * (LARGEST + 1)
 
 # What compiled code can ask of Python.
 LINK, FILL_SLOT, LOAD_CONSTANT, EVALUATE, CALL, FAIL, DROP_HANDLES, CALL_PURE = range(8)

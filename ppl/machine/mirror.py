@@ -56,7 +56,7 @@ class Mirror:
         return memory.load(self.machine.state(layout.RUN) & PAYLOAD, _index(field))
 
     def _set(self, field: str, word: int) -> None:
-        memory.store(self.machine.state(layout.RUN) & PAYLOAD, _index(field), word)
+        self.machine.write(self.machine.state(layout.RUN) & PAYLOAD, _index(field), [word])
 
     def _plain_words(self) -> tuple[int, ...]:
         cell = self.machine.state(layout.RUN) & PAYLOAD

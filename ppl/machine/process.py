@@ -15,7 +15,8 @@ from ppl.compiler.faults import note_place
 from ppl.compiler.watchdog import HeavyRecursion
 from ppl.machine import layout, memory
 from ppl.machine.bridge import Bridge, Twins
-from ppl.machine.core import entries, heap
+from ppl.machine.core import collector, entries, heap
+from ppl.machine.core.words import note_writes
 from ppl.machine.linker import LINKER, MOST_CONSTANTS
 from ppl.machine.mirror import Mirror
 from ppl.machine.remote import Remote
@@ -79,6 +80,7 @@ class Machine:
         self.bridge = Bridge(self)
         self.mirror = Mirror(self)
         self._allocate = ctypes.PYFUNCTYPE(_WORD, _WORD, _WORD)(LINKER.helper(heap.allocate))
+        self._note_writes = ctypes.PYFUNCTYPE(_WORD, *[_WORD] * 3)(LINKER.helper(note_writes))
         self._enter = ctypes.CFUNCTYPE(_WORD, _WORD, _WORD, _WORD)(LINKER.helper(entries.enter))
         self._on_thread(lambda: self.native(entries.start, run.library, None))
 
@@ -88,10 +90,12 @@ class Machine:
             layout.HEAP: cells,
             layout.MARKS: cells // layout.GRAIN,
             layout.MARK_STACK: cells // 2,
+            layout.DIRTY_GRAINS: cells // 2,
             layout.CONSTANTS: 8 * MOST_CONSTANTS,
             layout.PINS: min(8 * MOST_PINS, cells // 8),
             **dict.fromkeys(
-                (layout.BLOCK_SIZES, layout.BLOCK_LINKS, layout.BLOCK_LIVE), 8 * blocks
+                (layout.BLOCK_SIZES, layout.BLOCK_LINKS, layout.BLOCK_LIVE, layout.YOUNG_BLOCKS),
+                8 * blocks,
             ),
         }
         self._region = memory.Region(sum(sizes.values()) + 8 * layout.STATE_WORDS + (4 << 20))
@@ -99,9 +103,11 @@ class Machine:
         for field, size in sizes.items():
             self.set_state(field, self._region.take(size, 2 << 20 if field == layout.HEAP else 16))
         self._region.prefer_large_pages(self.state(layout.HEAP), cells)
+        marks = self.state(layout.MARKS) - self.state(layout.HEAP) // layout.GRAIN
+        self.set_state(layout.MARKS, marks % 2**64)
         self._most_pins = sizes[layout.PINS] // 8
         self.set_state(layout.BLOCKS_RESERVED, blocks)
-        self.set_state(layout.ALLOWANCE, heap.LEAST_ALLOWANCE)
+        self.set_state(layout.ALLOWANCE, collector.NURSERY)
         self.set_state(layout.STRESSED, self.stressed)
         # Nothing is collected while Python is at work, since it holds words that are in no cell.
         self.set_state(layout.PAUSED, 1)
@@ -117,6 +123,15 @@ class Machine:
         if cell == layout.RAISED:
             raise MemoryError
         return cell
+
+    def _is_marked(self, cell: int) -> bool:
+        mark = (self.state(layout.MARKS) + cell // layout.GRAIN) % 2**64
+        return memory.load_bytes(mark, 1)[0] != layout.UNMARKED
+
+    def write(self, cell: int, index: int, contents: Sequence[int]) -> None:
+        """Change a cell that may be old."""
+        memory.store_words(cell + 8 * index, contents)
+        self._note_writes(self.address, cell + 8 * index, len(contents))
 
     def pin(self, word: int) -> int:
         """Keep a cell alive until `unpin`."""
@@ -303,8 +318,7 @@ class Machine:
         if request == layout.LOAD_CONSTANT:
             return self._load_constant(a)
         if request == layout.DROP_HANDLES:
-            marks = self.state(layout.MARKS) - self.state(layout.HEAP) // layout.GRAIN
-            self.bridge.drop_handles(lambda cell: memory.load_bytes(marks + cell // 16, 1)[0] != 0)
+            self.bridge.drop_handles(self._is_marked, old_too=bool(a))
             return 0
         if a == layout.WRONG_TYPE:
             raise TypeError(f"compiled code did not expect {self.bridge.value(b)!r:.60}")

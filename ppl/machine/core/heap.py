@@ -1,29 +1,22 @@
-"""Allocation, and a mark-and-sweep collector that never moves a cell.
-
-Any word on the stack or in a live cell that points into a cell keeps it alive. So compiled code
-need not tell the collector anything, and an address serves as an identity.
-"""
+"""Allocation. Cells of one size share a block, whose free ones are linked in a list."""
 
 from __future__ import annotations
 
-from ppl.compiler.watchdog import DEEP, MAX_RECURSION_BYTES
+from ppl.compiler.watchdog import DEEP
+from ppl.machine.core.collector import collect
 from ppl.machine.core.intrinsics import (
     apart,
-    ask_python,
     clear_bytes,
     inline,
+    is_constant,
     llvm,
     load,
     load_byte,
-    prefetch,
     set_state,
-    shift_right,
     spill_registers,
-    stack_pointer,
     state,
     state_address,
     store,
-    store_byte,
     unlikely,
 )
 from ppl.machine.core.words import fail
@@ -36,41 +29,30 @@ from ppl.machine.layout import (
     BLOCK_SIZES,
     BLOCKS_RESERVED,
     BLOCKS_USED,
-    CURSOR,
     DEPTH,
-    DROP_HANDLES,
+    FIRST_FREE,
     FREE_LISTS,
     GRAIN,
-    HAS_HANDLES,
     HEAP,
     HEAVY_RECURSION,
     INTERRUPT,
     INTERRUPTED,
     LARGEST,
-    LIMIT,
-    MARK_STACK,
     MARKS,
     NEXT,
     NEXT_BLOCK,
     NEXT_SPAN,
     OUT_OF_MEMORY,
     PAUSED,
-    PAYLOAD,
-    PIN_COUNT,
-    PINS,
-    ROOTS,
-    SEARCH,
-    STACK_BASE,
+    SPARE,
     STRESSED,
-    STRING,
-    TAG_SHIFT,
+    UNMARKED,
+    YOUNG_BLOCKS,
+    YOUNG_COUNT,
 )
 
 # Cells of up to this many grains come in every size. Larger ones are rounded up.
 EXACT_SIZES = 32
-# Between collections, a program may allocate this many bytes, or twice what was live if that is
-# more. The first keeps short-lived cells in the processor's cache; the second bounds marking.
-LEAST_ALLOWANCE = 2 << 20
 
 
 @inline
@@ -79,16 +61,30 @@ def allocate(words: int) -> int:
     grains = words + 1 >> 1
     if grains > EXACT_SIZES:
         return _allocate_big(grains)
-    return _take(grains)
+    cell = _take(grains)
+    # LLVM drops this where the caller goes on to fill the cell.
+    if is_constant(grains):
+        clear_bytes(cell, GRAIN * grains)
+    else:
+        for i in range(grains):
+            _clear_grain(cell + GRAIN * i)
+    return cell
+
+
+@llvm(
+    "%p = inttoptr i64 %address to ptr", "store volatile <2 x i64> zeroinitializer, ptr %p, align 8"
+)
+def _clear_grain(address: int) -> None:
+    """Volatile, or LLVM would turn a short loop of these into a slower call."""
 
 
 @inline
 def _take(grains: int) -> int:
-    free = FREE_LISTS + 4 * grains
-    cell = state(free + CURSOR)
-    if unlikely(cell + GRAIN * grains > state(free + LIMIT)):
-        return _refill(grains)
-    set_state(free + CURSOR, cell + GRAIN * grains)
+    free = FREE_LISTS + 2 * grains + FIRST_FREE
+    cell = state(free)
+    if unlikely(cell == 0):
+        cell = refill(grains)
+    set_state(free, -load(cell, 0))
     return cell
 
 
@@ -98,45 +94,44 @@ def _allocate_big(grains: int) -> int:
         step = 8
         while step * 8 < grains:
             step *= 2
-        return _take((grains + step - 1) // step * step)
+        grains = (grains + step - 1) // step * step
+        clear_bytes(cell := _take(grains), GRAIN * grains)
+        return cell
     count = (GRAIN * grains + BLOCK - 1) // BLOCK
     _pay(count * BLOCK)
     first = _free_blocks(count, NEXT_SPAN)
     # Each later block of the cell says how far back its first is.
     for i in range(count):
         store(state(BLOCK_SIZES), first + i, -i if i else count * BLOCK)
+    _note_young(first)
     clear_bytes(state(HEAP) + first * BLOCK, count * BLOCK)
     return state(HEAP) + first * BLOCK
 
 
 @apart
-def _refill(grains: int) -> int:
-    """Find the next stretch of free cells of one size, and take its first."""
-    free, size = FREE_LISTS + 4 * grains, GRAIN * grains
+def refill(grains: int) -> int:
+    """Link the free cells of another block, and give the first."""
+    size, first = GRAIN * grains, 0
     _pay(0)
-    start = end = 0
-    while start == end:
-        if state(free + SEARCH) == 0:
-            set_state(free + SEARCH, _next_block(free, size))
-        start = state(free + SEARCH)
-        block = start - (start - state(HEAP)) % BLOCK
-        last = block + BLOCK // size * size
-        if load(state(BLOCK_LIVE), (block - state(HEAP)) // BLOCK) == 0:
-            end = last
-        else:
-            while start < last and is_marked(start):
-                start += size
-            end = start
-            while end < last and not is_marked(end):
-                end += size
-        set_state(free + SEARCH, 0 if end == last else end)
+    while first == 0:
+        block = _next_block(FREE_LISTS + 2 * grains, size)
+        start, live = state(HEAP) + block * BLOCK, load(state(BLOCK_LIVE), block)
+        cell, marks = start + BLOCK // size * size, state(MARKS)
+        # Marked cells come in no pattern, so this avoids a branch: their link goes to a spare word.
+        spare = state_address() + 8 * SPARE
+        while cell > start:
+            cell -= size
+            is_free = live == 0 or load_byte(marks, cell >> 4) == UNMARKED
+            store(_select(is_free, cell, spare), 0, -first)
+            first = _select(is_free, cell, first)
+        set_state(ALLOCATED, state(ALLOCATED) + BLOCK - live)
     if state(STRESSED):
-        end = start + size
-    clear_bytes(start, end - start)
-    set_state(ALLOCATED, state(ALLOCATED) + end - start)
-    set_state(free + CURSOR, start + size)
-    set_state(free + LIMIT, end)
-    return start
+        store(first, 0, 0)
+    return first
+
+
+@llvm("%result = select i1 %test, i64 %yes, i64 %no, !unpredictable !{}")
+def _select(test: bool, yes: int, no: int) -> int: ...
 
 
 def _next_block(free: int, size: int) -> int:
@@ -146,7 +141,13 @@ def _next_block(free: int, size: int) -> int:
     else:
         block = _free_blocks(1, NEXT_BLOCK)
         store(state(BLOCK_SIZES), block, size)
-    return state(HEAP) + block * BLOCK
+    _note_young(block)
+    return block
+
+
+def _note_young(block: int) -> None:
+    store(state(YOUNG_BLOCKS), state(YOUNG_COUNT), block)
+    set_state(YOUNG_COUNT, state(YOUNG_COUNT) + 1)
 
 
 @apart
@@ -174,84 +175,3 @@ def _pay(size: int) -> None:
             spill_registers()
             collect()
     set_state(ALLOCATED, state(ALLOCATED) + size)
-
-
-def is_marked(cell: int) -> bool:
-    return load_byte(state(MARKS), (cell - state(HEAP)) // GRAIN) != 0
-
-
-@apart
-def collect() -> None:
-    blocks, top = state(BLOCKS_USED), stack_pointer()
-    clear_bytes(state(MARKS), blocks * (BLOCK // GRAIN))
-    clear_bytes(state(BLOCK_LIVE), 8 * blocks)
-    _mark_from(state_address(), 8 * ROOTS)
-    _mark_from(state(PINS), 8 * state(PIN_COUNT))
-    _mark_from(top, state(STACK_BASE) - top)
-    if state(HAS_HANDLES):
-        ask_python(DROP_HANDLES, 0, 0, 0)
-    live = _sweep()
-    spare = (state(BLOCKS_RESERVED) * BLOCK - live) // 2
-    if spare < state(BLOCKS_RESERVED) * BLOCK // 16 or live > MAX_RECURSION_BYTES:
-        if state(DEPTH) > DEEP:
-            fail(HEAVY_RECURSION, None)
-        if spare < state(BLOCKS_RESERVED) * BLOCK // 16:
-            fail(OUT_OF_MEMORY, None)
-    allowance = 2 * (live + state(STACK_BASE) - top)
-    set_state(ALLOCATED, 0)
-    set_state(ALLOWANCE, max(LEAST_ALLOWANCE, min(allowance, spare, live // 2 + (1 << 28))))
-
-
-@llvm("%result = urem i64 %offset, %size")
-def _past_start(offset: int, size: int) -> int: ...
-
-
-@apart
-def _mark_from(start: int, size: int) -> None:
-    """Mark every cell that can be reached from the words in some bytes."""
-    heap, extent = state(HEAP), state(BLOCKS_USED) * BLOCK
-    sizes, marks, live = state(BLOCK_SIZES), state(MARKS), state(BLOCK_LIVE)
-    waiting, count, done = state(MARK_STACK), 0, 0
-    while True:
-        for i in range(size >> 3):
-            word = load(start, i)
-            tag, offset = shift_right(word, TAG_SHIFT), (word & PAYLOAD) - heap
-            if (tag != 0 and tag < STRING) or offset < 0 or offset >= extent:
-                continue
-            block = shift_right(offset, 15)
-            if load(sizes, block) < 0:
-                block += load(sizes, block)
-            cell_size = load(sizes, block)
-            if cell_size == 0:
-                continue
-            offset -= _past_start(offset - block * BLOCK, cell_size)
-            if load_byte(marks, offset >> 4) == 0:
-                store_byte(marks, offset >> 4, 1)
-                store(live, block, load(live, block) + cell_size)
-                store(waiting, count, offset)
-                count += 1
-        if done == count:
-            return
-        # First in, first out, so that each cell can be fetched from memory ahead of its turn.
-        prefetch(heap + load(waiting, min(done + 12, count - 1)))
-        offset = load(waiting, done)
-        done += 1
-        start, size = heap + offset, load(sizes, shift_right(offset, 15))
-
-
-def _sweep() -> int:
-    """Free the empty blocks, queue those with room, and count the bytes that are live."""
-    clear_bytes(state_address() + 8 * FREE_LISTS, 32 * (LARGEST + 1))
-    sizes, total = state(BLOCK_SIZES), 0
-    for block in range(state(BLOCKS_USED)):
-        size, live = load(sizes, block), load(state(BLOCK_LIVE), block)
-        total += live
-        if (load(sizes, block + size) if size < 0 else live) == 0:
-            store(sizes, block, 0)
-        elif 0 < size <= GRAIN * LARGEST and 2 * live < BLOCK:
-            free = FREE_LISTS + 4 * (size // GRAIN)
-            store(state(BLOCK_LINKS), block, state(free + NEXT))
-            set_state(free + NEXT, block + 1)
-    set_state(NEXT_BLOCK, 0)
-    set_state(NEXT_SPAN, 0)
-    return total

@@ -119,6 +119,11 @@ def spill_registers() -> None:
     """Put on the stack whatever the callers keep in registers."""
 
 
+@llvm("%result = call i1 @llvm.is.constant.i64(i64 %number)")
+def is_constant(number: int) -> bool:
+    """Whether LLVM knows the number, once it has copied the function into its caller."""
+
+
 @llvm("%result = call i1 @llvm.expect.i1(i1 %test, i1 false)")
 def unlikely(test: bool) -> bool: ...
 

@@ -20,11 +20,12 @@ from ppl.machine.core.intrinsics import (
     unlikely,
     value_of,
 )
-from ppl.machine.core.sequences import as_sequence, item_at, items_of, new_tuple, put_at
+from ppl.machine.core.sequences import as_sequence, initialise_item, item_at, items_of, new_tuple
 from ppl.machine.core.words import (
     cell_of,
     class_number,
     fail,
+    initialise,
     read,
     size_of,
     tag_of,
@@ -114,9 +115,9 @@ def followed_by(count: int, args: int, iterable: object) -> Any:
     rest = as_sequence(iterable)
     result = new_tuple(count + size_of(rest))
     for i in range(count):
-        put_at(result, i, read(args, i))
+        initialise_item(result, i, read(args, i))
     for i in range(size_of(rest)):
-        put_at(result, count + i, item_at(rest, i))
+        initialise_item(result, count + i, item_at(rest, i))
     return result
 
 
@@ -200,6 +201,10 @@ def field_at(owner: object, index: int) -> Any:
 
 def set_field(owner: object, index: int, value: object) -> None:
     write(cell_of(owner), index, value)
+
+
+def initialise_field(owner: object, index: int, value: object) -> None:
+    initialise(cell_of(owner), index, value)
 
 
 def is_unset(owner: object, index: int) -> bool:

@@ -7,7 +7,19 @@ from typing import Any
 
 from ppl.machine.core.heap import EXACT_SIZES, allocate
 from ppl.machine.core.intrinsics import apart, copy_bytes, in_python, inline, load, store, unlikely
-from ppl.machine.core.words import as_int, cell_of, read, resize, size_of, tag_of, tagged, write
+from ppl.machine.core.words import (
+    as_int,
+    cell_of,
+    initialise,
+    note_write,
+    note_writes,
+    read,
+    resize,
+    size_of,
+    tag_of,
+    tagged,
+    write,
+)
 from ppl.machine.layout import (
     CAPACITY,
     CONTENTS,
@@ -73,6 +85,10 @@ def tuple_item(items: object, position: int) -> Any:
     return read(cell_of(items), CONTENTS + position)
 
 
+def initialise_item(sequence: object, position: int, item: object) -> None:
+    initialise(items_of(sequence), position, item)
+
+
 def put_at(sequence: object, position: int, item: object) -> None:
     write(items_of(sequence), position, item)
 
@@ -116,7 +132,7 @@ def _unpacked_slowly(iterable: Any, count: int) -> Any:
 def tuple_from(address: int, count: int) -> tuple[Any, ...]:
     result = new_tuple(max(count, 0))
     for i in range(count):
-        put_at(result, i, read(address, i))
+        initialise_item(result, i, read(address, i))
     return result
 
 
@@ -152,7 +168,7 @@ def repeated(items: Any, times: int) -> Any:
     result = new_like(items, count * max(times, 0))
     for i in range(times):
         for j in range(count):
-            put_at(result, i * count + j, item_at(items, j))
+            initialise_item(result, i * count + j, item_at(items, j))
     return result
 
 
@@ -186,6 +202,7 @@ def _grow(items: object, needed: int) -> None:
     room = allocate(capacity)
     copy_bytes(room, items_of(items), 8 * size_of(items))
     store(cell_of(items), ITEMS, room)
+    note_write(cell_of(items) + 8 * ITEMS)
     store(cell_of(items), CAPACITY, capacity)
 
 
@@ -205,6 +222,7 @@ def splice(items: Any, start: object, stop: object, iterable: Any) -> None:
     copy_items(items, high + change, items, high, size - high)
     copy_items(items, low, added, 0, size_of(added))
     resize(items, change)
+    note_writes(items_of(items) + 8 * low, size + change - low)
 
 
 class List:
@@ -223,6 +241,7 @@ class List:
         reserve(self, size + count)
         copy_items(self, size, added, 0, count)
         resize(self, count)
+        note_writes(items_of(self) + 8 * size, count)
 
     @inline
     def pop(self: Any, position: Any = -1) -> Any:

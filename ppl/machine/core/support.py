@@ -19,12 +19,13 @@ from ppl.machine.core.intrinsics import (
     unlikely,
     value_of,
 )
-from ppl.machine.core.sequences import item_at, items_of, new_list, put_at, tuple_from
+from ppl.machine.core.sequences import initialise_item, item_at, items_of, new_list, tuple_from
 from ppl.machine.core.strings import same_text
 from ppl.machine.core.words import (
     cell_of,
     class_number,
     fail,
+    initialise,
     read,
     read_state,
     size_of,
@@ -67,7 +68,7 @@ def locate(at: object, span: object) -> None:
 @inline
 def call(function: object, count: int, args: int, at: object, span: object) -> int:
     """The first of the arguments is left free for the address."""
-    write(args, 0, (at, span))
+    initialise(args, 0, (at, span))
     depth = state(DEPTH)
     if unlikely(depth >= MAX_RECURSION or tag_of(function) != FUNCTION):
         return bits(_call_awkwardly(function, count, args, at, span))
@@ -171,7 +172,7 @@ def strict_equal(a: object, b: object) -> Any:
 def make_array(count: int, items: int) -> Any:
     result = new_list(count)
     for i in range(count):
-        put_at(result, i, read(items, i))
+        initialise_item(result, i, read(items, i))
     return result
 
 

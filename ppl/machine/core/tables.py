@@ -18,12 +18,13 @@ from ppl.machine.core.intrinsics import (
     store,
     store_half,
 )
-from ppl.machine.core.sequences import as_sequence, item_at, items_of, new_list, put_at
+from ppl.machine.core.sequences import as_sequence, initialise_item, item_at, items_of, new_list
 from ppl.machine.core.strings import code_at, same_text
 from ppl.machine.core.words import (
     as_float,
     cell_of,
     is_bool,
+    note_writes,
     read,
     resize,
     size_of,
@@ -181,13 +182,18 @@ def _rebuild(table: object) -> None:
             store(keys, count, load(load(cell, KEYS), i))
             store(values, count, load(load(cell, VALUES), i))
             count += 1
-    store(cell, KEYS, keys)
-    store(cell, VALUES, values)
-    store(cell, USED, count)
-    store(cell, ROOM, room)
-    store(cell, INDEX, index)
+    _set_parts(cell, keys, values, count, room, index)
+    note_writes(cell, OWN_VALUES)
     for i in range(count if index else 0):
         _enter_in_index(cell, i)
+
+
+def _set_parts(cell: int, keys: int, values: int, used: int, room: int, index: int) -> None:
+    store(cell, KEYS, keys)
+    store(cell, VALUES, values)
+    store(cell, USED, used)
+    store(cell, ROOM, room)
+    store(cell, INDEX, index)
 
 
 def value_at(table: object, position: int) -> Any:
@@ -224,7 +230,7 @@ def _column(table: object, which: int) -> list[Any]:
     cell, result, count = cell_of(table), new_list(size_of(table)), 0
     for i in range(load(cell, USED)):
         if load(load(cell, KEYS), i) != MISSING:
-            put_at(result, count, read(load(cell, which), i))
+            initialise_item(result, count, read(load(cell, which), i))
             count += 1
     return result
 
@@ -236,22 +242,18 @@ def keys_in(table: object) -> list[Any]:
 @apart
 def first_entries(table: Any, count: int) -> dict[Any, Any]:
     """A copy of the start of a dict from which nothing was removed."""
-    source, result = cell_of(table), _new(DICT, DICT_CLASS, 0)
-    cell, room = cell_of(result), load(cell_of(table), ROOM)
-    store(cell, KEYS, allocate(room) if room else load(source, KEYS))
-    store(cell, VALUES, allocate(max(room, count, 1)))
-    copy_bytes(load(cell, KEYS), load(source, KEYS), 8 * count if room else 0)
-    copy_bytes(load(cell, VALUES), load(source, VALUES), 8 * count)
-    store(cell, USED, count)
-    store(cell, ROOM, room)
+    source, room = cell_of(table), load(cell_of(table), ROOM)
+    keys, values = allocate(room) if room else load(source, KEYS), allocate(max(room, count, 1))
+    index = allocate(2 * room) if load(source, INDEX) else 0
+    copy_bytes(keys, load(source, KEYS), 8 * count if room else 0)
+    copy_bytes(values, load(source, VALUES), 8 * count)
+    # Later entries never displaced earlier ones, so they can simply be left out.
+    for probe in range(2 * room if index else 0):
+        entry = load(load(source, INDEX), probe)
+        store(index, probe, entry if entry & 0xFFFFFFFF <= count else 0)
+    result = _new(DICT, DICT_CLASS, 0)
+    _set_parts(cell_of(result), keys, values, count, room, index)
     resize(result, count)
-    if load(source, INDEX):
-        # Later entries never displaced earlier ones, so they can simply be left out.
-        index = allocate(2 * room)
-        store(cell, INDEX, index)
-        for probe in range(2 * room):
-            entry = load(load(source, INDEX), probe)
-            store(index, probe, entry if entry & 0xFFFFFFFF <= count else 0)
     return result
 
 

@@ -12,16 +12,22 @@ from ppl.machine.core.intrinsics import (
     float_in,
     inline,
     load,
+    load_byte,
     set_state,
     shift_right,
     state,
     store,
+    store_byte,
+    unlikely,
     value_of,
 )
 from ppl.machine.layout import (
     BOOL_CLASS,
     CLASS_MASK,
     CLASSES,
+    DIRTY,
+    DIRTY_COUNT,
+    DIRTY_GRAINS,
     FAIL,
     FALSE,
     FLOAT_CLASS,
@@ -29,9 +35,11 @@ from ppl.machine.layout import (
     INT,
     INT_CLASS,
     LENGTH_SHIFT,
+    MARKS,
     NONE,
     NONE_CLASS,
     OBJECT,
+    OLD,
     PAYLOAD,
     SPECIAL,
     STRING,
@@ -68,8 +76,30 @@ def read(address: int, index: int) -> Any:
     return value_of(load(address, index))
 
 
-def write(address: int, index: int, value: object) -> None:
+def initialise(address: int, index: int, value: object) -> None:
+    """Write to the stack, or to a cell that was allocated after the value."""
     store(address, index, bits(value))
+
+
+def write(address: int, index: int, value: object) -> None:
+    """Write to a cell, which may be old."""
+    store(address, index, bits(value))
+    note_write(address + 8 * index)
+
+
+@inline
+def note_write(address: int) -> None:
+    """The collector's write barrier."""
+    if unlikely(load_byte(state(MARKS), address >> 4) == OLD):
+        store_byte(state(MARKS), address >> 4, DIRTY)
+        store(state(DIRTY_GRAINS), state(DIRTY_COUNT), address >> 4)
+        set_state(DIRTY_COUNT, state(DIRTY_COUNT) + 1)
+
+
+@apart
+def note_writes(address: int, count: int) -> None:
+    for i in range(count):
+        note_write(address + 8 * i)
 
 
 def read_state(index: int) -> Any:

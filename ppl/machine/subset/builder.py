@@ -240,7 +240,7 @@ class Builder:
         given = [self.word(item) for item in items]
         result = self.word(self.helper(make, len(items)))
         for position, item in enumerate(given):
-            self.helper(sequences.put_at, result, position, item)
+            self.helper(sequences.initialise_item, result, position, item)
         return Register(tuple if make is sequences.new_tuple else list, result.text)
 
     def array_of(self, operands: Sequence[Operand]) -> Register:

@@ -336,7 +336,7 @@ class Calls(Operators):
         words = [self.word(values.get(name, missing)) for name in fields]
         made = self.helper(objects.new_instance, self.class_number(cls), len(fields))
         for name, word in zip(fields, words, strict=True):
-            self.helper(objects.set_field, made, index_of(kind, name), word)
+            self.helper(objects.initialise_field, made, index_of(kind, name), word)
         return Register(kind, self.word(made).text)
 
     @staticmethod
@@ -380,7 +380,9 @@ class Calls(Operators):
     def set_attribute(self, owner: Operand, name: str, value: Operand) -> None:
         kind = kind_of(owner)
         if has_layout(kind) and name in fields_of(kind):
-            self.helper(objects.set_field, owner, index_of(kind, name), value)
+            is_cell = kind_of(value) not in (float, bool, type(None))
+            write = objects.set_field if is_cell else objects.initialise_field
+            self.helper(write, owner, index_of(kind, name), value)
         else:
             self.helper(objects.set_attribute, owner, self.symbol("slot", "set", name), value)
 

@@ -20,8 +20,8 @@ Path = tuple[Any, ...]
 COMPILED = frozenset(
     f"ppl.{folder}.{name}"
     for folder, names in {
-        "machine.core": """builtins dynamic entries heap intrinsics objects sequences stand_ins
-            strings support tables words""",
+        "machine.core": """builtins collector dynamic entries heap intrinsics objects sequences
+            stand_ins strings support tables words""",
         "compiler": "support",
         "maths": "functions linear saddle special symbolic tables",
         "runtime": """algebra cache calls keys late members operators places printing rng run

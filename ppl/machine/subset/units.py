@@ -12,6 +12,7 @@ import operator
 from collections.abc import Sequence
 from types import CodeType, FunctionType
 from typing import Any
+from zlib import crc32
 
 from ppl.machine import layout
 from ppl.machine.core import objects, sequences, words
@@ -71,9 +72,9 @@ class Function(Statements):
                 path = "cell", callee.path, name
                 self.fixed[name] = static(resolve(path), path)
 
-    def text(self, head: str, on_raise: str) -> str:
+    def text(self, head: str, on_raise: str, prefix: str = "") -> str:
         ending = ["unreachable", "raise:", on_raise, "}"]
-        return "\n".join([f"{head} nounwind {{", *self.slots, *self.lines, *ending])
+        return "\n".join([f"{head} nounwind {prefix} {{", *self.slots, *self.lines, *ending])
 
 
 def _formal(args: Sequence[Operand]) -> list[Operand]:
@@ -148,9 +149,16 @@ def unit(key: Key) -> tuple[str, dict[str, tuple[Any, ...]]]:
         args, result = list(_BOXED), outer.word(_boxed(outer, key))
     outer.leave(f"ret {result}")
     head = f"define i64 @{symbol_name(key)}({passed(args)})"
-    text = outer.text(head, f"ret i64 {signed(layout.RAISED)}")
+    text = outer.text(head, f"ret i64 {signed(layout.RAISED)}", _padding(key))
     symbols = [f"@{name} = external global i8" for name in outer.symbols]
     return "\n".join([*symbols, *outer.needs, text]), outer.symbols
+
+
+def _padding(key: Key) -> str:
+    """Each unit is loaded at the start of a page. Left there, all would compete for the same few
+    lines of the processor's instruction cache.
+    """
+    return f"prefix [{crc32(ascii(key).encode()) % 64 * 64} x i8] zeroinitializer"
 
 
 def _bare(outer: Function, result: Operand, kind: type) -> Register:
