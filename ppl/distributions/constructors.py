@@ -24,7 +24,7 @@ def add_constructor(cls: Any, checks_consistency: bool) -> None:
 
 
 def _constructor(cls: Any, checks_consistency: bool) -> Callable[..., None]:
-    lines = [f"def init(self, {', '.join(f'{name}=None' for name in cls.parameters)}):"]
+    lines = [f"def __init__(self, {', '.join(f'{name}=None' for name in cls.parameters)}):"]
     for name, rule in cls.parameters.items():
         slow = f"self._accept({name!r}, {name})"
         if isinstance(rule, Range):

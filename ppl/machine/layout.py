@@ -29,12 +29,15 @@ HASH, CONTENTS = 1, 2
 ITEMS, CAPACITY, OWN_ITEMS = 1, 2, 3
 # Of a dict or set. ROOM is 0 while the keys are shared with others of the same shape.
 KEYS, VALUES, USED, ROOM, INDEX, OWN_VALUES = range(1, 7)
+# An instance has a word for each field. With its header it has at most so many.
+MOST_FIELDS = 128
 # Of a function, which points to its code's descriptor; and of that descriptor.
 DESCRIPTOR, CAPTURED = 1, 2
 CODE, NAME, IS_PROGRAM = range(3)
 
 # Each class has a table with this many slots, which say how to read a field or call a method.
-SLOTS, MOST_CLASSES = 2_048, 1_024
+# A power of two would have all the tables compete for the same lines of the processor's cache.
+SLOTS, MOST_CLASSES = 2_088, 1_024
 # A slot is 0 until it is first used. It is then a code address, or one of these plus 4 * data.
 FIELD_SLOT, SPECIAL_SLOT = 1, 3
 
@@ -54,7 +57,8 @@ OLD_BYTES, OLD_LIMIT, HAS_YOUNG_HANDLES, SPARE = range(33, 37)
 FREE_LISTS, FIRST_FREE, NEXT = 37, 0, 1
 
 # Cells come in multiples of GRAIN bytes, from blocks of one size of cell, or else whole blocks.
-GRAIN, BLOCK, LARGEST = 16, 1 << 15, 512
+GRAIN, BLOCK_SHIFT, LARGEST = 16, 15, 512
+BLOCK = 1 << BLOCK_SHIFT
 # Each grain has a byte, at MARKS plus its address in grains. A dirty one is old, and has changed.
 UNMARKED, OLD, DIRTY = range(3)
 STATE_WORDS = FREE_LISTS + 2 * (LARGEST + 1)

@@ -15,6 +15,7 @@ from ppl.machine.core.intrinsics import (
     apart,
     ask_python,
     clear_bytes,
+    inline,
     llvm,
     load,
     load_byte,
@@ -27,13 +28,14 @@ from ppl.machine.core.intrinsics import (
     store,
     store_byte,
 )
-from ppl.machine.core.words import fail
+from ppl.machine.core.words import fail, note_writes
 from ppl.machine.layout import (
     ALLOCATED,
     ALLOWANCE,
     BLOCK,
     BLOCK_LINKS,
     BLOCK_LIVE,
+    BLOCK_SHIFT,
     BLOCK_SIZES,
     BLOCKS_RESERVED,
     BLOCKS_USED,
@@ -51,6 +53,7 @@ from ppl.machine.layout import (
     LARGEST,
     MARK_STACK,
     MARKS,
+    MOST_FIELDS,
     NEXT,
     NEXT_BLOCK,
     NEXT_SPAN,
@@ -90,6 +93,7 @@ def collect() -> None:
     _mark_from(state_address(), 8 * ROOTS)
     _mark_from(state(PINS), 8 * state(PIN_COUNT))
     _mark_from(top, state(STACK_BASE) - top)
+    _keep_dirty(top, state(STACK_BASE) - top)
     if state(HAS_HANDLES if is_full else HAS_YOUNG_HANDLES):
         ask_python(DROP_HANDLES, is_full, 0, 0)
     if is_full:
@@ -132,6 +136,35 @@ def _plan_next_full() -> None:
 def _past_start(offset: int, size: int) -> int: ...
 
 
+@inline
+def _offset_in_heap(word: int, heap: int, extent: int) -> int:
+    """Negative unless the word may point there, with a cell's tag or with none."""
+    tag, offset = shift_right(word, TAG_SHIFT), (word & PAYLOAD) - heap
+    return offset if offset < extent and (tag == 0 or tag >= STRING) else -1
+
+
+@inline
+def _start_of_cell(offset: int, sizes: int) -> int:
+    """Negative for a stale word that points to a free block, or to where no whole cell fits."""
+    block = offset >> BLOCK_SHIFT
+    block += min(0, load(sizes, block))
+    if (size := load(sizes, block)) == 0:
+        return -1
+    offset -= _past_start(offset - block * BLOCK, size)
+    return offset if offset + size <= block * BLOCK + max(BLOCK, size) else -1
+
+
+@apart
+def _keep_dirty(stack: int, size: int) -> None:
+    """An `__init__` has no write barrier, so its instance is looked at again next time."""
+    heap, extent, sizes = state(HEAP), state(BLOCKS_USED) * BLOCK, state(BLOCK_SIZES)
+    for i in range(size >> 3):
+        offset = _offset_in_heap(load(stack, i), heap, extent)
+        if offset >= 0 and (offset := _start_of_cell(offset, sizes)) >= 0:
+            cell_size = load(sizes, offset >> BLOCK_SHIFT)
+            note_writes(heap + offset, min(cell_size // 8, MOST_FIELDS))
+
+
 @apart
 def _mark_from(start: int, size: int) -> None:
     """Mark every young cell that can be reached from the words in some bytes."""
@@ -140,23 +173,13 @@ def _mark_from(start: int, size: int) -> None:
     waiting, count, done = state(MARK_STACK), 0, 0
     while True:
         for i in range(size >> 3):
-            word = load(start, i)
-            tag, offset = shift_right(word, TAG_SHIFT), (word & PAYLOAD) - heap
-            if offset < 0 or offset >= extent or (tag != 0 and tag < STRING):
+            offset = _offset_in_heap(load(start, i), heap, extent)
+            if offset < 0 or load_byte(marks, offset >> 4) != UNMARKED:
                 continue
-            if load_byte(marks, offset >> 4) != UNMARKED:
-                continue
-            block = shift_right(offset, 15)
-            if load(sizes, block) < 0:
-                block += load(sizes, block)
-            cell_size = load(sizes, block)
-            if cell_size == 0:
-                continue
-            offset -= _past_start(offset - block * BLOCK, cell_size)
-            # A stale word may point at the end of a block, where no whole cell fits.
-            if offset + cell_size <= block * BLOCK + max(BLOCK, cell_size):
-                _set_marks(marks + (offset >> 4), cell_size >> 4)
-                store(live, block, load(live, block) + cell_size)
+            if (offset := _start_of_cell(offset, sizes)) >= 0:
+                block = offset >> BLOCK_SHIFT
+                _set_marks(marks + (offset >> 4), load(sizes, block) >> 4)
+                store(live, block, load(live, block) + load(sizes, block))
                 store(waiting, count, offset)
                 count += 1
         if done == count:
@@ -165,7 +188,7 @@ def _mark_from(start: int, size: int) -> None:
         prefetch(heap + load(waiting, min(done + 12, count - 1)))
         offset = load(waiting, done)
         done += 1
-        start, size = heap + offset, load(sizes, shift_right(offset, 15))
+        start, size = heap + offset, load(sizes, offset >> BLOCK_SHIFT)
         set_state(OLD_BYTES, state(OLD_BYTES) + size)
 
 

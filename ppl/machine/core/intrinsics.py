@@ -9,6 +9,12 @@ from ppl.machine.layout import CALLBACK
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# These tell LLVM that the machine's state, words elsewhere and single bytes never overlap.
+_IN_STATE, _IN_CELLS, _IN_BYTES = (f", !tbaa !{number}" for number in (2, 4, 6))
+MEMORY_KINDS = '!0 = !{!"memory"}' + "".join(
+    f'\n!{n} = !{{!"{n}", !0}}\n!{n + 1} = !{{!{n}, !{n}, i64 0}}' for n in (1, 3, 5)
+)
+
 
 def llvm(*lines: str, declares: str = "") -> Callable[[F], F]:
     """The lines are the function's body, and leave any result in `%result`."""
@@ -52,19 +58,19 @@ def float_in(value: object) -> float: ...
 def shift_right(word: int, count: int) -> int: ...
 
 
-@llvm(*_element("i64"), "%result = load i64, ptr %at")
+@llvm(*_element("i64"), f"%result = load i64, ptr %at{_IN_CELLS}")
 def load(address: int, index: int) -> int: ...
 
 
-@llvm(*_element("i64"), "store i64 %word, ptr %at")
+@llvm(*_element("i64"), f"store i64 %word, ptr %at{_IN_CELLS}")
 def store(address: int, index: int, word: int) -> None: ...
 
 
-@llvm(*_element("i64", "%m"), "%result = load i64, ptr %at")
+@llvm(*_element("i64", "%m"), f"%result = load i64, ptr %at{_IN_STATE}")
 def state(index: int) -> int: ...
 
 
-@llvm(*_element("i64", "%m"), "store i64 %word, ptr %at")
+@llvm(*_element("i64", "%m"), f"store i64 %word, ptr %at{_IN_STATE}")
 def set_state(index: int, word: int) -> None: ...
 
 
@@ -72,11 +78,11 @@ def set_state(index: int, word: int) -> None: ...
 def state_address() -> int: ...
 
 
-@llvm(*_element("i8"), "%byte = load i8, ptr %at", "%result = zext i8 %byte to i64")
+@llvm(*_element("i8"), f"%byte = load i8, ptr %at{_IN_BYTES}", "%result = zext i8 %byte to i64")
 def load_byte(address: int, index: int) -> int: ...
 
 
-@llvm(*_element("i8"), "%byte = trunc i64 %word to i8", "store i8 %byte, ptr %at")
+@llvm(*_element("i8"), "%byte = trunc i64 %word to i8", f"store i8 %byte, ptr %at{_IN_BYTES}")
 def store_byte(address: int, index: int, word: int) -> None: ...
 
 

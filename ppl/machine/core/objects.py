@@ -194,6 +194,10 @@ def _get_slowly(owner: object, slot: int) -> Any:
     return _run_slot(entry, slot, 1, items_of((owner,)))
 
 
+def field_word(owner: object, index: int) -> Any:
+    return read(cell_of(owner), index)
+
+
 def field_at(owner: object, index: int) -> Any:
     word = load(cell_of(owner), index)
     return fail(WRONG_TYPE, None) if unlikely(word == MISSING) else value_of(word)

@@ -302,13 +302,14 @@ class Calls(Operators):
         self.symbols |= function.symbols
         self.needs |= function.needs
         kind = object if isinstance(function.result, Static) else function.result
-        pair = f"{{{llvm_type(kind)}, i1}}"
-        both = self.emit(object, f"call {pair} @{function.name}({passed(args)})").text
+        # LLVM sees through a flag in memory, where it would go on testing one that is returned.
+        flag = self.slot("i1") if function.may_raise else "null"
+        self.lines += [f"store i1 false, ptr {flag}"] * function.may_raise
+        call = f"call {llvm_type(kind)} @{function.name}(ptr {flag}, {passed(args)})"
+        result = self.emit(kind, call)
         if function.may_raise:
-            self.raise_if(self.emit(bool, f"extractvalue {pair} {both}, 1"))
-        if isinstance(function.result, Static):
-            return function.result
-        return self.emit(kind, f"extractvalue {pair} {both}, 0")
+            self.raise_if(self.emit(bool, f"load i1, ptr {flag}"))
+        return function.result if isinstance(function.result, Static) else result
 
     # Instances
 
@@ -374,14 +375,16 @@ class Calls(Operators):
                 return self.helper(objects.set_field, owner, index, value)
 
             self.choose(self.helper(objects.is_unset, owner, index), compute, lambda: NONE)
-        word = self.helper(objects.field_at, owner, index)
-        return self.convert(word, kind_of_field(owner.kind, name))
+        kind = kind_of_field(owner.kind, name)
+        # Converting a field checks that it has been set.
+        word = self.helper(objects.field_at if kind is object else objects.field_word, owner, index)
+        return self.convert(word, kind)
 
-    def set_attribute(self, owner: Operand, name: str, value: Operand) -> None:
+    def set_attribute(self, owner: Operand, name: str, value: Operand, is_new: bool) -> None:
         kind = kind_of(owner)
         if has_layout(kind) and name in fields_of(kind):
             is_cell = kind_of(value) not in (float, bool, type(None))
-            write = objects.set_field if is_cell else objects.initialise_field
+            write = objects.set_field if is_cell and not is_new else objects.initialise_field
             self.helper(write, owner, index_of(kind, name), value)
         else:
             self.helper(objects.set_attribute, owner, self.symbol("slot", "set", name), value)

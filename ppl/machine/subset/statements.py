@@ -93,7 +93,9 @@ class Statements(Expressions):
             case ast.Name(name):
                 self.set_variable(name, value)
             case ast.Attribute(owner, name):
-                self.set_attribute(self.value(owner), name, value)
+                in_init = self.callee.code.co_name == "__init__"
+                is_new = in_init and isinstance(owner, ast.Name) and owner.id == "self"
+                self.set_attribute(self.value(owner), name, value, is_new)
             case ast.Subscript(container, ast.Slice(step=None) as key):
                 self.helper(dynamic.set_slice, self.value(container), *self.bounds(key), value)
             case ast.Subscript(container, key):

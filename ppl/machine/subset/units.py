@@ -15,7 +15,7 @@ from typing import Any
 from zlib import crc32
 
 from ppl.machine import layout
-from ppl.machine.core import objects, sequences, words
+from ppl.machine.core import intrinsics, objects, sequences, words
 from ppl.machine.subset import sources
 from ppl.machine.subset.builder import (
     NONE,
@@ -93,11 +93,10 @@ def _translate(name: str, callee: Callee, args: Sequence[Operand]) -> Inlined:
             break
     is_static = isinstance(result, Static)
     value = Register(object, "0") if is_static else function.register(result)
-    pair = f"{{{llvm_type(value.kind)}, i1}}"
-    both = function.emit(object, f"insertvalue {pair} zeroinitializer, {value}, 0")
-    function.leave(f"ret {pair} {both.text}")
-    head = f"define internal {pair} @{name}({passed(args)}) alwaysinline"
-    text = function.text(head, f"ret {pair} {{{llvm_type(value.kind)} undef, i1 true}}")
+    function.leave(f"ret {value}")
+    kind = llvm_type(value.kind)
+    head = f"define internal {kind} @{name}(ptr %raised, {passed(args)}) alwaysinline"
+    text = function.text(head, f"store i1 true, ptr %raised\nret {kind} poison")
     returned = result if isinstance(result, Static) else value.kind
     return Inlined(
         name, returned, function.may_raise, function.symbols, function.needs | {text: None}
@@ -151,7 +150,7 @@ def unit(key: Key) -> tuple[str, dict[str, tuple[Any, ...]]]:
     head = f"define i64 @{symbol_name(key)}({passed(args)})"
     text = outer.text(head, f"ret i64 {signed(layout.RAISED)}", _padding(key))
     symbols = [f"@{name} = external global i8" for name in outer.symbols]
-    return "\n".join([*symbols, *outer.needs, text]), outer.symbols
+    return "\n".join([*symbols, *outer.needs, text, intrinsics.MEMORY_KINDS]), outer.symbols
 
 
 def _padding(key: Key) -> str:
