@@ -43,7 +43,6 @@ HANDLE_BYTES = 1_000
 _pack, _unpack = struct.Struct("d").pack, struct.Struct("d").unpack
 _SPECIAL = {layout.NONE: None, layout.FALSE: False, layout.TRUE: True}
 _NAN = int.from_bytes(_pack(float("nan")), sys.byteorder)
-_shapes: dict[tuple[Any, ...], int] = {}
 
 
 class Twins:
@@ -96,7 +95,7 @@ class Bridge:
         if kind is float:
             return int.from_bytes(_pack(thing), sys.byteorder) if thing == thing else _NAN
         if kind is str:
-            return LINKER.known_string(thing) or self._string(thing)
+            return LINKER.short_string(thing) or self._string(thing)
         if kind is int and -(2**47) <= thing < 2**47:
             return tagged(layout.INT, thing & PAYLOAD)
         if (word := self.twin_word(thing)) is not None:
@@ -160,15 +159,17 @@ class Bridge:
         cell = self._cell(table, tag, layout.OWN_VALUES + count + 1, header(first | SHARED, count))
         values = self.words(table.values()) if is_dict else []
         own = cell + 8 * layout.OWN_VALUES
-        store_words(cell + 8, [self._keys(tuple(table)), own, count, 0, 0, *values])
+        keys = self._shared_keys(tuple(table))
+        store(cell, 0, load(cell) | (layout.INTERNED if keys else 0))
+        keys = keys or (self._sequence((*table, None)) & PAYLOAD) + 8 * layout.CONTENTS
+        store_words(cell + 8, [keys, own, count, 0, 0, *values])
         return tagged(tag, cell)
 
-    def _keys(self, keys: tuple[Any, ...]) -> int:
-        """The address of the keys' words."""
-        may_share = len(keys) <= WIDEST_SHAPE and len(_shapes) < MOST_SHAPES
-        if keys not in _shapes and may_share and all(type(k) is str and len(k) < 50 for k in keys):
-            _shapes[keys] = LINKER.cell(*map(LINKER.string, keys), 0)
-        return _shapes.get(keys) or (self._sequence((*keys, None)) & PAYLOAD) + 8 * layout.CONTENTS
+    def _shared_keys(self, keys: tuple[Any, ...]) -> int | None:
+        if keys in LINKER.shapes or len(keys) > WIDEST_SHAPE or len(LINKER.shapes) >= MOST_SHAPES:
+            return LINKER.shapes.get(keys)
+        are_labels = all(type(key) is str and LINKER.short_string(key) for key in keys)
+        return LINKER.shape(keys) if are_labels else None
 
     def _function(self, function: FunctionType) -> int:
         code = function.__code__

@@ -22,6 +22,8 @@ LIST_CLASS, DICT_CLASS, TUPLE_CLASS, SET_CLASS, FROZENSET_CLASS, FUNCTION_CLASS 
 CLASS_MASK, LENGTH_SHIFT = 0xFFFF, 24
 # Python holds a copy of it; it has changed since that was made; it only stands for a Python object.
 SHARED, CHANGED, FOREIGN = 1 << 16, 1 << 17, 1 << 18
+# No other string with this flag has the same text. For a dict, all of its keys have the flag.
+INTERNED = 1 << 19
 
 # The other words of a string, whose characters take four bytes each, and of a tuple.
 HASH, CONTENTS = 1, 2

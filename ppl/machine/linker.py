@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from types import CodeType, FunctionType
 from typing import Any, Protocol
 from weakref import WeakValueDictionary
@@ -19,6 +19,7 @@ from ppl.runtime.members import builtin_method
 from ppl.source import Span
 
 MOST_CONSTANTS = 1 << 22
+MOST_LABELS, LONGEST_LABEL = 20_000, 50
 STATIC_CHUNK = 1 << 20
 _NOT_FOUND = layout.SPECIAL_SLOT
 
@@ -39,6 +40,7 @@ class Linker:
         self._symbols: dict[str, int] = {}
         self._units: dict[str, int] = {}
         self._strings: dict[str, int] = {}
+        self.shapes: dict[tuple[str, ...], int] = {}
         self._functions: dict[Path, int] = {}
         # Each class by its number, as a path until it is needed.
         self._classes: dict[int, type | Path] = {n: cls for cls, n in CLASS_NUMBERS.items()}
@@ -70,14 +72,26 @@ class Linker:
         return address
 
     def string(self, text: str) -> int:
-        if text not in self._strings:
-            words, characters = memory.string_contents(text)
-            self._strings[text] = memory.fill_string(self.cell(*[0] * words), text, characters)
-            self.objects[self._strings[text]] = text
+        if text in self._strings:
+            return self._strings[text]
+        with jit.LOCK:
+            if text not in self._strings:
+                words, characters = memory.string_contents(text)
+                word = memory.fill_string(cell := self.cell(*[0] * words), text, characters)
+                memory.store(cell, 0, memory.load(cell) | layout.INTERNED)
+                self._strings[text], self.objects[word] = word, text
         return self._strings[text]
 
-    def known_string(self, text: str) -> int | None:
-        return self._strings.get(text)
+    def short_string(self, text: str) -> int | None:
+        """Data's names and labels are interned too, while there is room."""
+        is_welcome = len(text) <= LONGEST_LABEL and len(self._strings) < MOST_LABELS
+        return self.string(text) if is_welcome else self._strings.get(text)
+
+    def shape(self, keys: tuple[str, ...]) -> int:
+        """The address of the keys that some objects share."""
+        if keys not in self.shapes:
+            self.shapes[keys] = self.cell(*map(self.string, keys), 0)
+        return self.shapes[keys]
 
     def descriptor(self, name: str, is_program: bool = False) -> int:
         return self.cell(self.helper(objects.call_unlinked), self.string(name), is_program)
@@ -104,6 +118,11 @@ class Linker:
         if () not in self._functions:
             self._functions[()] = self.cell(self.helper(objects.call_python), self.string(""), 0)
         return self._functions[()]
+
+    @cached_property
+    def other_callee(self) -> int:
+        """The cell of a function whose code calls anything that is not a function."""
+        return self.cell(layout.FUNCTION_CLASS, self.cell(self.helper(objects.call_other)))
 
     def span(self, span: Span) -> int:
         """Addresses compare by their spans, so each has one word."""

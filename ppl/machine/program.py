@@ -31,6 +31,8 @@ class Program:
         self._descriptors: dict[str, int] = {}
         self.functions: dict[int, tuple[str, Lambda]] = {}
         self._fragments: dict[tuple[Block, int, tuple[Var, ...]], int] = {}
+        # For each fragment's Step, the function that runs it.
+        self.runs: dict[int, int] = {}
         # The Python object for each static word that was made here.
         self.objects: dict[int, object] = {}
         self._numbers: dict[object, int] = {}
@@ -65,7 +67,8 @@ class Program:
             cell = LINKER.cell(
                 LINKER.class_number(Step), *[fields[name] for name in fields_of(Step)]
             )
-            self._fragments[key] = self._keep(cell, fragment)
+            self._fragments[key] = step = self._keep(cell, fragment)
+            self.runs[step] = run
         return self._fragments[key]
 
     def _keep(self, cell: int, original: object) -> int:
@@ -91,7 +94,11 @@ class Program:
             self._write(self._waiting, texts)
         if not texts:
             return  # Another chain's machine has just asked for it.
-        code = jit.assemble("\n".join(texts.values()), optimise=False, effort=0)
+        code = jit.assemble(
+            "\n".join(texts.values()),
+            optimise=False,
+            effort=int(__import__("os").environ.get("EFFORT", 1)),
+        )
         for each, address in zip(texts, jit.load(code, [f"code{n}" for n in texts]), strict=True):
             memory.store(each, layout.CODE, address)
             # Not sooner, or Ctrl-C could leave it with no code and no way to get any.

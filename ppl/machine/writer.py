@@ -1,14 +1,13 @@
 """Writes one function of a program as LLVM text. `compiler/emit.py` does the same for Python.
 
 Every function is `word f(machine, closure, count, arguments)`, whose first argument is its address.
-Only arithmetic and tests on numbers are written out. All else calls `core/support.py`, or the very
-function of the runtime that the interpreter would call.
 """
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -27,8 +26,11 @@ from ppl.compiler.core import (
     Var,
 )
 from ppl.compiler.emit import OPERATIONS, Fragment
-from ppl.machine import layout, memory
+from ppl.compiler.faults import MAX_RECURSION
+from ppl.machine import layout
+from ppl.machine.common_cases import ARITHMETIC, TESTS, CommonCases
 from ppl.machine.core import support
+from ppl.machine.instructions import MISSING, NONE, RAISED
 from ppl.machine.linker import LINKER
 from ppl.machine.subset.names import signed
 from ppl.machine.subset.paths import path_of
@@ -36,130 +38,54 @@ from ppl.machine.subset.paths import path_of
 if TYPE_CHECKING:
     from ppl.machine.program import Program
 
-NONE, MISSING, FALSE, TRUE, RAISED = map(
-    signed, (layout.NONE, layout.MISSING, layout.FALSE, layout.TRUE, layout.RAISED)
-)
-_ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
-_TESTS = {"<": "olt", "<=": "ole", ">": "ogt", ">=": "oge", "==": "oeq", "===": "oeq"}
 # A literal with more parts than this, all constant, is copied from one that Python makes.
 LARGE_LITERAL = 24
 
 
-class Writer:
+class Writer(CommonCases):
     def __init__(self, program: Program, name: str) -> None:
+        super().__init__()
         self.program, self.name = program, name
-        self.lines: list[str] = []
         self.words: dict[Var, str] = {}
-        self.at, self.span = "", NONE
-        self._count, self._block_label, self._most_arguments = 0, "entry", 1
-        # Where an exception goes from here, and the blocks that it may go to.
-        self._handler = "raise"
-        self._landings: list[str] = []
         # For each variable that closures mention before it is defined, the words that wait for it.
         self._awaited: dict[Var, list[tuple[str, int]]] = {}
         self._maybe_undefined: set[Var] = set()
 
     def function(self, node: Lambda, captured: list[Var]) -> str:
-        self.at = self._load("%args", 0)
+        self.at, depth = self.load("%args", 0), self.load("%m", layout.DEPTH)
+        self.leave_if(self.emit(f"icmp sge i64 {depth}, {MAX_RECURSION}"), "deep")
+        self.store("%m", layout.DEPTH, self.emit(f"add i64 {depth}, 1"))
+        with self._landing("deep"):
+            self.call_code(LINKER.helper(support.refuse_depth))
+            self.lines.append(f"ret i64 {RAISED}")
+        counter = self.element("%m", layout.DEPTH)
         for position, var in enumerate(node.parameters, 1):
-            is_given = self._emit(f"icmp sgt i64 %count, {position}")
-            word = self._load("%args", position)
-            self.words[var] = self._emit(f"select i1 {is_given}, i64 {word}, i64 {NONE}")
+            is_given = self.emit(f"icmp sgt i64 %count, {position}")
+            word = self.load("%args", position)
+            self.words[var] = self.emit(f"select i1 {is_given}, i64 {word}, i64 {NONE}")
         if node.rest:
             skipped = 1 + len(node.parameters)
-            rest = self._emit(f"getelementptr i64, ptr %args, i64 {skipped}")
-            count = self._emit(f"call i64 @llvm.usub.sat.i64(i64 %count, i64 {skipped})")
-            self.words[node.rest] = self._support(support.make_array, count, self._address(rest))
-        closure = self._cell("%closure") if captured else ""
+            rest = self.address(self.element("%args", skipped))
+            count = self.emit(f"call i64 @llvm.usub.sat.i64(i64 %count, i64 {skipped})")
+            self.words[node.rest] = self.support(support.make_array, count, rest)
+        closure = self.cell("%closure") if captured else ""
         for position, var in enumerate(captured, layout.CAPTURED):
-            self.words[var] = self._load(closure, position)
+            self.words[var] = self.load(closure, position)
         self._maybe_undefined = {var for var in captured if var.early and not var.boxed}
-        return self._finish(self._block(node.body))
+        return self.text(self.name, self._block(node.body), [f"store i64 {depth}, ptr {counter}"])
 
     def fragment(self, fragment: Fragment) -> str:
         """It runs only as far as the next suspension, so that code is linear in a block's size."""
-        self.at = self._load("%args", 0)
+        self.at = self.load("%args", 0)
         for position, var in enumerate([fragment.awaited, *fragment.saved], 1):
             if var is not None:
-                self.words[var] = self._load("%args", position)
-        return self._finish(self._block(fragment.block, fragment.start, in_steps=True))
-
-    def _finish(self, result: str) -> str:
-        head = f"define i64 @{self.name}(ptr %m, i64 %closure, i64 %count, ptr %args) nounwind {{"
-        buffer = f"entry:\n%buffer = alloca [{self._most_arguments + 1} x i64]"
-        ending = [f"ret i64 {result}", *self._landings, f"raise:\nret i64 {RAISED}\n}}"]
-        return "\n".join([head, buffer, *self.lines, *ending])
-
-    # Instructions
-
-    def _fresh(self) -> str:
-        self._count += 1
-        return f"x{self._count}"
-
-    def _emit(self, instruction: str) -> str:
-        self.lines.append(f"%{(name := self._fresh())} = {instruction}")
-        return f"%{name}"
-
-    def _start(self, label: str) -> None:
-        self.lines.append(f"{label}:")
-        self._block_label = label
-
-    def _load(self, base: str, index: int) -> str:
-        return self._emit(
-            f"load i64, ptr {self._emit(f'getelementptr i64, ptr {base}, i64 {index}')}"
-        )
-
-    def _store(self, base: str, index: int, word: str) -> None:
-        element = self._emit(f"getelementptr i64, ptr {base}, i64 {index}")
-        self.lines.append(f"store i64 {word}, ptr {element}")
-
-    def _cell(self, word: str) -> str:
-        return self._emit(f"inttoptr i64 {self._emit(f'and i64 {word}, {layout.PAYLOAD}')} to ptr")
-
-    def _address(self, pointer: str) -> str:
-        return self._emit(f"ptrtoint ptr {pointer} to i64")
-
-    def _buffer(self, words: Sequence[str | None]) -> tuple[str, str]:
-        """How many words there are, and their address."""
-        self._most_arguments = max(self._most_arguments, len(words))
-        for position, word in enumerate(words):
-            if word is not None:
-                self._store("%buffer", position, word)
-        return str(len(words)), self._address("%buffer")
-
-    def _call_code(self, code: int | str, *args: str) -> str:
-        pointer = self._emit(f"inttoptr i64 {code} to ptr")
-        return self._emit(
-            f"call i64 {pointer}({', '.join(['ptr %m', *(f'i64 {x}' for x in args)])})"
-        )
-
-    def _checked(self, word: str) -> str:
-        raised, after = self._emit(f"icmp eq i64 {word}, {RAISED}"), self._fresh()
-        self.lines.append(f"br i1 {raised}, label %{self._handler}, label %{after}")
-        self._start(after)
-        return word
-
-    def _support(self, function: Callable[..., Any], *args: str) -> str:
-        return self._checked(self._call_code(LINKER.helper(function), *args))
+                self.words[var] = self.load("%args", position)
+        return self.text(self.name, self._block(fragment.block, fragment.start, in_steps=True))
 
     def _apply(self, function: Any, *args: str, name: str = "") -> str:
         """Call a function of the runtime, which is compiled only if this is ever reached."""
         path = path_of(function) or ("attribute", ("module", function.__module__), name)
-        word = signed(LINKER.function(path))
-        return self._support(support.apply, word, *self._buffer(args), self.at, self.span)
-
-    def _either(self, test: str, yes: Callable[[], str], no: Callable[[], str]) -> str:
-        labels, after, incoming = (self._fresh(), self._fresh()), self._fresh(), []
-        self.lines.append(f"br i1 {test}, label %{labels[0]}, label %{labels[1]}")
-        for label, arm in zip(labels, (yes, no), strict=True):
-            self._start(label)
-            incoming.append(f"[{arm()}, %{self._block_label}]")
-            self.lines.append(f"br label %{after}")
-        self._start(after)
-        return self._emit(f"phi i64 {', '.join(incoming)}")
-
-    def _boolean(self, test: str) -> str:
-        return self._emit(f"select i1 {test}, i64 {TRUE}, i64 {FALSE}")
+        return self.call(signed(LINKER.function(path)), *self.buffer(args))
 
     # Blocks
 
@@ -172,23 +98,26 @@ class Writer:
                 continue
             saved = block.suspensions[place]
             rest = Fragment(self.program.namespace, block, saved, place + 1, let.var)
-            step, outer = self.program.fragment(rest), self._handler
-            self._handler = self._landing(step, saved)
+            step, outer = self.program.fragment(rest), self.handler
+            with self._landing(label := self.fresh()):
+                variables = self.buffer([self.words[var] for var in saved])
+                self.call_code(LINKER.helper(support.suspend), signed(step), *variables, self.at)
+                self.lines.append(f"br label %{outer}")
+            self.handler = label
             self._let(let)
-            self._handler = outer
+            self.handler = outer
             if in_steps:
                 given = [self.at, *[self.words[var] for var in (let.var, *saved)]]
-                return self._support(support.go_on, signed(step), *self._buffer(given))
+                return self.call(signed(self.program.runs[step]), *self.buffer(given))
         return self._value(block.result)
 
-    def _landing(self, step: int, saved: list[Var]) -> str:
-        """A block that saves what is left to do, if the exception is a suspension."""
-        lines, label, self.lines = self.lines, self._fresh(), []
-        variables = self._buffer([self.words[var] for var in saved])
-        self._call_code(LINKER.helper(support.suspend), signed(step), *variables, self.at)
-        self._landings += [f"{label}:", *self.lines, f"br label %{self._handler}"]
+    @contextmanager
+    def _landing(self, label: str) -> Iterator[None]:
+        """Write a block that is out of the usual way."""
+        lines, self.lines = self.lines, [f"{label}:"]
+        yield
+        self.landings += self.lines
         self.lines = lines
-        return label
 
     def _let(self, let: Let) -> None:
         var, value = let.var, let.value
@@ -204,14 +133,13 @@ class Writer:
                 self._closure(let) if isinstance(value, Lambda) else self._value(value)
             )
             for closure, index in self._awaited.pop(var, ()):
-                self._store(self._cell(closure), index, self.words[var])
+                self.support(support.define_captured, closure, str(index), self.words[var])
 
     def _closure(self, let: Let) -> str:
         assert isinstance(let.value, Lambda)
         descriptor = self.program.descriptor("f" + let.var.identifier, let.value)
         captured = self.program.captured(descriptor)
-        variables = self._buffer([self.words[var] for var in captured])
-        closure = self._support(support.make_closure, str(descriptor), *variables)
+        closure = self.new_closure(descriptor, [self.words[var] for var in captured])
         for index, var in enumerate(captured, layout.CAPTURED):
             if var in self._awaited:
                 self._awaited[var].append((closure, index))
@@ -226,19 +154,25 @@ class Writer:
             case Const(constant):
                 return self._constant(constant)
             case Call(function, args):
-                callee, given = self._value(function), [None, *map(self._value, args)]
-                return self._support(support.call, callee, *self._buffer(given), self.at, self.span)
+                callee, given = self._value(function), [*map(self._value, args)]
+                return self.call(callee, *self.buffer([self.new_tuple(self.at, self.span), *given]))
             case MethodCall(owner, Const(str(name)), args):
-                given = [None, *map(self._value, (owner, *args))]
-                slot = self._constant(name), str(LINKER.slot("method", name))
-                place = self.at, self.span
-                return self._support(support.call_method, *slot, *self._buffer(given), *place)
+                return self._call_method(name, [*map(self._value, (owner, *args))])
             case If(test, yes, no):
-                holds = self._truth(self._value(test))
-                return self._either(holds, partial(self._block, yes), partial(self._block, no))
+                holds = self.truth(self._value(test))
+                return self.either(holds, partial(self._block, yes), partial(self._block, no))
             case Primitive(name, args):
                 return self._primitive(name, args)
         raise AssertionError(value)
+
+    def _call_method(self, name: str, given: list[str]) -> str:
+        """A built-in method takes its owner. For a field, the address goes in the owner's place."""
+        slot, at = str(LINKER.slot("method", name)), self.new_tuple(self.at, self.span)
+        count, args = self.buffer([None, *given])
+        callee = self.support(support.find_method, self._constant(name), slot, args)
+        skipped = self.load("%buffer", 0)
+        self.store(first := self.element("%buffer", skipped), 0, at)
+        return self.call(callee, self.emit(f"sub i64 {count}, {skipped}"), self.address(first))
 
     def _variable(self, var: Var) -> str:
         if var.is_global:
@@ -250,7 +184,7 @@ class Writer:
         if var not in self._maybe_undefined:
             return word
         refuse = partial(self._apply, support.refuse_early_use, self._constant(var.name))
-        return self._either(self._emit(f"icmp eq i64 {word}, {MISSING}"), refuse, lambda: word)
+        return self.either(self.emit(f"icmp eq i64 {word}, {MISSING}"), refuse, lambda: word)
 
     def _constant(self, value: object) -> str:
         if type(value) is float:
@@ -259,20 +193,7 @@ class Writer:
         return self._lazily(id(value), lambda: value) if word is None else signed(word)
 
     def _lazily(self, key: object, find: Callable[[], object]) -> str:
-        """A Python object, which each machine converts when it first needs it."""
-        number = self.program.constant_number(key, find)
-        table = self._emit(f"inttoptr i64 {self._load('%m', layout.CONSTANTS)} to ptr")
-        entry = self._load(table, number)
-        return self._either(
-            self._emit(f"icmp ne i64 {entry}, 0"),
-            lambda: self._emit(f"xor i64 {entry}, {MISSING}"),
-            lambda: self._support(support.constant, str(number), self.at, self.span),
-        )
-
-    def _truth(self, word: str) -> str:
-        is_boolean = self._emit(f"icmp eq i64 {self._emit(f'or i64 {word}, 1')}, {TRUE}")
-        found = self._either(is_boolean, lambda: word, lambda: self._support(support.truth, word))
-        return self._emit(f"trunc i64 {found} to i1")
+        return self.constant(self.program.constant_number(key, find))
 
     def _primitive(self, name: str, args: tuple[Expression, ...]) -> str:
         if name == "unknown":
@@ -282,36 +203,35 @@ class Writer:
         if name in ("array", "object"):
             return self._literal(Primitive(name, args))
         words = [self._value(arg) for arg in args]
-        if name in _ARITHMETIC or name in _TESTS:
-            return self._on_numbers(name, *words)
+        if name in ARITHMETIC or name in TESTS:
+            return self._binary(name, args[1], *words)
         if name == "!":
-            return self._boolean(self._emit(f"xor i1 {self._truth(words[0])}, true"))
-        if name == "index" and args[1] == Const("length"):
-            return self._support(support.length, words[0], self.at, self.span)
-        if name == "index":
-            return self._support(support.index, *words, self.at, self.span)
+            return self.boolean(self.emit(f"xor i1 {self.truth(words[0])}, true"))
+        match name, args:
+            case "index", [_, Const("length")]:
+                return self.length(*words)
+            case "index", [_, Const(str())]:
+                return self.field(*words)
+            case "index", _:
+                return self.item(*words)
         return self._operation(name, *words)
 
     def _operation(self, name: str, *words: str) -> str:
         name = OPERATIONS.get(name, name)
         return self._apply(self.program.namespace[name], *words, name=name)
 
-    def _on_numbers(self, sign: str, a: str, b: str) -> str:
-        """Any word that is not a number is a NaN, so one test finds all the other cases."""
-        x, y = (self._emit(f"bitcast i64 {word} to double") for word in (a, b))
-
-        def quickly() -> str:
-            if sign in _TESTS:
-                return self._boolean(self._emit(f"fcmp {_TESTS[sign]} double {x}, {y}"))
-            result = self._emit(f"{_ARITHMETIC[sign]} double {x}, {y}")
-            return self._emit(f"bitcast double {result} to i64")
-
-        def otherwise() -> str:
+    def _binary(self, sign: str, right: Expression, a: str, b: str) -> str:
+        def in_general() -> str:
             if sign == "===":
-                return self._support(support.strict_equal, a, b)
+                return self.support(support.strict_equal, a, b)
             return self._operation(sign, a, b)
 
-        return self._either(self._emit(f"fcmp ord double {x}, {y}"), quickly, otherwise)
+        match sign, right:
+            case "===", Const(None | bool()):
+                return self.is_word(a, b)
+            case "===" | "==", Const(str()):
+                return self.is_text(a, b, in_general)
+        return self.on_numbers(sign, a, b, in_general)
 
     def _literal(self, literal: Primitive) -> str:
         if _constant_parts(literal) > LARGE_LITERAL:
@@ -319,19 +239,11 @@ class Writer:
                 support.copy_of, self._lazily(id(literal.args), partial(_made, literal))
             )
         if literal.name == "array":
-            return self._support(
-                support.make_array, *self._buffer([*map(self._value, literal.args)])
-            )
+            return self.new_array([*map(self._value, literal.args)])
         keys = [key.value for key in literal.args[::2] if isinstance(key, Const)]
         if 2 * len(set(keys)) != len(literal.args):
             return self._apply(support.make_object, *map(self._value, literal.args))
-        shape = LINKER.cell(
-            memory.header(layout.TUPLE_CLASS, len(keys)), 0, *map(LINKER.string, keys)
-        )
-        items = self._buffer([*map(self._value, literal.args[1::2])])
-        return self._support(
-            support.make_record, signed(memory.tagged(layout.OBJECT, shape)), *items
-        )
+        return self.new_record(keys, [*map(self._value, literal.args[1::2])])
 
 
 def _constant_parts(value: Expression) -> float:

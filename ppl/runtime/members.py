@@ -46,8 +46,7 @@ def member(owner: Value, name: str) -> Value:
         if type(owner) is Row:
             hint = suggestion(name, owner) or f"the columns are {', '.join(list(owner)[:12])}"
             raise Error(f"there is no column named {name!r}", hint=hint)
-        current().missed = owner, name
-        return None
+        return absent(owner, name)
     kind = type(owner)
     if kind is list or kind is str:
         if name == "length":
@@ -67,6 +66,11 @@ def member(owner: Value, name: str) -> Value:
         return builtin_named(_KINDS[kind])
     unbound = find_method(owner, name)
     return unbound and _bind(Binding(unbound, owner, name))
+
+
+def absent(record: Value, name: str) -> None:
+    """The value of a field that an object lacks. A later error may be traced back to this."""
+    current().missed = record, name
 
 
 class Binding(NamedTuple):

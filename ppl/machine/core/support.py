@@ -1,31 +1,22 @@
-"""What a compiled program calls. `at` and `span` say where it is, in case of an error."""
+"""What a compiled program calls."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from ppl.compiler.faults import MAX_RECURSION
 from ppl.machine.core import objects, tables
 from ppl.machine.core.intrinsics import (
     apart,
-    bits,
-    checked,
-    enter_code,
-    inline,
     load,
-    set_state,
     state,
     store,
-    unlikely,
-    value_of,
 )
-from ppl.machine.core.sequences import initialise_item, item_at, items_of, new_list, tuple_from
+from ppl.machine.core.sequences import initialise_item, new_list, tuple_from
 from ppl.machine.core.strings import same_text
 from ppl.machine.core.words import (
     cell_of,
     class_number,
     fail,
-    initialise,
     read,
     read_state,
     size_of,
@@ -34,21 +25,15 @@ from ppl.machine.core.words import (
     write_state,
 )
 from ppl.machine.layout import (
-    CAPTURED,
-    CODE,
-    DEPTH,
-    DESCRIPTOR,
     DICT,
     EXCEPTION,
-    FUNCTION,
-    RAISED,
     RAISED_AT,
     SPECIAL_SLOT,
     TOO_DEEP,
     VALUES,
 )
 from ppl.runtime import members, operators, values
-from ppl.runtime.calls import Capture, Step
+from ppl.runtime.calls import Capture
 from ppl.runtime.late import UNSET, Late, used_too_early
 from ppl.runtime.run import Impossible
 
@@ -65,61 +50,22 @@ def locate(at: object, span: object) -> None:
         write_state(RAISED_AT, at if span is None else (at, span))
 
 
-@inline
-def call(function: object, count: int, args: int, at: object, span: object) -> int:
-    """The first of the arguments is left free for the address."""
-    initialise(args, 0, (at, span))
-    depth = state(DEPTH)
-    if unlikely(depth >= MAX_RECURSION or tag_of(function) != FUNCTION):
-        return bits(_call_awkwardly(function, count, args, at, span))
-    set_state(DEPTH, depth + 1)
-    result = enter_code(load(load(cell_of(function), DESCRIPTOR), CODE), function, count, args)
-    set_state(DEPTH, depth)
-    if unlikely(result == RAISED):
-        locate(at, span)
-    return result
+def refuse_depth() -> None:
+    fail(TOO_DEEP, None)
 
 
-@apart
-def _call_awkwardly(function: object, count: int, args: int, at: object, span: object) -> Any:
-    try:
-        if state(DEPTH) >= MAX_RECURSION:
-            fail(TOO_DEEP, None)
-        return objects.call_other(function, count, args)
-    except BaseException:
-        locate(at, span)
-        raise
-
-
-def call_method(name: object, slot: int, count: int, args: int, at: object, span: object) -> int:
-    """The arguments start with a free word and the owner."""
+def find_method(name: Any, slot: int, args: int) -> Any:
+    """The owner is the second of the arguments. The first is set to 1 if it is not to be passed."""
     owner = read(args, 1)
-    if tag_of(owner) == DICT:
-        position = tables.find(owner, name)
-        if position >= 0 and callable(field := tables.value_at(owner, position)):
-            return call(field, count - 1, args + 8, at, span)
-        if position >= 0:
-            return _call_other_method(name, count, args, at, span)
-    entry = objects.slot_of(class_number(owner), slot)
-    if entry & 3 == SPECIAL_SLOT:
-        return _call_other_method(name, count, args, at, span)
+    position = tables.find(owner, name) if tag_of(owner) == DICT else -1
+    is_field = position >= 0 and callable(tables.value_at(owner, position))
+    store(args, 0, is_field)
+    if is_field:
+        return tables.value_at(owner, position)
+    if position >= 0 or (entry := objects.slot_of(class_number(owner), slot)) & 3 == SPECIAL_SLOT:
+        return members.method(owner, name)
     # The slot has the number of the constant that is the built-in method.
-    return call(objects.constant(entry >> 2), count, args, at, span)
-
-
-@apart
-def _call_other_method(name: object, count: int, args: int, at: object, span: object) -> int:
-    method = checked(apply(members.method, 2, items_of((read(args, 1), name)), at, span))
-    return call(value_of(method), count, args, at, span)
-
-
-@inline
-def apply(function: object, count: int, args: int, at: object, span: object) -> int:
-    """Call one of the runtime's functions, which take no address."""
-    result = enter_code(load(load(cell_of(function), DESCRIPTOR), CODE), function, count, args)
-    if unlikely(result == RAISED):
-        locate(at, span)
-    return result
+    return objects.constant(entry >> 2)
 
 
 def suspend(fragment: Any, count: int, variables: int, at: Any) -> None:
@@ -129,34 +75,25 @@ def suspend(fragment: Any, count: int, variables: int, at: Any) -> None:
         exception.frames.append((fragment, at, tuple_from(variables, count)))
 
 
-def go_on(fragment: Step, count: int, args: int) -> Any:
-    return objects.call(fragment.run, count, args)
-
-
-def index(owner: object, key: object, at: object, span: object) -> Any:
-    """owner[key] and owner.key"""
-    if type(owner) is list and type(key) is float:
-        position = int(key) if 0.0 <= key < size_of(owner) else -1
-        if position >= 0 and position == key:
-            return item_at(owner, position)
-    elif tag_of(owner) == DICT and type(key) is str and (position := tables.find(owner, key)) >= 0:
+def field(owner: object, name: Any, hint: int) -> Any:
+    """owner.name, which leaves at `hint` where it was found."""
+    if tag_of(owner) == DICT and (position := tables.find(owner, name)) >= 0:
+        store(hint, 0, position)
         return tables.value_at(owner, position)
-    return _index_otherwise(owner, key, at, span)
+    return members.absent(owner, name) if type(owner) is dict else _index_otherwise(owner, name)
+
+
+def index(owner: object, key: object) -> Any:
+    """owner[key]"""
+    if type(owner) is dict and type(key) is str:
+        position = tables.find(owner, key)
+        return tables.value_at(owner, position) if position >= 0 else members.absent(owner, key)
+    return _index_otherwise(owner, key)
 
 
 @apart
-def _index_otherwise(owner: object, key: object, at: object, span: object) -> Any:
-    try:
-        return members.index(owner, key)
-    except BaseException:
-        locate(at, span)
-        raise
-
-
-def length(owner: object, at: object, span: object) -> Any:
-    if type(owner) is list or type(owner) is str:
-        return float(size_of(owner))
-    return index(owner, "length", at, span)
+def _index_otherwise(owner: object, key: object) -> Any:
+    return members.index(owner, key)
 
 
 def truth(value: object) -> bool:
@@ -165,7 +102,9 @@ def truth(value: object) -> bool:
 
 def strict_equal(a: object, b: object) -> Any:
     if type(a) is str:
-        return type(b) is str and (a is b or same_text(a, b))
+        if type(b) is not str or (tables.is_interned(a) and tables.is_interned(b)):
+            return a is b
+        return same_text(a, b)
     return operators.strict_equal(a, b)
 
 
@@ -176,18 +115,8 @@ def make_array(count: int, items: int) -> Any:
     return result
 
 
-def make_record(keys: object, count: int, items: int) -> Any:
-    result = tables.new_record(keys, count)
-    for i in range(count):
-        store(load(cell_of(result), VALUES), i, load(items, i))
-    return result
-
-
-def make_closure(descriptor: int, count: int, variables: int) -> Any:
-    result = objects.new_function(descriptor, count)
-    for i in range(count):
-        store(cell_of(result), CAPTURED + i, load(variables, i))
-    return result
+def define_captured(closure: object, index: int, value: object) -> None:
+    write(cell_of(closure), index, value)
 
 
 def make_object(*parts: Any) -> Any:
@@ -207,12 +136,8 @@ def copy_of(literal: Any) -> Any:
     return result
 
 
-def constant(number: int, at: object, span: object) -> Any:
-    try:
-        return objects.constant(number)
-    except BaseException:
-        locate(at, span)
-        raise
+def constant(number: int) -> Any:
+    return objects.constant(number)
 
 
 def new_late(name: str, meanwhile: Any = UNSET) -> Late:

@@ -18,7 +18,7 @@ from ppl.machine.core.intrinsics import (
     store,
     store_half,
 )
-from ppl.machine.core.sequences import as_sequence, initialise_item, item_at, items_of, new_list
+from ppl.machine.core.sequences import as_sequence, initialise_item, item_at, new_list
 from ppl.machine.core.strings import code_at, same_text
 from ppl.machine.core.words import (
     as_float,
@@ -39,8 +39,8 @@ from ppl.machine.layout import (
     HASH,
     INDEX,
     INT,
+    INTERNED,
     KEYS,
-    LENGTH_SHIFT,
     MISSING,
     OBJECT,
     OWN_VALUES,
@@ -102,18 +102,7 @@ def _new(tag: int, number: int, room: int) -> Any:
 
 @apart
 def new_dict() -> dict[Any, Any]:
-    return _new(DICT, DICT_CLASS, 4)
-
-
-@inline
-def new_record(keys: object, count: int) -> Any:
-    """A dict that shares a tuple of distinct keys. The caller fills in its values."""
-    cell = allocate(OWN_VALUES + count)
-    store(cell, 0, count << LENGTH_SHIFT | DICT_CLASS)
-    store(cell, KEYS, items_of(keys))
-    store(cell, VALUES, cell + 8 * OWN_VALUES)
-    store(cell, USED, count)
-    return tagged(DICT, cell)
+    return _new(DICT, DICT_CLASS | INTERNED, 4)
 
 
 @inline
@@ -129,11 +118,18 @@ def _same_key(key: Any, other: Any) -> bool:
 def find(table: object, key: object) -> int:
     """A key's position among the entries, or -1."""
     cell = cell_of(table)
-    # Field names are usually the very same strings.
-    for i in range(load(cell, USED) if load(cell, INDEX) == 0 else 0):
-        if load(load(cell, KEYS), i) == bits(key):
-            return i
+    if load(cell, INDEX) == 0:
+        # Field names are usually the very same strings.
+        for i in range(load(cell, USED)):
+            if load(load(cell, KEYS), i) == bits(key):
+                return i
+        if load(cell, 0) & INTERNED and is_interned(key) and load(cell, USED) <= 4 * SHORT:
+            return -1
     return _search(table, key)
+
+
+def is_interned(key: object) -> bool:
+    return tag_of(key) == STRING and load(cell_of(key), 0) & INTERNED != 0
 
 
 @apart
@@ -210,6 +206,8 @@ def put(table: object, key: object, value: object) -> None:
         write(load(cell, KEYS), position, key)
         store(cell, USED, position + 1)
         resize(table, 1)
+        if not is_interned(key):
+            store(cell, 0, (load(cell, 0) | INTERNED) ^ INTERNED)
         if load(cell, INDEX):
             _enter_in_index(cell, position)
     write(load(cell, VALUES), position, value)
@@ -251,7 +249,7 @@ def first_entries(table: Any, count: int) -> dict[Any, Any]:
     for probe in range(2 * room if index else 0):
         entry = load(load(source, INDEX), probe)
         store(index, probe, entry if entry & 0xFFFFFFFF <= count else 0)
-    result = _new(DICT, DICT_CLASS, 0)
+    result = _new(DICT, DICT_CLASS | load(source, 0) & INTERNED, 0)
     _set_parts(cell_of(result), keys, values, count, room, index)
     resize(result, count)
     return result
