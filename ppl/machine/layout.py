@@ -35,7 +35,7 @@ KEYS, VALUES, USED, ROOM, INDEX, OWN_VALUES = range(1, 7)
 MOST_FIELDS = 128
 # Of a function, which points to its code's descriptor; and of that descriptor.
 DESCRIPTOR, CAPTURED = 1, 2
-CODE, NAME, IS_PROGRAM = range(3)
+CODE, NAME, IS_PROGRAM, CALLS = range(4)
 
 # Each class has a table with this many slots, which say how to read a field or call a method.
 # A power of two would have all the tables compete for the same lines of the processor's cache.
@@ -66,6 +66,6 @@ UNMARKED, OLD, DIRTY = range(3)
 STATE_WORDS = FREE_LISTS + 2 * (LARGEST + 1)
 
 # What compiled code can ask of Python.
-LINK, FILL_SLOT, LOAD_CONSTANT, EVALUATE, CALL, FAIL, DROP_HANDLES, CALL_PURE = range(8)
+LINK, FILL_SLOT, LOAD_CONSTANT, EVALUATE, CALL, FAIL, DROP_HANDLES, CALL_PURE, OPTIMISE = range(9)
 # Why it can fail.
 TOO_DEEP, HEAVY_RECURSION, OUT_OF_MEMORY, INTERRUPT, WRONG_TYPE = range(5)

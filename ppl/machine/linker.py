@@ -94,7 +94,7 @@ class Linker:
         return self.shapes[keys]
 
     def descriptor(self, name: str, is_program: bool = False) -> int:
-        return self.cell(self.helper(objects.call_unlinked), self.string(name), is_program)
+        return self.cell(self.helper(objects.call_unlinked), self.string(name), is_program, 0)
 
     def function(self, path: Path) -> int:
         """The word of a function that needs no closure, because its free variables are fixed."""
@@ -249,6 +249,10 @@ class Linker:
             else:
                 self.owners[cell].compile(cell)
             return memory.load(cell, layout.CODE)
+
+    def optimise(self, descriptor: int) -> None:
+        with jit.LOCK:
+            self.owners[descriptor].optimise(descriptor)
 
     def _boxed(self, path: Path, owner: type | None) -> int:
         function = definition_of(resolve(path))

@@ -313,6 +313,9 @@ class Machine:
             return self._call_pure(a, b)
         if request == layout.LINK:
             return LINKER.link(a)
+        if request == layout.OPTIMISE:
+            LINKER.optimise(a)
+            return 0
         if request == layout.FILL_SLOT:
             return LINKER.fill_slot(a, b)
         if request == layout.LOAD_CONSTANT:

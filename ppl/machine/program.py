@@ -40,6 +40,8 @@ class Program:
         # Descriptors without code. Fragments wait apart, since many programs never resume one.
         self._waiting: dict[int, Lambda] = {}
         self._waiting_fragments: dict[int, Fragment] = {}
+        # Those whose code was made in haste, as all is at first.
+        self._hasty: dict[int, Lambda | Fragment] = {}
 
     def descriptor(self, name: str, node: Lambda | None = None) -> int:
         if name not in self._descriptors:
@@ -94,12 +96,17 @@ class Program:
             self._write(self._waiting, texts)
         if not texts:
             return  # Another chain's machine has just asked for it.
-        code = jit.assemble(
-            "\n".join(texts.values()),
-            optimise=False,
-            effort=int(__import__("os").environ.get("EFFORT", 1)),
-        )
-        for each, address in zip(texts, jit.load(code, [f"code{n}" for n in texts]), strict=True):
+        self._load(texts, effort=0)
+
+    def optimise(self, descriptor: int) -> None:
+        """Compile a function again, with care, now that it has been called often."""
+        if (part := self._hasty.pop(descriptor, None)) is not None:
+            self._load({descriptor: self._text(descriptor, part, is_hasty=False)}, effort=1)
+
+    def _load(self, texts: dict[int, str], effort: int) -> None:
+        code = jit.assemble("\n".join(texts.values()), optimise=False, effort=effort)
+        names = [_name(each, is_hasty=not effort) for each in texts]
+        for each, address in zip(texts, jit.load(code, names), strict=True):
             memory.store(each, layout.CODE, address)
             # Not sooner, or Ctrl-C could leave it with no code and no way to get any.
             self._waiting.pop(each, None)
@@ -111,8 +118,16 @@ class Program:
         """Writing one function adds those inside it to the waiting ones."""
         while unwritten := [(each, part) for each, part in waiting.items() if each not in texts]:
             for each, part in unwritten:
-                writer = Writer(self, f"code{each}")
-                if isinstance(part, Fragment):
-                    texts[each] = writer.fragment(part)
-                else:
-                    texts[each] = writer.function(part, self.captured(each))
+                texts[each], self._hasty[each] = self._text(each, part, is_hasty=True), part
+
+    def _text(self, descriptor: int, part: Lambda | Fragment, is_hasty: bool) -> str:
+        writer = Writer(self, _name(descriptor, is_hasty))
+        if is_hasty:
+            writer.count_calls(descriptor)
+        if isinstance(part, Fragment):
+            return writer.fragment(part)
+        return writer.function(part, self.captured(descriptor))
+
+
+def _name(descriptor: int, is_hasty: bool) -> str:
+    return f"{'code' if is_hasty else 'code_optimised'}{descriptor}"

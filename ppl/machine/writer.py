@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 
 # A literal with more parts than this, all constant, is copied from one that Python makes.
 LARGE_LITERAL = 24
+# Optimising a function takes about as long as it saves on this many calls, whatever its size.
+WORTH_OPTIMISING = 400_000
 
 
 class Writer(CommonCases):
@@ -50,6 +52,20 @@ class Writer(CommonCases):
         # For each variable that closures mention before it is defined, the words that wait for it.
         self._awaited: dict[Var, list[tuple[str, int]]] = {}
         self._maybe_undefined: set[Var] = set()
+
+    def count_calls(self, descriptor: int) -> None:
+        about = self.pointer(descriptor)
+        self.store(
+            about, layout.CALLS, calls := self.emit(f"add i64 {self.load(about, layout.CALLS)}, 1")
+        )
+        self.leave_if(self.emit(f"icmp ugt i64 {calls}, {WORTH_OPTIMISING}"), "hot")
+        self.lines.append("br label %counted")
+        self.start("counted")
+        with self._landing("hot"):
+            word = self.call_code(LINKER.helper(support.optimise), str(descriptor))
+            raised = self.emit(f"icmp eq i64 {word}, {RAISED}")
+            self.lines += [f"br i1 {raised}, label %interrupted, label %counted", "interrupted:"]
+            self.lines.append(f"ret i64 {RAISED}")
 
     def function(self, node: Lambda, captured: list[Var]) -> str:
         self.at, depth = self.load("%args", 0), self.load("%m", layout.DEPTH)

@@ -75,7 +75,7 @@ from ppl.machine.layout import (
 )
 
 # The bytes allocated between collections. So few stay in the processor's cache.
-NURSERY = 1 << 19
+NURSERY = 4 << 20
 # Between full collections the old cells may double, within these bounds on the bytes added.
 LEAST_GROWTH, MOST_GROWTH = 4 << 20, 1 << 29
 

@@ -116,17 +116,33 @@ def refill(grains: int) -> int:
     while first == 0:
         block = _next_block(FREE_LISTS + 2 * grains, size)
         start, live = state(HEAP) + block * BLOCK, load(state(BLOCK_LIVE), block)
-        cell, marks = start + BLOCK // size * size, state(MARKS)
-        # Marked cells come in no pattern, so this avoids a branch: their link goes to a spare word.
-        spare = state_address() + 8 * SPARE
-        while cell > start:
-            cell -= size
-            is_free = live == 0 or load_byte(marks, cell >> 4) == UNMARKED
-            store(_select(is_free, cell, spare), 0, -first)
-            first = _select(is_free, cell, first)
+        last = start + (BLOCK // size - 1) * size
+        first = _link_unmarked(start, last, size) if live else _link_all(start, last, size)
         set_state(ALLOCATED, state(ALLOCATED) + BLOCK - live)
     if state(STRESSED):
         store(first, 0, 0)
+    return first
+
+
+@inline
+def _link_all(start: int, last: int, size: int) -> int:
+    cell = start
+    while cell < last:
+        store(cell, 0, -cell - size)
+        cell += size
+    store(last, 0, 0)
+    return start
+
+
+@inline
+def _link_unmarked(start: int, cell: int, size: int) -> int:
+    """Marks come in no pattern, so this has no branch: a marked cell's link goes to a spare word."""
+    first, marks, spare = 0, state(MARKS), state_address() + 8 * SPARE
+    while cell >= start:
+        is_free = load_byte(marks, cell >> 4) == UNMARKED
+        store(_select(is_free, cell, spare), 0, -first)
+        first = _select(is_free, cell, first)
+        cell -= size
     return first
 
 

@@ -7,6 +7,8 @@ from typing import Any
 from ppl.machine.core import objects, tables
 from ppl.machine.core.intrinsics import (
     apart,
+    ask_python,
+    checked,
     load,
     state,
     store,
@@ -27,6 +29,7 @@ from ppl.machine.core.words import (
 from ppl.machine.layout import (
     DICT,
     EXCEPTION,
+    OPTIMISE,
     RAISED_AT,
     SPECIAL_SLOT,
     TOO_DEEP,
@@ -48,6 +51,10 @@ def locate(at: object, span: object) -> None:
         and not state(RAISED_AT)
     ):
         write_state(RAISED_AT, at if span is None else (at, span))
+
+
+def optimise(descriptor: int) -> None:
+    checked(ask_python(OPTIMISE, descriptor, 0, 0))
 
 
 def refuse_depth() -> None:
