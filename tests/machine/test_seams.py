@@ -96,7 +96,7 @@ def test_memory_is_flat_in_the_length_of_a_run():
         session.execute(Source(STREAK + call))
         return session.run.machine().state(layout.BLOCKS_USED)
 
-    assert 0 < blocks_used(600) < 1.5 * blocks_used(100)
+    assert 0 < blocks_used(2400) < 1.5 * blocks_used(400)
 
 
 def test_without_executable_memory_the_interpreter_runs():

@@ -136,7 +136,7 @@ def _link_all(start: int, last: int, size: int) -> int:
 
 @inline
 def _link_unmarked(start: int, cell: int, size: int) -> int:
-    """Marks come in no pattern, so this has no branch: a marked cell's link goes to a spare word."""
+    """Marks have no pattern, so this avoids a branch: a marked cell's link goes to a spare word."""
     first, marks, spare = 0, state(MARKS), state_address() + 8 * SPARE
     while cell >= start:
         is_free = load_byte(marks, cell >> 4) == UNMARKED
