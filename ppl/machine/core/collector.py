@@ -82,8 +82,8 @@ LEAST_GROWTH, MOST_GROWTH = 4 << 20, 1 << 29
 
 @apart
 def collect() -> None:
-    is_full, top = state(OLD_BYTES) >= state(OLD_LIMIT), stack_pointer()
-    if is_full:
+    old, top = state(OLD_BYTES), stack_pointer()
+    if is_full := old >= state(OLD_LIMIT):
         _unmark_all()
     for i in range(state(DIRTY_COUNT)):
         grain = load(state(DIRTY_GRAINS), i)
@@ -103,9 +103,10 @@ def collect() -> None:
             _sweep(load(state(YOUNG_BLOCKS), i))
     set_state(YOUNG_COUNT, 0)
     set_state(ALLOCATED, 0)
-    # Each collection reads all the roots, so many of them make it wait longer.
+    # The more roots and survivors this one had to read, the longer the next is put off.
     roots = state(STACK_BASE) - top + 8 * state(PIN_COUNT)
-    set_state(ALLOWANCE, max(NURSERY, min(4 * roots, _spare_bytes())))
+    work = 4 * roots + (0 if is_full else min(8 * (state(OLD_BYTES) - old), 8 * NURSERY))
+    set_state(ALLOWANCE, max(NURSERY, min(work, _spare_bytes())))
     if is_full:
         _plan_next_full()
 

@@ -45,6 +45,10 @@ def binary(operate: Operator, a: object, b: object) -> Any:
         return operate(float_in(a), float_in(b))
     if tag_of(a) == INT and tag_of(b) == INT:
         return operate(small_int_in(a), small_int_in(b))
+    if tag_of(a) < SPECIAL and tag_of(b) == INT:
+        return operate(float_in(a), small_int_in(b))
+    if tag_of(a) == INT and tag_of(b) < SPECIAL:
+        return operate(small_int_in(a), float_in(b))
     return _binary_slowly(operate, a, b)
 
 
@@ -130,6 +134,8 @@ def _equal_tables(a: Any, b: Any) -> bool:
 def truth(value: object) -> bool:
     if bits(value) == TRUE:
         return True
+    if STRING <= tag_of(value) <= DICT:
+        return size_of(value) > 0
     return bits(value) != FALSE and bits(value) != NONE and _truth_slowly(value)
 
 

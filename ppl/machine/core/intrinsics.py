@@ -102,6 +102,17 @@ def store_half(address: int, index: int, word: int) -> None: ...
 def copy_bytes(target: int, source: int, size: int) -> None: ...
 
 
+@inline
+def copy_few(target: int, source: int, count: int) -> None:
+    for i in range(count):
+        _store_singly(target, i, load(source, i))
+
+
+@llvm(*_element("i64"), "store volatile i64 %word, ptr %at")
+def _store_singly(address: int, index: int, word: int) -> None:
+    """Volatile, or LLVM would make a short loop of these into a call or into vector code."""
+
+
 @llvm(
     "%t = inttoptr i64 %target to ptr",
     "call void @llvm.memset.p0.i64(ptr %t, i8 0, i64 %size, i1 false)",

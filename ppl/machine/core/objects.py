@@ -11,6 +11,7 @@ from ppl.machine.core.intrinsics import (
     bits,
     checked,
     class_tables,
+    copy_few,
     enter_code,
     inline,
     load,
@@ -61,6 +62,7 @@ from ppl.machine.layout import (
 
 # Slot 0 of a class's table holds its constructor.
 CONSTRUCTOR = 0
+FEW_ARGUMENTS = 8
 
 
 def check_stack() -> None:
@@ -109,10 +111,18 @@ def call(function: object, count: int, args: int) -> Any:
     return value_of(checked(enter_code(code, function, count, args)))
 
 
-@apart
-def followed_by(count: int, args: int, iterable: object) -> Any:
-    """The arguments of `f(a, b, *iterable)`."""
+@inline
+def call_spread(function: object, count: int, args: int, iterable: object) -> Any:
+    """function(a, b, *iterable), where `args` has room for a few more."""
     rest = as_sequence(iterable)
+    if unlikely(size_of(rest) > FEW_ARGUMENTS):
+        return call_with(function, _followed_by(count, args, rest))
+    copy_few(args + 8 * count, items_of(rest), size_of(rest))
+    return call(function, count + size_of(rest), args)
+
+
+@apart
+def _followed_by(count: int, args: int, rest: object) -> Any:
     result = new_tuple(count + size_of(rest))
     for i in range(count):
         initialise_item(result, i, read(args, i))

@@ -6,7 +6,16 @@ import operator
 from typing import Any
 
 from ppl.machine.core.heap import EXACT_SIZES, allocate
-from ppl.machine.core.intrinsics import apart, copy_bytes, in_python, inline, load, store, unlikely
+from ppl.machine.core.intrinsics import (
+    apart,
+    copy_bytes,
+    copy_few,
+    in_python,
+    inline,
+    load,
+    store,
+    unlikely,
+)
 from ppl.machine.core.words import (
     as_int,
     cell_of,
@@ -128,11 +137,10 @@ def _unpacked_slowly(iterable: Any, count: int) -> Any:
     return items
 
 
-@apart
+@inline
 def tuple_from(address: int, count: int) -> tuple[Any, ...]:
     result = new_tuple(max(count, 0))
-    for i in range(count):
-        initialise_item(result, i, read(address, i))
+    copy_few(items_of(result), address, count)
     return result
 
 

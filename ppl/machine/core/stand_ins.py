@@ -18,10 +18,11 @@ from ppl.machine.core.intrinsics import (
     load,
     value_of,
 )
+from ppl.machine.core.sequences import item_at, put_at
 from ppl.machine.core.support import copy_of
-from ppl.machine.core.words import cell_of, read, read_state, size_of
+from ppl.machine.core.words import cell_of, read, read_state, resize, size_of
 from ppl.machine.layout import CALL_PURE, CAPTURED, DESCRIPTOR, IS_PROGRAM, MISSING, NAME, RUN
-from ppl.runtime import cache, keys, late, members, run
+from ppl.runtime import cache, calls, keys, late, members, run
 from ppl.runtime.engine import stays_in_python
 from ppl.runtime.places import Places
 from ppl.runtime.rng import Rng
@@ -41,6 +42,16 @@ def current() -> Any:
 @stands_in_for(BaseException.with_traceback)
 def itself(exception: Any, traceback: Any) -> Any:
     return exception
+
+
+@stands_in_for(calls.stacked)
+def stacked(frames: Any, stack: object) -> Any:
+    """A tuple of three has room for a fourth item, so each frame can become its own link."""
+    for i in range(size_of(frames) - 1, -1, -1):
+        put_at(frame := item_at(frames, i), 3, stack)
+        resize(frame, 1)
+        stack = frame
+    return stack
 
 
 @stands_in_for(Places.of)

@@ -10,24 +10,26 @@ from ppl.machine.core.intrinsics import (
     apart,
     bits,
     copy_bytes,
+    float_in,
     in_python,
     inline,
+    llvm,
     load,
     load_half,
     shift_right,
     store,
     store_half,
 )
-from ppl.machine.core.sequences import as_sequence, initialise_item, item_at, new_list
+from ppl.machine.core.sequences import as_sequence, initialise_item, new_list, tuple_item
 from ppl.machine.core.strings import code_at, same_text
 from ppl.machine.core.words import (
-    as_float,
     cell_of,
     is_bool,
     note_writes,
     read,
     resize,
     size_of,
+    small_int_in,
     tag_of,
     tagged,
     write,
@@ -56,39 +58,67 @@ from ppl.machine.layout import (
 SHORT = 8
 
 
+@llvm(
+    "%x = zext i64 %a to i128",
+    "%y = zext i64 %b to i128",
+    "%product = mul i128 %x, %y",
+    "%high = lshr i128 %product, 64",
+    "%both = xor i128 %product, %high",
+    "%result = trunc i128 %both to i64",
+)
+def _folded_product(a: int, b: int) -> int: ...
+
+
 @inline
 def mixed(state: int, word: int) -> int:
     """A hash of two numbers that is never 0, and fits in a word."""
-    spread = (state ^ word ^ shift_right(word, 32)) * 0x1E3779B97F4A7C15
-    return shift_right((spread ^ shift_right(spread, 29)) * 0x3F58476D1CE4E5B9, 17) | 1 << 46
+    spread = _folded_product(state ^ 0x1E3779B97F4A7C15, word ^ 0x3F58476D1CE4E5B9)
+    return shift_right(spread * 0x14D049BB133111EB, 17) | 1 << 46
 
 
 @inline
 def hash_of(key: object) -> int:
+    word = _essence(key)
+    return word if _keeps_hash(key) else mixed(1, word)
+
+
+def _keeps_hash(key: object) -> bool:
+    return tag_of(key) == STRING or type(key) is tuple
+
+
+@inline
+def _essence(key: object) -> int:
+    """A word that equal keys share."""
     if tag_of(key) < SPECIAL:
-        return mixed(1, bits(as_float(key) + 0.0))
-    known = load(cell_of(key), HASH) if tag_of(key) == STRING else 0
-    return known or _hash_slowly(key)
+        return bits(float_in(key) + 0.0)
+    if tag_of(key) == INT:
+        return bits(float(small_int_in(key)))
+    if _keeps_hash(key):
+        return load(cell_of(key), HASH) or _first_hash(key)
+    if is_bool(key):
+        return bits(float(bits(key) & 1))
+    return _hash_of_members(key) if type(key) is frozenset else bits(key)
 
 
 @apart
-def _hash_slowly(key: Any) -> int:
-    if tag_of(key) == INT or is_bool(key):
-        return mixed(1, bits(as_float(key)))
-    if type(key) is frozenset:
-        total = 0
-        for member in keys_in(key):
-            total += hash_of(member)
-        return mixed(2, total)
-    if type(key) is not str and type(key) is not tuple:
-        return mixed(3, bits(key))
-    state = load(cell_of(key), HASH)
-    if state == 0:
-        state = mixed(4, size_of(key))
+def _first_hash(key: object) -> int:
+    state = size_of(key)
+    if tag_of(key) == STRING:
         for i in range(size_of(key)):
-            state = mixed(state, code_at(key, i) if type(key) is str else hash_of(item_at(key, i)))
-        store(cell_of(key), HASH, state)
-    return state
+            state = mixed(state, code_at(key, i))
+    else:
+        for i in range(size_of(key)):
+            state = mixed(state, _essence(tuple_item(key, i)))
+    store(cell_of(key), HASH, state or 1)
+    return state or 1
+
+
+@apart
+def _hash_of_members(members: object) -> int:
+    total = 0
+    for member in keys_in(members):
+        total += hash_of(member)
+    return total
 
 
 def _new(tag: int, number: int, room: int) -> Any:
@@ -111,7 +141,9 @@ def _same_key(key: Any, other: Any) -> bool:
         return True
     if tag_of(key) == STRING:
         return tag_of(other) == STRING and same_text(key, other)
-    return bits(other) != MISSING and hash_of(key) == hash_of(other) and key == other
+    if tag_of(key) < SPECIAL and tag_of(other) < SPECIAL:
+        return float_in(key) == float_in(other)
+    return bits(other) != MISSING and _essence(key) == _essence(other) and key == other
 
 
 @inline

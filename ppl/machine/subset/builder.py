@@ -243,9 +243,10 @@ class Builder:
             self.helper(sequences.initialise_item, result, position, item)
         return Register(tuple if make is sequences.new_tuple else list, result.text)
 
-    def array_of(self, operands: Sequence[Operand]) -> Register:
+    def array_of(self, operands: Sequence[Operand], spare: int = 0) -> Register:
         """The address of the operands' words, on the stack."""
-        given, array = [self.word(each) for each in operands], self.slot(f"[{len(operands)} x i64]")
+        given = [self.word(each) for each in operands]
+        array = self.slot(f"[{len(operands) + spare} x i64]")
         for position, item in enumerate(given):
             element = self.emit(object, f"getelementptr i64, ptr {array}, i64 {position}")
             self.lines.append(f"store {item}, ptr {element.text}")

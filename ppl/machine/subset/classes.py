@@ -10,6 +10,7 @@ from typing import Any, Generic
 from ppl.machine.subset.paths import COMPILED, Path, definition_of, home_of, path_of, resolve
 from ppl.machine.subset.store import stored
 from ppl.maths.symbolic import Op, Symbolic, Undecided
+from ppl.runtime.rng import Primitives, Rng
 from ppl.runtime.values import Null
 
 _PLAIN_BASES = (object, Exception, BaseException, tuple, Generic)
@@ -80,6 +81,7 @@ def kind_named(annotation: str, module: str) -> type:
         return object
     name = annotation.partition("[")[0]
     cls = vars(sys.modules[module]).get(name)
+    cls = Rng if cls is Primitives else cls  # The graph's twin never comes here.
     if isinstance(cls, type) and is_final(cls) and has_layout(cls):
         return cls
     return _KINDS.get(name, object)

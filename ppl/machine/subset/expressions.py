@@ -263,12 +263,12 @@ class Expressions(Calls):
                 if found.node.args.vararg and len(found.node.args.args) == len(args):
                     bound = self.bind(found, args, self._named(node)) or []
                     return self.invoke(found, [*bound[:-1], self.helper(sequences.to_tuple, rest)])
-            items = self.helper(objects.followed_by, len(args), self.array_of(args), rest)
-        else:
-            items = self._list(node.args, first)
+            if not node.keywords:
+                given = self.array_of(args, objects.FEW_ARGUMENTS)
+                return self.helper(objects.call_spread, callee, len(args), given, rest)
         if node.keywords:
             raise Unsupported("named arguments after *")
-        return self.helper(objects.call_with, callee, items)
+        return self.helper(objects.call_with, callee, self._list(node.args, first))
 
     def _first(
         self, item: ast.expr, loops: list[ast.comprehension], test: ast.expr, default: ast.expr
