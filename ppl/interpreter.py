@@ -44,7 +44,7 @@ class Interpreter:
         self.run = Run(LIBRARY, console or Console(), 0)
         self.run.native, self.run.files = native, files
         self.run.machine = self._machine
-        self.run.report_heat_soon = lambda: self.namespace.update(tick=ticker(at_once=True))
+        self.run.work.report_heat_soon = lambda: self.namespace.update(tick=ticker(at_once=True))
         self._started: Machine | None = None
         self.reseed(seed)
         self._included: set[str] = set()

@@ -9,7 +9,7 @@ import pytest
 from ppl.errors import Error
 from ppl.interpreter import Interpreter
 from ppl.runtime.console import Console
-from ppl.runtime.run import GiveUp
+from ppl.runtime.handlers import GiveUp
 from ppl.source import Source
 
 ENGINES = ["general", "auto"]
@@ -36,7 +36,7 @@ class Recorder(Console):
 def machine_at_once():
     """Every job and every call of a program's function goes to the machine, however small."""
     with (
-        patch.multiple("ppl.runtime.engine", FIRST_JOB=-1, LATER_JOB=-1),
+        patch.multiple("ppl.runtime.work", FIRST_JOB=-1, LATER_JOB=-1),
         patch.multiple("ppl.compiler.heat", CALLS_PER_REPORT=1, _cost_of_moving=lambda *_: -inf),
         patch("ppl.native.graph.tracer.Tracer.trace_once", side_effect=GiveUp("a test says so")),
     ):

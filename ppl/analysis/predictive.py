@@ -13,7 +13,8 @@ from ppl.distributions.draws import Draws, replica_table
 from ppl.distributions.marginal import Marginal, SampledMarginal
 from ppl.distributions.observations import Observations
 from ppl.errors import Error
-from ppl.runtime.run import Handler, Run, current
+from ppl.runtime.handlers import Handler
+from ppl.runtime.run import Run, current
 from ppl.runtime.values import Function, Value, describe, mismatch
 from ppl.source import Address
 
@@ -151,7 +152,7 @@ def own_statistic(run: Run, at: Address, name: str, fn: Function, replicas: Repl
     values = []
     with run.inference(Handler(run)) as start:
         for data in [replicas.observed, *replicas.values]:
-            run.enter(start)
+            run.execution.enter(start)
             value = fn(at, list(data))
             if not isinstance(value, float | bool):
                 raise Error(f"the statistic {name} must give a number, but gave {describe(value)}")

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from ppl.distributions.base import Distribution
 from ppl.errors import Error
 from ppl.maths.symbolic import Real
-from ppl.runtime.run import Handler, Impossible, Run
+from ppl.runtime.handlers import Handler, Impossible
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value, check_length
 from ppl.source import Address
 
@@ -61,10 +62,10 @@ def simulate(run: Run, at: Address, model: Function, count: int, who: str) -> li
                     "model's conditions and factors rejected the rest",
                     hint="state the data with observe(dist, value), so that they can be simulated",
                 )
-            run.enter(start)
+            run.execution.enter(start)
             handler.begin()
             try:
-                result = run.outliving(model(at))
+                result = run.execution.outliving(model(at))
             except Impossible:
                 continue
             require_observations(len(handler.observed), who)

@@ -90,7 +90,9 @@ class Fragment:
     def run(self) -> Function:
         # A long block is compiled again from each choice in it, which a trial must pay for.
         if rest := self.block.lets[self.start :]:
-            current().spend(CALLS_PER_CHARACTER * max(0, rest[-1].span.end - rest[0].span.start))
+            current().work.spend(
+                CALLS_PER_CHARACTER * max(0, rest[-1].span.end - rest[0].span.start)
+            )
         emitter = Emitter(self.namespace, self.block.lets[0].span if self.block.lets else None)
         names = [self.awaited.identifier if self.awaited else "_", *_identifiers(self.saved)]
         return emitter.compile(", ".join(["at", *names]), self.block, self.start)

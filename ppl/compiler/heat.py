@@ -12,7 +12,7 @@ from itertools import cycle, islice
 from types import FrameType
 
 from ppl.runtime.calls import REST_OF_LOOP, Capture, Results, Resumable, Stack, resume, stacked
-from ppl.runtime.engine import native_obstacle, work_worth_compiling
+from ppl.runtime.engine import native_obstacle
 from ppl.runtime.run import current
 from ppl.runtime.values import COMPILED_FILE, Value
 from ppl.source import Address
@@ -42,16 +42,17 @@ def ticker(at_once: bool = False) -> Callable[[], bool]:
 
 
 def begin_call() -> None:
-    run = current()
-    run.call_began, run.call_allowed = run.work, work_worth_compiling(run)
+    work = current().work
+    work.call_began, work.call_allowed = work.done, work.worth_compiling()
 
 
 def heat(body: Resumable, at: Address, *variables: Value) -> None:
     run = current()
-    run.spend(CALLS_PER_REPORT)
-    if run.depth == 0 and run.work - run.call_began > run.call_allowed:
-        run.call_allowed *= 2
-        most_frames = (run.work - run.call_began) // 4
+    work = run.work
+    work.spend(CALLS_PER_REPORT)
+    if run.depth == 0 and work.done - work.call_began > work.call_allowed:
+        work.call_allowed *= 2
+        most_frames = (work.done - work.call_began) // 4
         if _can_suspend(sys._getframe(1), most_frames) and not native_obstacle(run):
             capture = Capture(None)
             capture.frames.append((body, at, variables))
@@ -82,11 +83,11 @@ def finish(capture: Capture, namespace: dict[str, Value]) -> Value:
     result.stack = stacked(capture.frames, None)
     while type(result) is Capture:
         inner, outer = _split(result.stack)
-        pays = run.work - run.call_began > _cost_of_moving(inner, namespace)
+        pays = run.work.done - run.work.call_began > _cost_of_moving(inner, namespace)
         if pays and (machine := run.machine()):
-            if not run.has_compiled:
+            if not run.work.has_compiled:
                 run.console.explain("code outside inference ran on the machine")
-            run.has_compiled = True
+            run.work.has_compiled = True
             value = machine.finish(inner)
             begin_call()
             result = resume(outer, value)

@@ -13,8 +13,9 @@ from ppl.errors import Error
 from ppl.maths.symbolic import Formula, Symbolic
 from ppl.runtime import members, operators
 from ppl.runtime.calls import Capture, Resumable
+from ppl.runtime.handlers import GiveUp
 from ppl.runtime.late import UNSET, Late, used_too_early
-from ppl.runtime.run import GiveUp, current
+from ppl.runtime.run import current
 from ppl.runtime.values import PRIMITIVES, Value, describe, to_number, to_string, truth
 from ppl.source import Address
 
@@ -29,13 +30,13 @@ def branch(test: Formula, at: Address, yes: Resumable, no: Resumable, *saved: Va
 def read_store(name: Value) -> Value:
     if isinstance(name, Symbolic):
         return name.split(read_store)
-    return current().read_store(_field(name))
+    return current().execution.read_store(_field(name))
 
 
 def write_store(name: Value, value: Value) -> Value:
     if isinstance(name, Symbolic):
         return name.split(lambda case: write_store(case, value))
-    return current().write_store(_field(name), value)
+    return current().execution.write_store(_field(name), value)
 
 
 def _field(name: Value) -> str:

@@ -19,10 +19,10 @@ from ppl.distributions.supports import Integers
 from ppl.maths.functions import log, log_add_exp, log_sum_exp, where
 from ppl.maths.symbolic import Opaque, Real, Truth
 from ppl.maths.tables import lookup, search
+from ppl.runtime.handlers import GiveUp
 from ppl.runtime.keys import find_symbolic, key_of, same_value
 from ppl.runtime.members import index
 from ppl.runtime.rng import Primitives
-from ppl.runtime.run import GiveUp
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
 

@@ -8,7 +8,8 @@ from math import inf
 from ppl.distributions.base import Distribution, Scalar
 from ppl.errors import Error
 from ppl.inference.weighing import Weighing
-from ppl.runtime.run import Impossible, Run
+from ppl.runtime.handlers import Impossible
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -53,7 +54,7 @@ def may_score_above_zero(run: Run, at: Address, model: Function) -> bool:
     """Draws from the prior miss a rare branch, and a narrow peak in a density."""
     with run.inference(probe := _Probe(run)) as start:
         for number in range(MOST_EXECUTIONS):
-            run.enter(start)
+            run.execution.enter(start)
             probe.score, probe.factors, probe.even = 0.0, 0, EVEN_CHOICES
             # Every other execution looks far into the tails.
             probe.stretch = 10.0 * (number % 2)

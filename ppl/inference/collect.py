@@ -13,7 +13,9 @@ from ppl.errors import Error
 from ppl.inference.options import Options
 from ppl.inference.trace import Trace
 from ppl.maths.symbolic import Real
-from ppl.runtime.run import GiveUp, Handler, Run, State
+from ppl.runtime.execution import State
+from ppl.runtime.handlers import GiveUp, Handler
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -25,7 +27,7 @@ def sampled(run: Run, method: str, sampler: Callable[[], Value]) -> Value:
     """Run a sampler inside another inference. Its result can be neither traced nor reused."""
     if run.tracer is not None:
         raise GiveUp(f"it runs {method} inside the model")
-    run.effects += 1
+    run.dependencies.effects += 1
     return sampler()
 
 
@@ -107,7 +109,7 @@ def _replay(
     with run.inference(handler):
         for chain in kept:
             for place in evenly(len(chain), each):
-                run.enter(start)
+                run.execution.enter(start)
                 handler.begin(chain[place])
                 model(at)
                 rows.append(handler.seen)

@@ -13,8 +13,9 @@ from typing import final
 
 from ppl.distributions.base import Scalar
 from ppl.runtime.calls import REST_OF_LOOP, Results, Stack
+from ppl.runtime.execution import State
 from ppl.runtime.keys import captured_by, is_compiled, key_of
-from ppl.runtime.run import Run, State
+from ppl.runtime.run import Run
 from ppl.runtime.values import Value
 
 # Larger or deeper values go by identity, which keeps a key cheap.
@@ -46,7 +47,7 @@ class Fingerprints:
         if kind is bool:
             return key_of(value)
         if depth < DEEPEST:
-            by_contents = not self.run.compares_identity
+            by_contents = not self.run.dependencies.compares_identity
             if kind is tuple or (kind is list and by_contents and len(value) <= WIDEST):
                 return self._of_all(kind, value, depth)
             if kind is list and by_contents and len(value) <= LONGEST:

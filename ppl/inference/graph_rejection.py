@@ -11,7 +11,8 @@ from ppl.native.graph.choices import Choice
 from ppl.native.graph.tracer import Graph
 from ppl.native.readout import Readout, fault
 from ppl.native.tracing import trace
-from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 

@@ -72,19 +72,19 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
     run.handler.note_inference()
     if method not in _MAY_BE_EXACT and run.depth:
         return sampled(run, method, compute)
+    dependencies = run.dependencies
     if run.depth == 0:
         # What nested inferences remember lasts only as long as this outermost one.
         try:
             return compute()
         finally:
-            run.remembered = None
-            run.compares_identity = False
+            dependencies.remembered, dependencies.compares_identity = None, False
     # Arrays and objects cannot be part of a key, so a result with such options is not reused.
     if own and any(isinstance(x, list | dict) for x in own.values()):
         return compute()
-    if run.remembered is None:
-        run.remembered = Remembered(run)
-    return run.remembered.result(model, (method, *own.items()), compute)
+    if dependencies.remembered is None:
+        dependencies.remembered = Remembered(run)
+    return dependencies.remembered.result(model, (method, *own.items()), compute)
 
 
 def _method_named(name: Value) -> str:
@@ -106,7 +106,7 @@ def _by_method(run: Run, at: Address, model: Function, method: str, own: dict[st
     result = on_large_stack(infer) if run.depth == SAFE_LEVELS else infer()
     if run.depth == 0:
         warn_if_always_nan(run, at, result)
-        run.report_heat_soon()
+        run.work.report_heat_soon()
     if hooks:
         report_draws(at, hooks, result)
     return result

@@ -13,7 +13,7 @@ from ppl.inference.proposals import Proposal, Proposals, first_width
 from ppl.inference.trace import Choice, Site, Trace, Traces
 from ppl.inference.weighing import Failures, has_overflowed
 from ppl.maths.functions import log
-from ppl.runtime.run import Impossible
+from ppl.runtime.handlers import Impossible
 
 
 @final

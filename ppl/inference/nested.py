@@ -54,7 +54,7 @@ def infer_if_small(
         count, sweeps = options.count("particles", 100, 2), options.count("sweeps", 10)
         collector, variety = particle_gibbs(run, at, model, count, sweeps)
         warn_of_collapse(run, at, variety.survivors(), count * sweeps, "sweeps")
-        return SampledMarginal(gather(run, at, model, run.start(), [collector]))
+        return SampledMarginal(gather(run, at, model, run.execution.start(), [collector]))
     is_chain = method != "forward" and method != "rejection"
     draws = _chain(run, at, model, options) if is_chain else _each(run, at, model, method, options)
     return None if draws is None else SampledMarginal(draws)
@@ -90,7 +90,7 @@ def _chain(run: Run, at: Address, model: Function, options: Options) -> Draws | 
     walker.end_warm_up(warm_up)
     walker.sample(count)
     draws, proposed = (
-        gather(run, at, model, run.start(), [walker.collector]),
+        gather(run, at, model, run.execution.start(), [walker.collector]),
         walker.kernel.proposed,
     )
     draws.statistics = {
@@ -111,4 +111,6 @@ def _filter(run: Run, at: Address, model: Function, options: Options) -> Margina
     smc = Filter(run, at, model, count, steps, "default")
     smc.complete()
     warn_of_collapse(run, at, smc.survivors(), count, "rejuvSteps")
-    return SampledMarginal(gather(run, at, model, run.start(), [smc.collector]), smc.log_evidence)
+    return SampledMarginal(
+        gather(run, at, model, run.execution.start(), [smc.collector]), smc.log_evidence
+    )

@@ -101,7 +101,7 @@ class Proposals:
         return Proposal(value, back.score(site.value) - forth.score(value))
 
     def _kernel_at(self, choice: Choice, site: Site, value: Value) -> Distribution:
-        self.run.enter(choice.before.state)
+        self.run.execution.enter(choice.before.state)
         return self.run.outside_inference(drift_from, choice.at, site.kernel, value)
 
 

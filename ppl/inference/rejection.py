@@ -16,7 +16,8 @@ from ppl.inference.planner.engines import Engine, Job
 from ppl.inference.weighing import Failures, Weighing, has_overflowed
 from ppl.maths.symbolic import Real
 from ppl.runtime.engine import Report
-from ppl.runtime.run import Impossible, Run
+from ppl.runtime.handlers import Impossible
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -35,7 +36,7 @@ class Rejection(Weighing):
     def __init__(self, run: Run, at: Address, model: Function, bound: float = 0.0) -> None:
         super().__init__(run)
         self.at, self.model, self.bound = at, model, bound
-        self.start = run.start()
+        self.start = run.execution.start()
         self.collector = Collector()
         self.failures = Failures()
         # The present execution's choices: each distribution, followed by its value.
@@ -75,7 +76,7 @@ class Rejection(Weighing):
 
     def _attempt(self) -> None:
         run, chosen = self.run, self.chosen
-        run.enter(self.start)
+        run.execution.enter(self.start)
         chosen.clear()
         self.score, self.factors, self._highest, self._highest_at = 0.0, 0, -inf, None
         try:
@@ -87,11 +88,11 @@ class Rejection(Weighing):
                 score = self.score
                 for i in range(0, len(chosen), 2):
                     score += chosen[i].score(chosen[i + 1])
-                if self.collector.add(run.outliving(value), score):
+                if self.collector.add(run.execution.outliving(value), score):
                     self.collector.keep(chosen[1::2])
         steps = 3 + len(chosen) // 2 + self.factors
         self.steps += steps
-        run.spend(CALLS_PER_STEP * steps)
+        run.work.spend(CALLS_PER_STEP * steps)
 
     def _accepts(self) -> bool:
         if self.score > self.bound + SLACK:
@@ -178,7 +179,7 @@ def independent_draws(
         sampler = engine.call(kind, run, at, model, bound)
         with run.console.progress(kind.name, count) as report:
             sampler.advance(count, inf, report)
-        return gather(run, at, model, run.start(), [sampler.collector])
+        return gather(run, at, model, run.execution.start(), [sampler.collector])
 
     def on_graph() -> Draws:
         return kind.on_graph(run, at, model, count, bound)

@@ -7,8 +7,9 @@ from typing import final
 
 from ppl.distributions.base import Distribution
 from ppl.inference.fingerprint import Fingerprints
+from ppl.runtime.dependencies import WHOLE_STORE
 from ppl.runtime.late import UNSET
-from ppl.runtime.run import WHOLE_STORE, Run
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 
 MAX_ENTRIES = 50_000
@@ -28,32 +29,36 @@ class Remembered:
         self.misses: dict[str, int] = {}
 
     def result(self, model: Function, options: Hashable, infer: Callable[[], Value]) -> Value:
-        run = self.run
+        dependencies = self.run.dependencies
         misses = self.misses[model.__name__] = self.misses.get(model.__name__, 0) + 1
         # A model that never repeats, as under `cache`, is seldom worth looking up.
-        if run.edited or (misses > PATIENCE and misses % 8):
+        if self.run.execution.edited or (misses > PATIENCE and misses % 8):
             return infer()
         if len(self.entries) + self.prints.size() > MAX_ENTRIES:
-            self.prints, self.entries = Fingerprints(run), {}
+            self.prints, self.entries = Fingerprints(self.run), {}
         prints, entries = self.prints, self.entries
-        key = prints.of(model), options, run.compares_identity
+        key = prints.of(model), options, dependencies.compares_identity
         result, reads, found = entries.get(key) or (None, [], None)
         if result is None or (reads and self._look_up(reads) != found):
-            effects, outer_reads, run.reads = run.effects, run.reads, set()
+            effects, outer_reads, dependencies.reads = (
+                dependencies.effects,
+                dependencies.reads,
+                set(),
+            )
             try:
-                result, reads = infer(), list(run.reads)
+                result, reads = infer(), list(dependencies.reads)
             finally:
-                run.reads = outer_reads
-            if run.effects == effects:
+                dependencies.reads = outer_reads
+            if dependencies.effects == effects:
                 entries[key] = result, reads, self._look_up(reads)
         else:
             self.misses[model.__name__] = -MAX_ENTRIES
-        if run.reads is not None:
-            run.reads.update(reads)
+        if dependencies.reads is not None:
+            dependencies.reads.update(reads)
         return result
 
     def _look_up(self, reads: list[Hashable]) -> Hashable:
-        store, memory = self.run.store, self.run.memory
+        store, memory = self.run.execution.store, self.run.execution.memory
         values = [
             store
             if name == WHOLE_STORE

@@ -10,8 +10,10 @@ from ppl.errors import Error
 from ppl.inference.weighing import Weighing
 from ppl.maths.symbolic import Real
 from ppl.runtime.calls import Capture, Stack, resume, starting
+from ppl.runtime.execution import State
+from ppl.runtime.handlers import Impossible
 from ppl.runtime.places import Places
-from ppl.runtime.run import Impossible, Run, State
+from ppl.runtime.run import Run
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Function, Value, describe
 from ppl.source import Address
@@ -115,7 +117,7 @@ class Traces(Weighing):
         self.last: Choice | None = None
         self.weighed: Choice | None = None
         self.factors = self.movable = 0
-        self.empty = Trace(self, starting(model, at), run.start())
+        self.empty = Trace(self, starting(model, at), run.execution.start())
         # Executions pause on passing this many factors.
         self.until = END
         # Places whose choices no factor follows. They are drawn afresh in every execution.
@@ -164,7 +166,7 @@ class Traces(Weighing):
             raise Capture(None)
 
     def _begin(self, start: Trace, old: Trace | None) -> None:
-        self.run.enter(start.state)
+        self.run.execution.enter(start.state)
         self.last, self.weighed = start.last, start.weighed
         self.score, self.factors, self.movable = start.likelihood, start.factors, start.movable
         self.places.forget_addresses()
@@ -186,10 +188,10 @@ class Traces(Weighing):
             result = resume(stack, value)
             if type(result) is not Capture:
                 trace = Trace(self, None, self.empty.state)
-                trace.ended, trace.value = True, run.outliving(result)
+                trace.ended, trace.value = True, run.execution.outliving(result)
                 return trace
             stack = result.stack
-            paused = Trace(self, stack, run.fork())
+            paused = Trace(self, stack, run.execution.fork())
             if result.request is None:
                 return paused
             at, dist, options = result.request

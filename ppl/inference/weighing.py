@@ -10,8 +10,9 @@ from ppl.distributions.listed import Categorical
 from ppl.errors import Error, suggestion
 from ppl.maths.functions import is_extreme
 from ppl.maths.symbolic import Real
+from ppl.runtime.handlers import Handler, Impossible
 from ppl.runtime.printing import inspect
-from ppl.runtime.run import Handler, Impossible, Run
+from ppl.runtime.run import Run
 from ppl.runtime.values import Value, format_number
 from ppl.source import Address
 

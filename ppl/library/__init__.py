@@ -59,7 +59,7 @@ class Library:
         found = self._load(name)
         if found and callable(found.value) and _NOT_JAVASCRIPT.fullmatch(name):
             if (run := ACTIVE.get(None)) is not None:
-                run.tell_watchers(ITEM_ONLY)
+                run.dependencies.tell_watchers(ITEM_ONLY)
             ITEM_ONLY.add(found.value)
         if found is not None or len(self._found) < 10_000:
             self._found[name] = found

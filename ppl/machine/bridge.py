@@ -20,6 +20,7 @@ from ppl.machine import layout, memory
 from ppl.machine.layout import FOREIGN, LENGTH_SHIFT, PAYLOAD, SHARED, TAG_SHIFT
 from ppl.machine.linker import LINKER
 from ppl.machine.memory import header, load, load_words, store, store_words, tagged
+from ppl.machine.mirror import PARTS
 from ppl.machine.program import program_of
 from ppl.machine.remote import Remote
 from ppl.machine.subset import classes
@@ -201,6 +202,8 @@ class Bridge:
             return thing.word
         if kind is Run:
             return self.machine.state(layout.RUN)
+        if kind in PARTS:
+            return self.machine.mirror.word_of(PARTS[kind])
         if kind is Fragment:
             return program_of(thing.namespace).fragment(thing)
         if kind is Span:
@@ -363,9 +366,9 @@ class Bridge:
         return function
 
     def _python_object(self, kind: Any, word: int) -> Any:
-        if kind is Run:
+        if kind is Run or kind in PARTS:
             self.sent_code = True
-            return self.machine.run
+            return self.machine.run if kind is Run else getattr(self.machine.run, PARTS[kind])
         if classes.is_record(kind):
             return self._twinned(kind(*self.values((word & PAYLOAD) + 8, len(kind._fields))), word)
         if kind.__module__.startswith("ppl.inference") and not issubclass(kind, BaseException):

@@ -61,7 +61,7 @@ class CommonCases(Instructions):
         return self.emit(f"add i64 {address}, {8 * index}")
 
     def new_tuple(self, *items: str) -> str:
-        words = [memory.header(layout.TUPLE_CLASS, len(items)), 0, *items]
+        words: list[int | str] = [memory.header(layout.TUPLE_CLASS, len(items)), 0, *items]
         return self._new(layout.OBJECT, len(words), lambda _: words)
 
     def new_array(self, items: list[str]) -> str:
@@ -82,8 +82,8 @@ class CommonCases(Instructions):
         )
 
     def new_closure(self, descriptor: int, captured: list[str]) -> str:
-        words = [memory.header(layout.FUNCTION_CLASS, len(captured)), descriptor, *captured]
-        return self._new(layout.FUNCTION, len(words), lambda _: words)
+        header, count = memory.header(layout.FUNCTION_CLASS, len(captured)), 2 + len(captured)
+        return self._new(layout.FUNCTION, count, lambda _: [header, descriptor, *captured])
 
     # Calls
 

@@ -6,8 +6,10 @@ import ctypes
 import mmap
 import os
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
+from operator import itemgetter
 
 from ppl.machine import layout
 
@@ -26,6 +28,11 @@ def store(address: int, index: int, word: int) -> None:
 
 def load_words(address: int, count: int) -> list[int]:
     return _WORDS[(address >> 3) - 1 : (address >> 3) - 1 + count].tolist()
+
+
+def reader(places: Sequence[tuple[int, int]]) -> Callable[[], tuple[int, ...]]:
+    """Loads the words at several addresses and indices in one call."""
+    return partial(itemgetter(*[(address >> 3) + index - 1 for address, index in places]), _WORDS)
 
 
 def load_floats(address: int, count: int) -> list[float]:

@@ -2,39 +2,43 @@
 
 from __future__ import annotations
 
-from functools import cache
-from operator import attrgetter, itemgetter
+from collections.abc import Callable
+from functools import cache, cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from ppl.machine import layout, memory
 from ppl.machine.core import entries
 from ppl.machine.layout import LENGTH_SHIFT, PAYLOAD
 from ppl.machine.linker import LINKER
-from ppl.machine.subset.classes import fields_of, index_of
+from ppl.machine.subset.classes import index_of, kind_of_field
+from ppl.runtime.dependencies import Dependencies
+from ppl.runtime.execution import Execution
+from ppl.runtime.handlers import Handler
 from ppl.runtime.rng import Rng
-from ppl.runtime.run import Handler, Run
+from ppl.runtime.run import Run
 
 if TYPE_CHECKING:
     from ppl.machine.process import Machine
 
+# The fields of a `Run` that hold its parts, of which each side has its own.
+PARTS = {Execution: "execution", Dependencies: "dependencies"}
 # The fields that are simply copied each way.
 _PLAIN = (
-    *("depth", "effects", "compares_identity", "overflowed", "has_caches"),
-    *("forks", "_forks_made", "settle"),
+    *("depth", "overflowed", "has_caches"),
+    *("dependencies.effects", "dependencies.compares_identity"),
+    *("execution.forks", "execution._forks_made", "execution.detach"),
 )
 _read_plain = attrgetter(*_PLAIN)
-# Those that Python gets back after a call from the machine, which is mid-execution.
-_RESTORED = ("handler", "depth", "store", "memory", "_owns_store", "_edits", "_forked_edits")
 
 
 @cache
-def _index(field: str) -> int:
-    return index_of(Run, field)
-
-
-@cache
-def _plain_reader() -> itemgetter[Any]:
-    return itemgetter(*map(_index, _PLAIN))
+def _indices(field: str) -> tuple[int, ...]:
+    """The way to a dotted field, from the cell of a `Run`."""
+    part, _, name = field.rpartition(".")
+    if not part:
+        return (index_of(Run, name),)
+    return index_of(Run, part), index_of(kind_of_field(Run, part), name)
 
 
 class Mirror:
@@ -50,17 +54,22 @@ class Mirror:
         self._changed: dict[int, Any] = {}
         # The plain fields, and their words, as both sides last had them.
         self._plain: tuple[tuple[Any, ...], tuple[int, ...]] = ((), ())
-        self.run.watchers.append(self.note_change)
+        self.run.dependencies.watchers.append(self.note_change)
 
-    def _get(self, field: str) -> int:
-        return memory.load(self.machine.state(layout.RUN) & PAYLOAD, _index(field))
+    @cached_property
+    def _plain_reader(self) -> Callable[[], tuple[int, ...]]:
+        return memory.reader([self._place(field) for field in _PLAIN])
+
+    def _place(self, field: str) -> tuple[int, int]:
+        """The machine's cell that holds a field, and the field's index there."""
+        cell, (*way, index) = self.machine.state(layout.RUN) & PAYLOAD, _indices(field)
+        return memory.load(cell, way[0]) & PAYLOAD if way else cell, index
+
+    def word_of(self, field: str) -> int:
+        return memory.load(*self._place(field))
 
     def _set(self, field: str, word: int) -> None:
-        self.machine.write(self.machine.state(layout.RUN) & PAYLOAD, _index(field), [word])
-
-    def _plain_words(self) -> tuple[int, ...]:
-        cell = self.machine.state(layout.RUN) & PAYLOAD
-        return _plain_reader()(memory.load_words(cell, 1 + len(fields_of(Run))))
+        self.machine.write(*self._place(field), [word])
 
     def note_change(self, container: Any) -> None:
         if self.bridge.twin_word(container) is not None:
@@ -68,17 +77,17 @@ class Mirror:
 
     def send(self) -> None:
         run, bridge = self.run, self.bridge
-        if (fields := _read_plain(run)) != self._plain[0] or self._plain_words() != self._plain[1]:
+        if (fields := _read_plain(run)) != self._plain[0] or self._plain_reader() != self._plain[1]:
             for field, value in zip(_PLAIN, fields, strict=True):
                 self._set(field, bridge.word(value))
-            self._plain = fields, self._plain_words()
+            self._plain = fields, self._plain_reader()
         if (rng := self.rng or run.rng) is not self._sent_rng:
             self._sent_rng = rng
             self._set("rng", bridge.lasting_word(rng))
-        store, table, count = self._python
-        if run.store is not store or run.memory is not table or len(table) != count:
-            self._set("store", bridge.word(run.store.copy()))
-            self._set("memory", bridge.word(run.memory.copy()))
+        execution, (store, table, count) = run.execution, self._python
+        if execution.store is not store or execution.memory is not table or len(table) != count:
+            self._set("execution.store", bridge.word(execution.store.copy()))
+            self._set("execution.memory", bridge.word(execution.memory.copy()))
             self._agree()
         while self._changed:
             self._send_contents(self._changed.popitem()[1])
@@ -92,13 +101,13 @@ class Mirror:
             raise MemoryError
 
     def _native_state(self) -> tuple[int, int, int]:
-        table = self._get("memory")
-        return self._get("store"), table, memory.load(table & PAYLOAD) >> LENGTH_SHIFT
+        table = self.word_of("execution.memory")
+        return self.word_of("execution.store"), table, memory.load(table & PAYLOAD) >> LENGTH_SHIFT
 
     def _agree(self) -> None:
         """Note that both sides have the same store and memory. A write to a store now copies it."""
-        self._python, self._native = self.run.start()[:3], self._native_state()
-        self._set("_owns_store", layout.FALSE)
+        self._python, self._native = self.run.execution.start()[:3], self._native_state()
+        self._set("execution._owns_store", layout.FALSE)
         self._pins += [self.machine.pin(word) for word in self._native[:2]]
         if not self.machine.is_calling_python:
             self._unpin(0, -2)
@@ -110,29 +119,32 @@ class Mirror:
 
     def receive(self, with_state: bool, with_changes: bool = False) -> None:
         run, bridge = self.run, self.bridge
-        if (words := self._plain_words()) != self._plain[1]:
+        if (words := self._plain_reader()) != self._plain[1]:
             fields = [
                 old if word == same else bridge.value(word)
                 for word, old, same in zip(words, *self._plain, strict=True)
             ]
             self._plain = tuple(fields), words
-        vars(run).update(zip(_PLAIN, self._plain[0], strict=True))
+        if _read_plain(run) != self._plain[0]:
+            for field, value in zip(_PLAIN, self._plain[0], strict=True):
+                part, _, name = field.rpartition(".")
+                setattr(getattr(run, part) if part else run, name, value)
         if with_state or with_changes:
             self._receive_changes()
         if with_state and self._native_state() != self._native:
-            run.store, run.memory = {}, {}
-            bridge.receive_contents(run.store, self._get("store"))
-            bridge.receive_contents(run.memory, self._get("memory"))
+            run.execution.store, run.execution.memory = {}, {}
+            bridge.receive_contents(run.execution.store, self.word_of("execution.store"))
+            bridge.receive_contents(run.execution.memory, self.word_of("execution.memory"))
             self._agree()
-        if with_state and self._get("reads") != layout.NONE:
+        if with_state and self.word_of("dependencies.reads") != layout.NONE:
             # What Python reads is not noted, so the result must not be remembered.
-            run.effects += 1
+            run.dependencies.effects += 1
 
     def _receive_changes(self) -> None:
         changes = self.machine.state(layout.CHANGES) & PAYLOAD
         if count := memory.load(changes) >> LENGTH_SHIFT:
             memory.store(changes, 0, layout.LIST_CLASS)
-            self.run.derived.clear()
+            self.run.dependencies.derived.clear()
             for word in memory.load_words(memory.load(changes, layout.ITEMS), count):
                 self._receive_change(word)
 
@@ -148,25 +160,30 @@ class Mirror:
             bridge.scope = inner
 
     def receive_miss(self) -> None:
-        if self._get("missed") != layout.NONE:
-            self.run.missed = self.bridge.value(self._get("missed"))
+        if self.word_of("missed") != layout.NONE:
+            self.run.missed = self.bridge.value(self.word_of("missed"))
 
     def lend_handler(self) -> None:
         """Choices that Python makes for the machine go to the machine's handler."""
-        run, word = self.run, self._get("handler")
+        run, word = self.run, self.word_of("handler")
         is_plain = memory.load(word & PAYLOAD) & layout.CLASS_MASK == LINKER.class_number(Handler)
         run.handler = Handler(run) if is_plain else self.machine.remote(word)
-        run.rng, run._edits, run._forked_edits = self.rng or run.rng, None, ()
+        run.rng = self.rng or run.rng
 
     def save(self) -> tuple[Any, ...]:
-        fields = [getattr(self.run, field) for field in _RESTORED]
-        return fields, self.run.rng, self._python, self._native, len(self._pins)
+        """Before a call from the machine, which is in the middle of an execution of its own."""
+        run, execution = self.run, self.run.execution
+        session = run.handler, run.depth, run.rng
+        state = execution.store, execution.memory, execution.nest()
+        return session, state, self._python, self._native, len(self._pins)
 
     def restore(self, saved: tuple[Any, ...]) -> None:
-        fields, rng, self._python, self._native, pins = saved
-        vars(self.run).update(zip(_RESTORED, fields, strict=True))
-        self.run.rng = rng if self.rng else self.run.rng
-        self.run.remembered = None
+        run, execution = self.run, self.run.execution
+        (run.handler, run.depth, rng), state, self._python, self._native, pins = saved
+        execution.store, execution.memory, outer = state
+        execution.unnest(outer)
+        run.rng = rng if self.rng else run.rng
+        self.run.dependencies.remembered = None
         self._unpin(pins)
 
     def forget(self) -> None:

@@ -17,7 +17,7 @@ from ppl.native.graph.choices import Choice
 from ppl.native.graph.nodes import CHECK, FACTOR, Node
 from ppl.native.graph.tracer import Graph, guarded
 from ppl.native.observations import NativeObservations
-from ppl.runtime.run import GiveUp
+from ppl.runtime.handlers import GiveUp
 from ppl.runtime.values import Value
 
 # Rows are taken this many numbers at a time, which bounds memory.

@@ -13,7 +13,8 @@ from ppl.native.graph.merging import Crowded
 from ppl.native.graph.nodes import CHECK, Unbounded
 from ppl.native.graph.rows import OutOfOrder, RowTracer
 from ppl.native.graph.tracer import Graph, Tracer, guarded
-from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 

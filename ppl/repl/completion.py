@@ -71,7 +71,7 @@ def names_after(interpreter: Interpreter, path: list[str]) -> set[str]:
     if not interpreter.is_defined(path[0]) and path[0] not in ("globalStore", "argv"):
         return _under(".".join(path) + ".")
     run = interpreter.run
-    value = {"globalStore": run.store, "argv": run.argv, **interpreter.definitions()}
+    value = {"globalStore": run.execution.store, "argv": run.argv, **interpreter.definitions()}
     try:
         with interpreter.active():
             for name in path:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from textwrap import fill, shorten
 
-from ppl.runtime.run import Handler, Run
+from ppl.runtime.handlers import Handler
+from ppl.runtime.run import Run
 from ppl.runtime.values import Value
 from ppl.source import Address, Span, calls_at
 
@@ -21,11 +22,15 @@ class _Watcher(Handler):
 
     def sample(self, at: Address, dist: Value, options: dict[str, Value] | None) -> Value:
         self.fixed()
-        self._latest = at, len(self.run.memory)
+        self._latest = at, len(self.run.execution.memory)
         return super().sample(at, dist, options)
 
     def fixed(self) -> Span | None:
-        if self._fixed is None and self._latest and len(self.run.memory) > self._latest[1]:
+        if (
+            self._fixed is None
+            and self._latest
+            and len(self.run.execution.memory) > self._latest[1]
+        ):
             self._fixed = [None, *calls_at(self._latest[0])][-1]
         return self._fixed
 

@@ -36,19 +36,19 @@ class Cache:
             if self.limit:
                 self.entries[key] = self.entries.pop(key)
         elif self.twin is not None and not current().symbolic:
-            current().spend(ROUND_TRIP)
+            current().work.spend(ROUND_TRIP)
             if (value := self.twin.find(key)) is not UNSET:
                 self.put(key, value)
         return value
 
     def store(self, key: Hashable, value: Value) -> Value:
         run = current()
-        value = run.outliving(value)
+        value = run.execution.outliving(value)
         self.put(key, value)
         if self.twin is not None and not run.symbolic:
             self.twin.put(key, value)
-        if not ON_MACHINE and run.undo is not None:
-            run.undo.append(partial(self.forget, key))
+        if not ON_MACHINE and run.work.undo is not None:
+            run.work.undo.append(partial(self.forget, key))
         return value
 
     def put(self, key: Hashable, value: Value) -> None:

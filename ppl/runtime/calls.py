@@ -65,7 +65,7 @@ _START = Step(lambda at, _, model: model(at))
 
 def resume(stack: Stack, value: Value) -> Value | Capture:
     """Carry on with `value`, to the final result or the next Capture. A stack can be reused."""
-    current().spend(RESUMING)
+    current().work.spend(RESUMING)
     try:
         while stack is not None:
             step, at, saved, stack = stack
@@ -162,7 +162,7 @@ def each(
         capture.frames.append((REST_OF_LOOP, at, (function, count, columns, i + 1, done)))
         raise
     if count - start > 4:
-        current().spend(count - start)
+        current().work.spend(count - start)
     return results if earlier is None else _all_results(earlier, results)
 
 

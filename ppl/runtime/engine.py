@@ -14,10 +14,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 # The machine compiles its parts of ppl from this same source, and reads this as True.
 ON_MACHINE = False
 
-# In function calls on the interpreter: what it costs to load LLVM and compile a first job, and
-# to compile another.
-FIRST_JOB, LATER_JOB = 250_000, 25_000
-
 # Takes how much of a job is done.
 Report = Callable[[int], None]
 
@@ -32,10 +28,6 @@ def asked_once(function: F) -> F:
     """For a pure function that stays in Python. The machine remembers its recent answers."""
     vars(function)["asked_once"] = True
     return stays_in_python(function)
-
-
-def work_worth_compiling(run: Run) -> int:
-    return LATER_JOB if run.has_compiled or run.work > 2 * FIRST_JOB else FIRST_JOB
 
 
 def native_obstacle(run: Run) -> str | None:

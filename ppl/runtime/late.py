@@ -7,7 +7,8 @@ from typing import final
 
 from ppl.errors import Error
 from ppl.runtime.engine import stays_in_python
-from ppl.runtime.run import GiveUp, current
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import current
 from ppl.runtime.values import Value, check_depth
 
 UNSET = object()
@@ -22,30 +23,29 @@ class Late:
     def __init__(self, name: str, meanwhile: Value = UNSET) -> None:
         self.name = name
         self.meanwhile = meanwhile
-        self.born = current().forks
+        self.born = current().execution.forks
         self.value: Value = UNSET
 
     def define(self, value: Value) -> None:
         run = current()
-        if run.forks == self.born and self.value is UNSET:
-            run.tell_watchers(self)
+        if run.execution.forks == self.born and self.value is UNSET:
+            run.dependencies.tell_watchers(self)
             self.value = value
         elif run.handler is run.tracer:
             raise GiveUp(f"{self.name} is defined differently in different branches")
         else:
-            run.remember(self, value)
-            run.settle = settled
+            run.execution.remember(self, value)
+            run.execution.detach = detached
             # A function that outlives its execution has no memory to look in.
             if self.meanwhile is UNSET or type(self.meanwhile) is _Latest:
-                run.tell_watchers(self)
+                run.dependencies.tell_watchers(self)
                 self.meanwhile = _Latest(value)
 
     def read(self) -> Value:
         """The value, for when `value` is still unset."""
         run = current()
-        if run.reads is not None:
-            run.reads.add(self)
-        value = run.memory.get(self, self.meanwhile)
+        run.dependencies.note_read(self)
+        value = run.execution.memory.get(self, self.meanwhile)
         if value is UNSET:
             raise used_too_early(self.name)
         return value.value if type(value) is _Latest else value
@@ -55,12 +55,11 @@ class Late:
         if self.value is not UNSET:
             return self.value
         run = current()
-        if run.reads is not None:
-            run.reads.add(self)
-        return run.memory.get(self, self)
+        run.dependencies.note_read(self)
+        return run.execution.memory.get(self, self)
 
 
-def settled(value: Value, copies: dict[int, Value] | None = None, depth: int = 0) -> Value:
+def detached(value: Value, copies: dict[int, Value] | None = None, depth: int = 0) -> Value:
     """A value whose functions hold their late variables themselves, so that it can leave."""
     if not isinstance(value, _HOLDERS) or not _reads_memory(value):
         return value
@@ -74,12 +73,12 @@ def _copied(value: Value, copies: dict[int, Value] | None, depth: int) -> Value:
     if id(value) in copies:
         return copies[id(value)]
     if type(value) is list:
-        return [settled(item, copies, depth) for item in value]
+        return [detached(item, copies, depth) for item in value]
     if isinstance(value, dict):
-        return type(value)({key: settled(item, copies, depth) for key, item in value.items()})
+        return type(value)({key: detached(item, copies, depth) for key, item in value.items()})
     if isinstance(value, Late):
         copies[id(value)] = late = Late(value.name)
-        late.value = settled(value.so_far(), copies, depth)
+        late.value = detached(value.so_far(), copies, depth)
         return late
     assert isinstance(value, FunctionType)
     cells = tuple([CellType() for _ in _parts(value)])
@@ -87,7 +86,7 @@ def _copied(value: Value, copies: dict[int, Value] | None, depth: int) -> Value:
         value.__code__, value.__globals__, value.__name__, value.__defaults__, cells
     )
     for cell, part in zip(cells, _parts(value), strict=True):
-        cell.cell_contents = settled(part, copies, depth)
+        cell.cell_contents = detached(part, copies, depth)
     return copies[id(value)]
 
 
@@ -107,7 +106,7 @@ def _parts(value: Value) -> list[Value]:
 
 
 def _reads_memory(value: Value) -> bool:
-    memory, waiting, seen = current().memory, [value], set[int]()
+    memory, waiting, seen = current().execution.memory, [value], set[int]()
     while waiting:
         value = waiting.pop()
         if type(value) is Late and value in memory:

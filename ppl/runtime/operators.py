@@ -111,7 +111,7 @@ def strict_equal(a: Value, b: Value) -> Truth:
     if isinstance(a, Symbolic) or isinstance(b, Symbolic):
         return _symbolic_equal(a, b)
     if kind is type(b) and a is not None and a is not NULL:
-        current().compares_identity = True
+        current().dependencies.compares_identity = True
     return a is b
 
 

@@ -16,8 +16,9 @@ from ppl.inference.exact.elimination import by_elimination
 from ppl.native.graph.nodes import CHOICE
 from ppl.native.graph.walking import in_order
 from ppl.native.tracing import trace
+from ppl.runtime.handlers import GiveUp
 from ppl.runtime.printing import to_json_text
-from ppl.runtime.run import GiveUp, current
+from ppl.runtime.run import current
 
 SEEDS = range(*map(int, os.environ.get("RANDOM_PROGRAMS", "0:60").split(":")))
 

@@ -10,7 +10,7 @@ from ppl.inference.metropolis import Metropolis, first_possible
 from ppl.inference.proposals import Proposal
 from ppl.inference.trace import Traces
 from ppl.interpreter import Interpreter
-from ppl.runtime.run import Impossible
+from ppl.runtime.handlers import Impossible
 from ppl.source import Source
 
 

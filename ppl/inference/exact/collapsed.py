@@ -21,7 +21,8 @@ from ppl.native.graph.tracer import Graph, Tracer
 from ppl.native.graph.walking import in_order
 from ppl.runtime.calls import Capture, Step, each
 from ppl.runtime.engine import native_obstacle
-from ppl.runtime.run import GiveUp, Run, current
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run, current
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Function, Value
 from ppl.source import Address

@@ -16,7 +16,8 @@ from ppl.inference.fingerprint import Fingerprints
 from ppl.maths.functions import log_add_exp
 from ppl.maths.symbolic import Real
 from ppl.runtime.calls import Capture, Stack, resume
-from ppl.runtime.run import Impossible, State
+from ppl.runtime.execution import State
+from ppl.runtime.handlers import Impossible
 from ppl.runtime.values import Value
 
 MAX_STATES = 1_000_000
@@ -52,7 +53,7 @@ def merged(search: Search) -> Totals | None:
 
 def _explore(search: Search) -> Totals | None:
     run, prints, budget = search.run, Fingerprints(search.run), search.budget
-    effects, compared = run.effects, run.compares_identity
+    effects, compared = run.dependencies.effects, run.dependencies.compares_identity
     path = [_Node(search.root.stack, search.root.state, [(None, 0.0)], 0)]
     finished: list[_Node] = []
     results: list[_Node] = []
@@ -70,24 +71,28 @@ def _explore(search: Search) -> Totals | None:
             continue
         value, search.score = here.waiting.pop()
         search.factors = here.factors
-        run.enter(here.state)
+        run.execution.enter(here.state)
         try:
             result = resume(here.stack, value)
         except Impossible as failure:
             search.failures.add(failure, search.factors)
             continue
-        if run.edited or run.effects != effects or run.compares_identity != compared:
+        if (
+            run.execution.edited
+            or run.dependencies.effects != effects
+            or run.dependencies.compares_identity != compared
+        ):
             return None
         if type(result) is not Capture:
             end = _Node(None, here.state, [], 0)
-            end.value = run.outliving(result)
+            end.value = run.execution.outliving(result)
             results.append(end)
             here.edges.append((search.score, end))
             if len(path) > deepest:
                 deepest, deepenings = len(path), deepenings + 1
             continue
-        state = run.fork()
-        run.spend(CALLS_PER_STATE)
+        state = run.execution.fork()
+        run.work.spend(CALLS_PER_STATE)
         key = prints.of_stack(result.stack), prints.of(result.request), prints.of_state(state)
         if (there := known.get(key)) is None:
             there = known[key] = _Node(result.stack, state, result.request, search.factors)

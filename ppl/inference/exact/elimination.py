@@ -26,8 +26,9 @@ from ppl.native.elimination.network import Network
 from ppl.native.elimination.ordering import plan
 from ppl.native.elimination.tables import Limits, Table, TooCostly, joint_scope
 from ppl.native.graph.tracer import Graph
+from ppl.runtime.handlers import GiveUp, Impossible
 from ppl.runtime.keys import key_of
-from ppl.runtime.run import GiveUp, Impossible, Run
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 

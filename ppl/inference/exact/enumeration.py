@@ -36,7 +36,7 @@ def enumerate_all(
     run: Run, at: Address, model: Function, budget: Budget, report: Report | None = None
 ) -> Marginal:
     """Search depth first. If that is taking long, try merging equal states."""
-    search, effects = Search(run, at, model, budget), run.effects
+    search, effects = Search(run, at, model, budget), run.dependencies.effects
     try:
         return _finish(search, effects, report)
     finally:
@@ -50,7 +50,7 @@ def _finish(search: Search, effects: int, report: Report | None) -> Marginal:
         return search.marginal()
     merges: dict[str, bool] = run.part(PastSearches).merged
     # Merging would print less often than there are executions.
-    if run.effects == effects and merges.get(model.__name__, True):
+    if run.dependencies.effects == effects and merges.get(model.__name__, True):
         totals = merged(search)
         merges[model.__name__] = totals is not None
         if totals is not None:

@@ -15,9 +15,11 @@ from ppl.maths.functions import floor, log_add_exp, log_sum_exp, negation
 from ppl.maths.symbolic import Formula, Real, Symbolic
 from ppl.runtime.calls import Capture, Stack, resume, starting
 from ppl.runtime.engine import Report
+from ppl.runtime.execution import State
 from ppl.runtime.footprint import resident_bytes
+from ppl.runtime.handlers import Impossible
 from ppl.runtime.keys import key_of
-from ppl.runtime.run import Impossible, Run, State
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -89,7 +91,7 @@ class Search(Weighing):
     ) -> None:
         super().__init__(run)
         self.model = model
-        self.root = Fork(starting(model, at), run.start(), 0.0, 0, 0, 1.0)
+        self.root = Fork(starting(model, at), run.execution.start(), 0.0, 0, 0, 1.0)
         self.frontier = Frontier(strategy)
         self.frontier.push(Path(0.0, None, self.root))
         self.budget = budget
@@ -136,7 +138,7 @@ class Search(Weighing):
         if fork.unbounded is not None:
             self._push_count(fork, path.value + path.step, path.step)
         self.score, self.factors = path.score, fork.factors
-        run.enter(fork.state)
+        run.execution.enter(fork.state)
         try:
             result = resume(fork.stack, path.value) if path.score != -inf else None
         except Impossible as failure:
@@ -145,7 +147,7 @@ class Search(Weighing):
             if type(result) is Capture:
                 self._branch(result, fork)
                 return
-            record(self.totals, run.outliving(result), self.score)
+            record(self.totals, run.execution.outliving(result), self.score)
             self._walked += fork.depth
         self.executions += 1
         self._covered += fork.share
@@ -164,7 +166,7 @@ class Search(Weighing):
                 hint="check for a recursion that never ends, or use strategy: 'depthFirst'",
                 at=stack[1] if stack else None,
             )
-        state = self.run.fork()
+        state = self.run.execution.fork()
         if type(outcomes) is list:
             fork = Fork(stack, state, self.score, self.factors, depth, parent.share / len(outcomes))
             for value, score in outcomes:

@@ -22,7 +22,7 @@ from ppl.native.code.program import STATEMENTS_PER_CALL, as_node, evaluate_rows
 from ppl.native.graph.choices import Choice
 from ppl.native.graph.tracer import Graph
 from ppl.native.readout import fault
-from ppl.runtime.run import GiveUp
+from ppl.runtime.handlers import GiveUp
 from ppl.source import calls_at
 
 # How many of a window's last gradients show the curvature.

@@ -22,7 +22,8 @@ from ppl.inference.gradients.tuning import Schedule
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.trace_chains import TraceChain, TraceSampler, Walker
 from ppl.inference.trace import ScalarTraces, Site, Trace
-from ppl.runtime.run import Impossible, Run
+from ppl.runtime.handlers import Impossible
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 

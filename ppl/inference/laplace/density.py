@@ -18,7 +18,8 @@ from ppl.inference.weighing import Weighing
 from ppl.maths.symbolic import Real
 from ppl.native.graph.nodes import CHECK, FACTOR, INPUT, Node
 from ppl.native.graph.tracer import Tracer, guarded
-from ppl.runtime.run import Handler, Impossible, Run
+from ppl.runtime.handlers import Handler, Impossible
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -95,7 +96,7 @@ class Approximation:
         run, handler = self.run, _Weighed(self.run)
         handler.place(coordinates)
         with run.differentiating(type(coordinates[0]) is Tracked), run.inference(handler):
-            value = run.outliving(self.model(self.at))
+            value = run.execution.outliving(self.model(self.at))
         return value, -inf if handler.waiting else handler.score
 
     def _taped(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -17,7 +17,7 @@ from ppl.native.code.program import STATEMENTS_PER_CALL
 from ppl.native.graph.choices import Choice
 from ppl.native.graph.tracer import Graph
 from ppl.native.readout import CHUNK, Readout
-from ppl.runtime.run import GiveUp
+from ppl.runtime.handlers import GiveUp
 from ppl.source import Address
 
 # An iteration may run this many statements, or more if the whole job fits in SPARE_STATEMENTS.

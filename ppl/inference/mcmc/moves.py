@@ -19,7 +19,7 @@ from ppl.native.graph.nodes import CHOICE, FACTOR, PRIOR, Node
 from ppl.native.graph.rewrites import EXPONENTIALS
 from ppl.native.graph.tracer import Graph
 from ppl.native.readout import fault
-from ppl.runtime.run import GiveUp
+from ppl.runtime.handlers import GiveUp
 
 # The tables list each site's statements. Beyond this many, they take too much memory and time.
 MOST_ENTRIES = 20_000_000

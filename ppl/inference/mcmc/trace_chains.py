@@ -13,7 +13,8 @@ from ppl.inference.metropolis import Metropolis, first_possible
 from ppl.inference.planner.costs import AFFORDABLE_STEPS
 from ppl.inference.planner.engines import Engine
 from ppl.inference.trace import Trace, Traces
-from ppl.runtime.run import Impossible, Run
+from ppl.runtime.handlers import Impossible
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -102,7 +103,7 @@ class Walker:
         return None
 
     def _iterate(self, announced: bool) -> None:
-        self.run.spend(1)
+        self.run.work.spend(1)
         self.step()
         if announced and self.hooks:
             self._notify("iteration", {"value": self.trace.value, "score": self.trace.likelihood})
@@ -177,7 +178,7 @@ class TraceSampler:
     def __init__(
         self, run: Run, at: Address, model: Function, chains: Sequence[TraceChain], threaded: bool
     ) -> None:
-        self.run, self.at, self.model, self.start = run, at, model, run.start()
+        self.run, self.at, self.model, self.start = run, at, model, run.execution.start()
         self.chains, self.threaded = chains, threaded
 
     def affordable(self) -> float:

@@ -9,7 +9,8 @@ from ppl.distributions.draws import Draws, evenly
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.planner.engines import announce, obstacle_of
 from ppl.runtime.engine import native_obstacle
-from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 

@@ -11,7 +11,7 @@ STATEMENTS_PER_STEP = 200
 STEPS_PER_EXECUTION = 10
 
 # Loading LLVM and compiling a model take about this many steps. A trial uses the same figure in
-# calls, `FIRST_JOB` in `runtime/engine.py`, which code outside inference shares.
+# calls, `FIRST_JOB` in `runtime/work.py`, which code outside inference shares.
 COMPILING = 30_000
 # A nested job finds LLVM loaded and its code compiled, so the graph pays off after this many.
 TRACING = 10_000

@@ -8,8 +8,10 @@ from typing import Any, Generic, Protocol, TypeVar
 from ppl.compiler.faults import explain
 from ppl.inference.planner.trial import trial
 from ppl.runtime.engine import ON_MACHINE, native_obstacle
-from ppl.runtime.run import GiveUp, Hot, Run
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function
+from ppl.runtime.work import Hot
 
 T = TypeVar("T")
 
@@ -113,7 +115,7 @@ class Job(Generic[T]):
 
     def must_interpret(self) -> bool:
         """A job inside another's trial stays on the interpreter, so that its work counts there."""
-        return self.run.undo is not None or native_obstacle(self.run) is not None
+        return self.run.work.undo is not None or native_obstacle(self.run) is not None
 
 
 def try_graph(

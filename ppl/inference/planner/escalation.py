@@ -20,7 +20,8 @@ from ppl.inference.planner.engines import Engine, Job, announce, try_graph
 from ppl.inference.tempering import Tempering, temper, tempering_settings
 from ppl.inference.tempering.modes import Mode
 from ppl.inference.tempering.scouts import MOST_SCOUTED, Scouts, Terrain
-from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 

@@ -20,8 +20,9 @@ from ppl.inference.options import Options
 from ppl.inference.planner import which_engine
 from ppl.inference.planner.engines import Engine, Job
 from ppl.inference.planner.outline import Outline, outline_of
-from ppl.runtime.run import Hot, Run
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function
+from ppl.runtime.work import Hot
 from ppl.source import Address
 
 OPTIONS = ("maxExecutions", "strategy")

@@ -9,9 +9,10 @@ from math import inf
 from ppl.distributions.base import Counting, Distribution
 from ppl.inference.planner.trial import trial
 from ppl.maths.symbolic import Real
-from ppl.runtime.engine import work_worth_compiling
-from ppl.runtime.run import Handler, Hot, Run
+from ppl.runtime.handlers import Handler
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
+from ppl.runtime.work import Hot
 from ppl.source import Address
 
 # No trial gets through this many executions, even if conditions end most of them early.
@@ -28,7 +29,7 @@ class Outline(Handler):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self.choices, self.executions = 0, 1.0
-        self._worth = work_worth_compiling(run)
+        self._worth = run.work.worth_compiling()
         # The most choices that one call of a function has made itself.
         self._most_in_a_call = 0
         self._callers, self._addresses = Counter[int](), list[Address]()
@@ -55,7 +56,7 @@ class Outline(Handler):
         count, value = _outcome(dist, self.choices)
         self.choices, self.executions = self.choices + 1, self.executions * count
         self._closing_factors = 0
-        self._remembered.add(len(self.run.memory))
+        self._remembered.add(len(self.run.execution.memory))
         # Addresses are too deep to hash, so they go by identity, and must stay alive.
         self._addresses.append(at)
         if at is not None and type(at[1]) is not int:
@@ -63,7 +64,7 @@ class Outline(Handler):
             self._most_in_a_call = max(self._most_in_a_call, self._callers[id(at[0])])
         if self.choices > LONGEST or (self.is_hopeless and self.worth_merging <= 0):
             raise Hot
-        self.run.work_allowed += ELIMINATING / 10
+        self.run.work.allowed += ELIMINATING / 10
         return value
 
     def factor(self, at: Address, score: Real) -> None:
@@ -80,7 +81,7 @@ class Outline(Handler):
 
 def outline_of(run: Run, at: Address, model: Function) -> Outline:
     outline = Outline(run)
-    with suppress(Hot), trial(run, work_worth_compiling(run)):
+    with suppress(Hot), trial(run, run.work.worth_compiling()):
         # An error may come of ignoring the conditions. A real one comes up again.
         with suppress(Exception), run.inference(outline):
             model(at)

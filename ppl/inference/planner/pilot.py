@@ -11,7 +11,7 @@ from ppl.inference.planner.costs import AFFORDABLE_STEPS, COMPILING, STATEMENTS_
 from ppl.inference.planner.engines import SMALL_JOB, Engine, Job, announce, try_graph
 from ppl.inference.rejection import Pilot
 from ppl.runtime.engine import native_obstacle
-from ppl.runtime.run import GiveUp
+from ppl.runtime.handlers import GiveUp
 
 # A pilot's steps, which are too few to notice.
 PILOT = 2_000
@@ -67,7 +67,11 @@ def _off_graph(pilot: Pilot, wanted: int, may_draw_fewer: bool) -> Draws | None:
         """None if an execution turns out to score above 0 after all."""
         sampler.advance(wanted, BUDGET * gain)
         sampler.advance(least if may_draw_fewer else wanted, inf)
-        return gather(run, at, model, run.start(), [sampler.collector]) if sampler.bounded else None
+        return (
+            gather(run, at, model, run.execution.start(), [sampler.collector])
+            if sampler.bounded
+            else None
+        )
 
     def afresh(engine: Engine) -> Draws | None:
         return finish(engine.call(Pilot, run, at, model), min(gain, engine.speed))

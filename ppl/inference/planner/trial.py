@@ -9,8 +9,9 @@ from math import inf
 from typing import Any
 
 from ppl.runtime.console import Console
-from ppl.runtime.engine import Report, work_worth_compiling
-from ppl.runtime.run import Hot, Run
+from ppl.runtime.engine import Report
+from ppl.runtime.run import Run
+from ppl.runtime.work import Hot
 
 
 @contextmanager
@@ -20,20 +21,21 @@ def trial(run: Run, allowed: int | None = None) -> Iterator[None]:
     Its output, warnings, cache entries and random numbers are then undone, so that the job starts
     again as if it had never run.
     """
+    work = run.work
     rng, console, warned = run.rng, run.console, run.warnings.copy()
     rewind, held = rng.bookmark(), _HeldOutput(run)
-    run.console, run.undo = held, []
-    run.work_allowed = run.work + (allowed or work_worth_compiling(run))
+    run.console, work.undo = held, []
+    work.allowed = work.done + (allowed or work.worth_compiling())
     try:
         yield
     except Hot:
-        for undo in [*run.undo, rewind, held.output.clear]:
+        for undo in [*work.undo, rewind, held.output.clear]:
             undo()
         run.rng, run.warnings = rng, warned
-        run.has_compiled |= allowed is None
+        work.has_compiled |= allowed is None
         raise
     finally:
-        run.console, run.work_allowed, run.undo = console, inf, None
+        run.console, work.allowed, work.undo = console, inf, None
         for show in held.output:
             show()
 
@@ -62,10 +64,10 @@ class _HeldOutput(Console):
 
     @contextmanager
     def progress(self, label: str, total: int) -> Iterator[Report]:
-        run, before = self.run, self.run.work
+        run, before = self.run, self.run.work.done
 
         def foresee(done: int) -> None:
-            spent, allowed = run.work - before, run.work_allowed - before
+            spent, allowed = run.work.done - before, run.work.allowed - before
             # The first executions may only be filling caches, so a tenth of the trial is free.
             if spent > allowed / 10 and spent * total > allowed * (done + 1):
                 raise Hot

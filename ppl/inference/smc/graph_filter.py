@@ -9,7 +9,8 @@ from ppl.inference.smc.weights import Weights
 from ppl.native.code.program import Program, evaluate_rows
 from ppl.native.readout import Readout, fault, first_among
 from ppl.native.tracing import trace
-from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 

@@ -16,7 +16,8 @@ from ppl.native.code.launch import call
 from ppl.native.code.program import STATEMENTS_PER_CALL
 from ppl.native.readout import Readout
 from ppl.native.tracing import trace
-from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 

@@ -16,7 +16,8 @@ from ppl.inference.trace import END, Choice, Trace, Traces
 from ppl.inference.weighing import Failures
 from ppl.maths.symbolic import Real
 from ppl.runtime.engine import Report
-from ppl.runtime.run import Impossible, Run
+from ppl.runtime.handlers import Impossible
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value, mismatch
 from ppl.source import Address
 

@@ -107,7 +107,7 @@ class Party:
         return rows
 
     def advance(self, kernel: Metropolis, trace: Trace, step: int, sketches: list[Sketch]) -> Trace:
-        self.run.spend(1)
+        self.run.work.spend(1)
         if sketches and kernel.power > 0.0 and step % STEPS_PER_SLIDE == 1:
             trace = self.traces.slide(trace, sketches, kernel.power)
         return kernel.step(trace)

@@ -166,7 +166,7 @@ class TraceTempering:
     def __init__(
         self, terrain: TraceTerrain, modes: Sequence[Mode], settings: Settings, heats: bool
     ) -> None:
-        self.terrain, self.settings, self.start = terrain, settings, terrain.run.start()
+        self.terrain, self.settings, self.start = terrain, settings, terrain.run.execution.start()
         self.chains = [TraceLadder(terrain, modes, heats, i) for i in range(settings.chains)]
 
     def affordable(self) -> float:

@@ -14,8 +14,9 @@ from ppl.inference.tempering.scouts import MOST_BRANCHES
 from ppl.inference.trace import Choice, Site, Trace, Traces
 from ppl.maths.functions import exp, log, log_add_exp
 from ppl.runtime.engine import stays_in_python
+from ppl.runtime.handlers import Impossible
 from ppl.runtime.places import Places
-from ppl.runtime.run import Impossible, Run
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 

@@ -20,7 +20,8 @@ from ppl.inference.variational.parameters import parameters_of
 from ppl.maths.functions import divide, where
 from ppl.maths.linear import total
 from ppl.maths.symbolic import Real, Truth
-from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Function, Value, format_number
 from ppl.source import Address
@@ -171,7 +172,7 @@ class Elbo(Guiding):
             items = self.batch(at, data, batch or 1)
         else:
             items = [((at, i), item, float(i)) for i, item in enumerate(data)]
-        outer, scale, store, results = self._plate, self._scale, dict(self.run.store), []
+        outer, scale, store, results = self._plate, self._scale, dict(self.run.execution.store), []
         self._plate = plate = Plate(at, outer, sampled)
         self._scale *= len(data) / len(items) if sampled else 1.0
         outer.steps.append(plate)
@@ -181,7 +182,7 @@ class Elbo(Guiding):
                 plate.edges.append(len(plate.steps))
         finally:
             self._plate, self._scale = outer, scale
-        plate.independent &= not (self.run.edited or store_differs(self.run, store))
+        plate.independent &= not (self.run.execution.edited or store_differs(self.run, store))
         return None if batched else results
 
     def objective(self) -> list[Real]:
@@ -228,7 +229,7 @@ class Elbo(Guiding):
 
 
 def store_differs(run: Run, before: dict[str, Value]) -> bool:
-    return any(before.get(name) is not value for name, value in run.store.items())
+    return any(before.get(name) is not value for name, value in run.execution.store.items())
 
 
 def _is_shared(guard: Any) -> bool:

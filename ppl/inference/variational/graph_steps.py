@@ -19,7 +19,8 @@ from ppl.native.code.launch import call
 from ppl.native.code.program import STATEMENTS_PER_CALL, Program
 from ppl.native.graph.nodes import CHECK, FACTOR, Node
 from ppl.native.graph.tracer import guarded
-from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 

@@ -19,8 +19,9 @@ from ppl.maths.functions import exp, log, log_sum_exp, sigmoid, softplus, where
 from ppl.maths.linear import total
 from ppl.maths.symbolic import Real
 from ppl.runtime.calls import positions
+from ppl.runtime.handlers import Handler
 from ppl.runtime.rng import Primitives
-from ppl.runtime.run import Handler, Run
+from ppl.runtime.run import Run
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, mismatch, require_function, truth
 from ppl.source import Address

@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from hashlib import blake2b
 
-from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Host
 from ppl.source import Address, Span

@@ -19,7 +19,7 @@ class GuidedForward(Guiding, Forward):
         drawn: Value = self.from_guide(at, dist, options)
         self.chosen += drawn, drawn.value
         # A guided choice costs several ordinary ones.
-        self.run.spend(25 * len(getattr(drawn.value, "entries", "1")))
+        self.run.work.spend(25 * len(getattr(drawn.value, "entries", "1")))
         return drawn.value
 
     @classmethod

@@ -16,8 +16,9 @@ from ppl.native.graph.choices import Choice, scalar_choice
 from ppl.native.graph.nodes import CHOICE, INPUT, Node, SymbolicRng
 from ppl.native.graph.tracer import Tracer
 from ppl.runtime.calls import positions
+from ppl.runtime.handlers import GiveUp
 from ppl.runtime.rng import Primitives
-from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.run import Run
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, check_depth
 from ppl.source import Address

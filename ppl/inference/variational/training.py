@@ -65,7 +65,7 @@ class Training:
                 for i in range(done + -done % period, len(history), period) if self.verbose else ():
                     run.console.warn(f"Iteration {i}: {format_number(history[i])}")
                 if on_step and len(history) > done:
-                    store = dict(run.store)
+                    store = dict(run.execution.store)
                     if self.call_back(on_step, float(done), history[-1]) is True:
                         break
                     if self.compiled and store_differs(run, store):

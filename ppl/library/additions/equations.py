@@ -13,7 +13,8 @@ from ppl.library.arguments import is_real, typed
 from ppl.library.registry import control
 from ppl.maths import Real
 from ppl.native.code import integration
-from ppl.runtime.run import Handler, current
+from ppl.runtime.handlers import Handler
+from ppl.runtime.run import current
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import (
     Function,

@@ -50,7 +50,7 @@ def start_holding_out(place: float) -> None:
 
 @builtin("$heldOut")
 def held_out_score() -> Value:
-    return current().read_store(HELD_OUT)
+    return current().execution.read_store(HELD_OUT)
 
 
 def _without_row(

@@ -8,11 +8,11 @@ from ppl.library.arguments import changing, is_nil, typed
 from ppl.library.javascript.arrays import Items, array_from
 from ppl.library.registry import builtin, computed, control
 from ppl.runtime import calls
+from ppl.runtime.execution import Container
 from ppl.runtime.keys import is_compiled
 from ppl.runtime.late import free_variables
 from ppl.runtime.members import Binding, index, member, method, spread_object
 from ppl.runtime.operators import has_position, strict_equal
-from ppl.runtime.run import Container
 from ppl.runtime.values import (
     Function,
     Host,

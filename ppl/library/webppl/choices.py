@@ -78,14 +78,17 @@ def observe(
         return sample(at, dist, options)
     if type(value) is not float and isinstance(value, Opaque):
         return value.split(lambda case: observe(at, dist, case, options))
-    if _REPLACEMENT in run.store and (replacement := run.store[_REPLACEMENT]).depth == run.depth:
-        position = run.store[_POSITION]
-        run.write_store(_POSITION, position + 1.0)
+    if (
+        _REPLACEMENT in run.execution.store
+        and (replacement := run.execution.store[_REPLACEMENT]).depth == run.depth
+    ):
+        position = run.execution.store[_POSITION]
+        run.execution.write_store(_POSITION, position + 1.0)
         if replacement.data is not None:
             if (value := index(replacement.data, position)) is None:
                 raise Error("the model makes more observations than were simulated for it")
         elif equal(position, replacement.held_out):
-            run.write_store(HELD_OUT, dist.log_likelihood(value))
+            run.execution.write_store(HELD_OUT, dist.log_likelihood(value))
             return value
     try:
         # A handler that simulates the data gives back what it drew.
@@ -113,8 +116,8 @@ class _Replacement(Host):
 
 def _replace(data: list[Value] | None, held_out: float = -1.0) -> None:
     run = current()
-    run.write_store(_REPLACEMENT, _Replacement(data, run.depth, held_out))
-    run.write_store(_POSITION, 0.0)
+    run.execution.write_store(_REPLACEMENT, _Replacement(data, run.depth, held_out))
+    run.execution.write_store(_POSITION, 0.0)
 
 
 def hold_out(position: float) -> None:

@@ -28,13 +28,13 @@ def _shared(cls: type[Distribution]) -> Function:
             return cls(weights, values) if has_values else cls(weights)
         identity = (id(weights.entries), weights.shape) if type(weights) is Tensor else id(weights)
         run, key = current(), (cls, identity, id(values))
-        if (known := run.derived.get(key)) is not None:
+        if (known := run.dependencies.derived.get(key)) is not None:
             # Another object with the same state, so that `===` can still tell them apart.
             twin = object.__new__(cls)
             twin.__dict__ = known[0].__dict__
             return twin
         dist = cls(weights, values) if has_values else cls(weights)
-        run.derive(key, (dist, weights, values), len(values or entries_of(weights)))
+        run.dependencies.derive(key, (dist, weights, values), len(values or entries_of(weights)))
         return dist
 
     return make
@@ -95,7 +95,9 @@ for _everyday in (
 def new_urn() -> str:
     """A fresh field of the store."""
     run, counter = current(), "$urn"
-    return counter + to_string(run.write_store(counter, (run.read_store(counter) or 0.0) + 1.0))
+    return counter + to_string(
+        run.execution.write_store(counter, (run.execution.read_store(counter) or 0.0) + 1.0)
+    )
 
 
 @builtin("$weights")

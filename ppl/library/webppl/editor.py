@@ -22,9 +22,9 @@ def put(key: Value, value: Value) -> Value:
     """Keeps `value` under `key` for the rest of the session. Given one value, returns a new key."""
     kept = _kept()
     if value is None:
-        kept[name := f"r{len(kept)}"] = current().outliving(key)
+        kept[name := f"r{len(kept)}"] = current().execution.outliving(key)
         return name
-    kept[to_string(key)] = current().outliving(value)
+    kept[to_string(key)] = current().execution.outliving(value)
     return None
 
 

@@ -22,7 +22,8 @@ from ppl.maths.functions import exp, square, times
 from ppl.runtime import algebra
 from ppl.runtime.calls import each
 from ppl.runtime.engine import ON_MACHINE
-from ppl.runtime.run import Handler, current
+from ppl.runtime.handlers import Handler
+from ppl.runtime.run import current
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value, describe, to_number
 from ppl.source import Address
@@ -167,7 +168,7 @@ def project(
     if projected is None:
         try:
             with run.inference(_Deterministic(run)):
-                values = run.outliving(each(at, pick, draws.count, (draws.values,)))
+                values = run.execution.outliving(each(at, pick, draws.count, (draws.values,)))
         except _Chose:
             return None
         projected = Draws(values, None, draws.chains)

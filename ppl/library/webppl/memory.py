@@ -9,9 +9,10 @@ from ppl.library.registry import builtin, computed, control
 from ppl.library.symbolic.adapters import by_cases
 from ppl.runtime.cache import Cache, Memo
 from ppl.runtime.calls import Capture, Step, apply
+from ppl.runtime.dependencies import WHOLE_STORE
 from ppl.runtime.keys import find_symbolic, key_of
 from ppl.runtime.late import UNSET
-from ppl.runtime.run import WHOLE_STORE, current
+from ppl.runtime.run import current
 from ppl.runtime.values import Function, Value, require_count, require_function, to_string
 from ppl.source import Address
 
@@ -27,11 +28,11 @@ def _key(args: tuple[Value, ...]) -> Hashable:
     for arg in args:
         # Keys of arrays and objects are cached, unless late variables exist (see runtime/late.py).
         # A function that refers to one may have a different key in each execution.
-        if (type(arg) is not dict and type(arg) is not list) or run.settle:
+        if (type(arg) is not dict and type(arg) is not list) or run.execution.detach:
             parts.append(arg if type(arg) is str else key_of(arg))
             continue
-        if (known := run.derived.get(id(arg))) is None:
-            run.derive(id(arg), known := (key_of(arg), arg), len(arg))
+        if (known := run.dependencies.derived.get(id(arg))) is None:
+            run.dependencies.derive(id(arg), known := (key_of(arg), arg), len(arg))
         parts.append(known[0])
     return tuple(parts)
 
@@ -49,9 +50,9 @@ def mem(origin: Address, fn: Value = None, *_: Value) -> Function:
                 return run.tracer.deterministic(entry, lambda: apply(at, function, args))
             return by_cases(at, memoized, list(args), unknown)
         key = table, (label := _key(args))
-        if run.reads is not None and depth < run.depth:
-            run.reads.add(key)
-        value = run.memory.get(key, UNSET)
+        if run.dependencies.reads is not None and depth < run.depth:
+            run.dependencies.reads.add(key)
+        value = run.execution.memory.get(key, UNSET)
         if value is not UNSET:
             return value
         # Address the call by its arguments, not its caller, so that its choices keep their
@@ -66,14 +67,14 @@ def mem(origin: Address, fn: Value = None, *_: Value) -> Function:
         except Capture as capture:
             capture.frames.append((_REMEMBER, at, (key,)))
             raise
-        run.remember(key, value)
+        run.execution.remember(key, value)
         return value
 
     return memoized
 
 
 def _remember(at: Address, value: Value, key: Hashable) -> Value:
-    current().remember(key, value)
+    current().execution.remember(key, value)
     return value
 
 
@@ -118,17 +119,17 @@ _QUERY = "\ud800query"
 def global_store() -> dict[str, Value]:
     """The one object whose fields can be assigned. Each execution has its own copy."""
     run = current()
-    run.read_store(WHOLE_STORE)
-    return {name: value for name, value in run.store.items() if name[:1] != "\ud800"}
+    run.execution.read_store(WHOLE_STORE)
+    return {name: value for name, value in run.execution.store.items() if name[:1] != "\ud800"}
 
 
 @computed("query")
 def query() -> dict[str, Value]:
     """The values that `query.add` has named in this execution."""
-    return current().read_store(_QUERY) or {}
+    return current().execution.read_store(_QUERY) or {}
 
 
 @builtin("query.add")
 def query_add(name: Value, value: Value) -> None:
     """Adds a named value to `query`, which a model can return."""
-    current().write_store(_QUERY, {**query(), to_string(name): value})
+    current().execution.write_store(_QUERY, {**query(), to_string(name): value})

@@ -88,7 +88,7 @@ def evidence(
 
 def _once(run: Run, handler: Forward) -> Value:
     with parameters_of(run).scope(handler.at), run.inference(handler):
-        return run.outliving(handler.model(handler.at))
+        return run.execution.outliving(handler.model(handler.at))
 
 
 @control("forward", pure=True)
@@ -126,7 +126,7 @@ def param(at: Address, options: Value = None, *_: Value) -> Value:
     if (label := own.get("name")) is not None and type(label) is not str:
         return _checked_param(at, options)
     # A parameter can change, so a nested inference that reads it must not be reused.
-    run.effects += 1
+    run.dependencies.effects += 1
     parameters = parameters_of(run)
     name = parameters.name_at(at) if label is None else label
     shape = require_shape(own.get("dims"), "param") if "dims" in own else (1,)

@@ -25,7 +25,7 @@ MARGIN = 256
 
 def start(library: Any, console: Any) -> None:
     run = Run(library, console, 0)
-    run.watchers.append(note_change)
+    run.dependencies.watchers.append(note_change)
     write_state(RUN, run)
     write_state(CHANGES, [])
 
@@ -60,7 +60,8 @@ def note_change(container: Any) -> None:
 
 def refill(container: Any, contents: Any) -> None:
     """Follow a change that Python made to its copy."""
-    current().will_change(container)
+    if type(container) is not set:  # A set is ppl's own, so no execution takes the change back.
+        current().will_change(container)
     container.clear()
     if type(container) is list:
         container.extend(contents)

@@ -22,7 +22,7 @@ from ppl.machine.core.sequences import item_at, put_at
 from ppl.machine.core.support import copy_of
 from ppl.machine.core.words import cell_of, read, read_state, resize, size_of
 from ppl.machine.layout import CALL_PURE, CAPTURED, DESCRIPTOR, IS_PROGRAM, MISSING, NAME, RUN
-from ppl.runtime import cache, calls, keys, late, members, run
+from ppl.runtime import cache, calls, execution, keys, late, members, run
 from ppl.runtime.engine import stays_in_python
 from ppl.runtime.places import Places
 from ppl.runtime.rng import Rng
@@ -32,7 +32,7 @@ MOST_ANSWERS = 20_000
 CURRENT = run.current
 # Nothing is traced or differentiated here.
 CONSTANT_FIELDS: dict[tuple[type, str], Any] = {(Run, "tracer"): None, (Run, "symbolic"): False}
-STAND_INS.update({run.first_entries: tables.first_entries, cache.first_key: tables.first_key})
+STAND_INS.update({execution.first_entries: tables.first_entries, cache.first_key: tables.first_key})
 
 
 def current() -> Any:

@@ -37,8 +37,8 @@ from ppl.machine.layout import (
 )
 from ppl.runtime import members, operators, values
 from ppl.runtime.calls import Capture
+from ppl.runtime.handlers import Impossible
 from ppl.runtime.late import UNSET, Late, used_too_early
-from ppl.runtime.run import Impossible
 
 
 @apart

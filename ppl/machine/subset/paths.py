@@ -24,8 +24,8 @@ COMPILED = frozenset(
             stand_ins strings support tables words""",
         "compiler": "support",
         "maths": "functions linear saddle special symbolic tables",
-        "runtime": """algebra cache calls keys late members operators places printing rng run
-            tensor values""",
+        "runtime": """algebra cache calls dependencies execution handlers keys late members
+            operators places printing rng run tensor values work""",
         "distributions": """base constraints constructors continuous counts dispersed draws
             factored independent kde lines listed marginal mixtures multivariate ordered ordinal
             point_masses positive supports truncated vectors""",

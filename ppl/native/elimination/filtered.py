@@ -10,7 +10,8 @@ from typing import Any
 from ppl.maths.functions import equal, negation, where
 from ppl.maths.symbolic import Real, Truth
 from ppl.native.graph.nodes import MAX_CASES, Cases, Union
-from ppl.runtime.run import GiveUp, current
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import current
 from ppl.runtime.values import Host, Value, array_index
 
 

@@ -21,7 +21,8 @@ from ppl.native.graph.sharing import are_exclusive, ways_to
 from ppl.native.graph.tracer import Graph, Tracer, is_wall
 from ppl.native.graph.walking import in_order
 from ppl.runtime.calls import positions
-from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -83,11 +84,11 @@ class FiniteTracer(Tracer):
         self.history: list[Event] = []
 
     def trace_once(self, at: Address, model: Function) -> Graph:
-        self._allowed, self._started = self.run.work_allowed, self.run.work
+        self._allowed, self._started = self.run.work.allowed, self.run.work.done
         try:
             return super().trace_once(at, model)
         finally:
-            self.run.work_allowed = self._allowed
+            self.run.work.allowed = self._allowed
 
     def least_executions(self) -> int:
         """The combinations of the choices that are always made, and that nothing rules out."""
@@ -99,7 +100,7 @@ class FiniteTracer(Tracer):
     def note_inference(self) -> None:
         """If nested inference is most of the work, eliminating the outer choices saves little."""
         limit = self._started + NESTED_WORK + NESTED_WORK_PER_EVENT * self.events
-        self.run.work_allowed = min(self._allowed, limit)
+        self.run.work.allowed = min(self._allowed, limit)
 
     def project(self, unknown: Any, part: Callable[[Value], Value]) -> Value:
         axes, items = numbered(unknown)

@@ -13,7 +13,7 @@ from ppl.maths.symbolic import ADD, MULTIPLY, SELECT, Op, Real
 from ppl.native.elimination.arrays import on_arrays
 from ppl.native.graph.nodes import INPUT, STORED, Node
 from ppl.native.graph.rewrites import is_truth
-from ppl.runtime.run import GiveUp
+from ppl.runtime.handlers import GiveUp
 
 # The constant that leaves the other argument as it is, and the one that decides the result alone.
 # A choice that is off often appears as a factor of 0, and an impossible one as a term of -inf.

@@ -19,7 +19,7 @@ from ppl.native.elimination.tabulating import Tabulator
 from ppl.native.elimination.terms import Splitter
 from ppl.native.graph.branching import holds
 from ppl.native.graph.nodes import Node
-from ppl.runtime.run import GiveUp
+from ppl.runtime.handlers import GiveUp
 
 
 class Network:

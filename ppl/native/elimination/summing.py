@@ -28,7 +28,7 @@ from ppl.native.graph.nodes import CHOICE, FACTOR, Node, possible_values
 from ppl.native.graph.rewrites import is_truth
 from ppl.native.graph.tracer import Graph
 from ppl.native.graph.walking import in_order
-from ppl.runtime.run import GiveUp
+from ppl.runtime.handlers import GiveUp
 
 # Summing pays if it makes the part of the graph that it touches at most this many times larger.
 MOST_GROWTH = 64

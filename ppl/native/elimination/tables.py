@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppl.runtime.run import GiveUp
+from ppl.runtime.handlers import GiveUp
 
 # A variable is a number. Its values are 0, 1, ..., and a scope lists variables in ascending order.
 Scope = tuple[int, ...]

@@ -15,7 +15,7 @@ from ppl.maths.symbolic import ADD, SELECT, SUBTRACT, Op, Real
 from ppl.native.elimination.tables import Limits, Scope, Table, TooCostly, Variables, joint_scope
 from ppl.native.graph.nodes import CHOICE, INPUT, Node
 from ppl.native.graph.walking import in_order
-from ppl.runtime.run import GiveUp
+from ppl.runtime.handlers import GiveUp
 
 # A table that would grow past this is made over derived variables wherever that shrinks it.
 CROWDED = 65_536

@@ -12,7 +12,8 @@ from ppl.maths.symbolic import Real, Truth
 from ppl.native.graph.merging import Crowded, Merger
 from ppl.native.graph.nodes import Cases, Unbounded
 from ppl.runtime.calls import Capture, Step
-from ppl.runtime.run import GiveUp, Handler, Impossible, Run
+from ppl.runtime.handlers import GiveUp, Handler, Impossible
+from ppl.runtime.run import Run
 from ppl.runtime.values import Value
 
 MAX_EVENTS = 3_000_000
@@ -139,15 +140,15 @@ class Branching(Handler):
         if handler is self:
             return self._take_all(cases, then)
         # Inside a nested search, a way that makes choices must become a path of that search.
-        forks, state, score = run.forks, run.fork(), handler.score
-        run.forks = forks
+        forks, state, score = run.execution.forks, run.execution.fork(), handler.score
+        run.execution.forks = forks
         try:
             value = self._take_all(cases, then)
-            if not run.has_remembered_since(state):
+            if not run.execution.has_remembered_since(state):
                 return value
         except Capture:
             pass
-        run.enter(state)
+        run.execution.enter(state)
         handler.score = score
         capture = Capture([(case, where(test, 0.0, -inf)) for test, case in cases])
         capture.frames.append((_TAKE_CASE, None, (then,)))
@@ -168,15 +169,15 @@ class Branching(Handler):
 
     def _take_all(self, cases: Cases, then: Callable[[Value], Value]) -> Value:
         run, outer = self.run, self.guard
-        handler, store = run.handler, run.store
+        handler, store = run.handler, run.execution.store
         before, failure, split = handler.score, Exception(), self._cases
         values, stores, scores = Cases(), Cases(), Cases()
         for test, case in cases:
             self.guard, handler.score = Guard(outer, test, split), before
-            run.replace_store(store)
+            run.execution.replace_store(store)
             try:
                 values.append((test, then(case)))
-                stores.append((test, run.store))
+                stores.append((test, run.execution.store))
                 scores.append((test, handler.score))
             except Impossible as impossible:
                 failure = impossible
@@ -194,7 +195,7 @@ class Branching(Handler):
         if any(changed is not store for _, changed in stores):
             names = {name: None for _, changed in stores for name in changed}
             store = {name: merge([(test, s.get(name)) for test, s in stores]) for name in names}
-        run.replace_store(store)
+        run.execution.replace_store(store)
         return merge(values)
 
 

@@ -16,8 +16,9 @@ from ppl.native.graph.branching import Guard
 from ppl.native.graph.centring import Centring
 from ppl.native.graph.nodes import CHOICE, MAX_CASES, Node, SymbolicRng, possible_values
 from ppl.native.graph.rewrites import is_truth
+from ppl.runtime.handlers import GiveUp
 from ppl.runtime.rng import Primitives
-from ppl.runtime.run import GiveUp, current
+from ppl.runtime.run import current
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
 from ppl.source import Address

@@ -12,8 +12,8 @@ from math import inf, prod
 from ppl.errors import Error
 from ppl.maths.symbolic import Opaque, Symbolic
 from ppl.native.graph.nodes import Node, Union, possible_values
+from ppl.runtime.handlers import GiveUp
 from ppl.runtime.keys import find_symbolic
-from ppl.runtime.run import GiveUp
 from ppl.runtime.values import Null, Value, check_depth
 
 # With more combinations of arguments than this, trying each is out of the question.

@@ -11,7 +11,8 @@ from ppl.maths.whole import WholeOp
 from ppl.native.graph.nodes import INPUT, Node
 from ppl.native.graph.rewrites import is_truth
 from ppl.native.graph.wide import is_packable, packed
-from ppl.runtime.run import GiveUp, current
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import current
 
 
 class System(NamedTuple):

@@ -12,9 +12,9 @@ from ppl.maths.functions import where
 from ppl.maths.symbolic import Symbolic
 from ppl.native.graph.deferred import Deferred
 from ppl.native.graph.nodes import Node, Union
+from ppl.runtime.handlers import GiveUp
 from ppl.runtime.keys import find_symbolic
 from ppl.runtime.members import index
-from ppl.runtime.run import GiveUp
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Host, Value, check_depth, is_function
 

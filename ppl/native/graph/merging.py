@@ -9,7 +9,7 @@ from ppl.maths.functions import any_of, where
 from ppl.maths.symbolic import Formula
 from ppl.native.graph.nodes import MAX_CASES, Cases, Union
 from ppl.native.graph.rewrites import is_truth
-from ppl.runtime.run import GiveUp
+from ppl.runtime.handlers import GiveUp
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
 

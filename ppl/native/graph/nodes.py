@@ -12,8 +12,9 @@ from ppl.maths.symbolic import SELECT, Op, Opaque, Real, Symbolic, Truth
 from ppl.maths.tables import LOOKUP, lookup
 from ppl.native.graph.rewrites import REWRITES, Operation, is_truth
 from ppl.runtime.calls import apply
+from ppl.runtime.handlers import GiveUp
 from ppl.runtime.keys import key_of
-from ppl.runtime.run import GiveUp, current
+from ppl.runtime.run import current
 from ppl.runtime.values import Value
 from ppl.source import Address
 

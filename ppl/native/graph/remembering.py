@@ -8,7 +8,8 @@ from typing import Any
 from ppl.native.graph.branching import Branching, Guard
 from ppl.native.graph.nodes import Unbounded, Union
 from ppl.runtime.calls import Capture
-from ppl.runtime.run import GiveUp, Run
+from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run
 from ppl.runtime.values import Host, Value, is_function
 
 
@@ -30,14 +31,14 @@ class Remembering(Branching):
             return value
         if outer is None or run.handler is not self:
             return NotImplemented
-        store, reads = run.store, run.reads
+        store, reads = run.execution.store, run.dependencies.reads
         self.guard = guard = Guard(outer)
-        run.reads = touched = set[Hashable]()
+        run.dependencies.reads = touched = set[Hashable]()
         try:
             value = compute()
         finally:
-            self.guard, run.reads = outer, reads
-        if run.store is not store or any(type(name) is str for name in touched):
+            self.guard, run.dependencies.reads = outer, reads
+        if run.execution.store is not store or any(type(name) is str for name in touched):
             raise GiveUp("a mem function that uses globalStore is called in a random branch")
         self._conditional[key] = guard, value
         return value
@@ -45,14 +46,14 @@ class Remembering(Branching):
     def deterministic(self, key: tuple[object, Hashable], compute: Callable[[], Value]) -> Value:
         """An entry of `mem` whose arguments may equal another's, provided that cannot matter."""
         run, changes = self.run, self._changes_at_first_call.setdefault(key[0], self.changes)
-        store, reads = run.store, run.reads
-        run.reads = touched = set[Hashable]()
+        store, reads = run.execution.store, run.dependencies.reads
+        run.dependencies.reads = touched = set[Hashable]()
         try:
             value = self.cached(self.guard, key, compute, True)
         finally:
-            run.reads = reads
+            run.dependencies.reads = reads
         changeable = any(isinstance(part, list | dict) for part in _within(value))
-        if changeable or touched or run.store is not store or self.changes != changes:
+        if changeable or touched or run.execution.store is not store or self.changes != changes:
             raise Unbounded("a mem function needs the exact value of a random number")
         return value
 

@@ -30,7 +30,8 @@ from ppl.native.graph.stacking import (
 from ppl.native.graph.tracer import Graph, Tracer
 from ppl.native.graph.wide import width_of
 from ppl.runtime.calls import MANY_ROWS, apply
-from ppl.runtime.run import GiveUp, Impossible, Run
+from ppl.runtime.handlers import GiveUp, Impossible
+from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
@@ -139,25 +140,25 @@ class RowTracer(Tracer):
         rows: np.ndarray,
         results: list[Value],
     ) -> Iterator[_Part]:
-        store, changes = self.run.store, self.changes
-        self.run.replace_store(store)
+        store, changes = self.run.execution.store, self.changes
+        self.run.execution.replace_store(store)
         for i, row in enumerate(rows.tolist()):
             start = len(self._observed)
             results[row] = apply((at, row), f, [column[row] for column in columns])
-            if self.run.store is not store or self.changes != changes:
+            if self.run.execution.store is not store or self.changes != changes:
                 raise OutOfOrder
             yield self._part(rows[i : i + 1], start)
 
     def _at_once(
         self, at: Address, f: Function, columns: Sequence[Sequence[Value]], rows: np.ndarray
     ) -> list[Value]:
-        run, store = self.run, self.run.store
-        compared, run.compares_identity = run.compares_identity, False
+        run, store = self.run, self.run.execution.store
+        compared, run.dependencies.compares_identity = run.dependencies.compares_identity, False
         self._width = len(rows)
         try:
             with self._tentatively():
                 result = apply((at, int(rows[0])), f, [self._stack(x)(rows) for x in columns])
-                if run.store is not store or run.compares_identity:
+                if run.execution.store is not store or run.dependencies.compares_identity:
                     raise Unfit
                 return self._stacker.rows_of(result, len(rows))
         except (RowsDiffer, _NotYetRemembered):
@@ -168,14 +169,14 @@ class RowTracer(Tracer):
             # If this is a real error, it comes up again.
             raise Unfit from None
         finally:
-            self._width, run.compares_identity = 0, compared
+            self._width, run.dependencies.compares_identity = 0, compared
 
     @contextmanager
     def _tentatively(self) -> Iterator[None]:
         """Forgets whatever was recorded, if an exception comes."""
-        before, store = dict(vars(self)), self.run.store
+        before, store = dict(vars(self)), self.run.execution.store
         lengths = [(x, len(x)) for x in before.values() if isinstance(x, list | dict)]
-        self.run.replace_store(store)
+        self.run.execution.replace_store(store)
         try:
             yield
         except Exception:
@@ -183,7 +184,7 @@ class RowTracer(Tracer):
                 while len(record) > length and record is not self._stacks:
                     record.pop() if isinstance(record, list) else record.popitem()
             vars(self).update(before)
-            self.run.replace_store(store)
+            self.run.execution.replace_store(store)
             raise
 
     def _stack(self, values: Sequence[Value]) -> Stack:
@@ -224,7 +225,7 @@ class RowTracer(Tracer):
         return self._stacker.stack(values)(places)
 
     def _each_case(self, groups: list[np.ndarray], value_at: Callable[[int], Value]) -> list[Value]:
-        values, new, store = list[Value](), list[int](), self.run.store
+        values, new, store = list[Value](), list[int](), self.run.execution.store
         try:
             for self._case in groups:
                 try:
@@ -235,7 +236,7 @@ class RowTracer(Tracer):
                 except (Error, Impossible):
                     self._require_all_rows()
                 costly = len(groups) > FEW_ALTERNATIVES and holds_rows(values[-1])
-                if costly or self.run.store is not store:
+                if costly or self.run.execution.store is not store:
                     self._require_all_rows()
         finally:
             self._case = None

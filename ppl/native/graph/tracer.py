@@ -29,8 +29,10 @@ from ppl.native.graph.nodes import FACTOR, Node, Union, possible_values
 from ppl.native.graph.remembering import Remembering
 from ppl.native.graph.sharing import Alternatives, taken
 from ppl.native.graph.walking import in_order
-from ppl.runtime.run import ACTIVE, GiveUp, Hot, Impossible, Run
+from ppl.runtime.handlers import GiveUp, Impossible
+from ppl.runtime.run import ACTIVE, Run
 from ppl.runtime.values import Function, Value
+from ppl.runtime.work import Hot
 from ppl.source import Address
 
 FEW_CHOICES = 10
@@ -60,7 +62,7 @@ class Tracer(Remembering):
 
     def trace_once(self, at: Address, model: Function) -> Graph:
         with self.active():
-            result = Layout(self.run.outliving(model(at)))
+            result = Layout(self.run.execution.outliving(model(at)))
             if not all(call.is_read for call in self._deferred):
                 raise Needed
             if self._deferred and self.merger.parts_fused:
@@ -70,31 +72,33 @@ class Tracer(Remembering):
     def put_off(self, function: Function, args: list[Value]) -> Value | None:
         # A random argument with few cases is better split, which may leave nothing to put off.
         splits = any(type(x) is Union or (type(x) is Node and possible_values(x)) for x in args)
-        if splits or not self.defers or self.run.handler is not self or self.run.edited:
+        if splits or not self.defers or self.run.handler is not self or self.run.execution.edited:
             return None
         # Under a guard, a function that changes its argument gives up.
         outer, self.guard = self.guard, Guard(self.guard)
-        compared, self.run.compares_identity = self.run.compares_identity, False
+        dependencies = self.run.dependencies
+        compared, dependencies.compares_identity = dependencies.compares_identity, False
         try:
             call = defer(function, args)
             # Each draw's objects are built anew, so the call could not tell which is which.
-            call = None if self.run.compares_identity else call
+            call = None if dependencies.compares_identity else call
         finally:
-            self.guard, self.run.compares_identity = outer, compared
+            self.guard, dependencies.compares_identity = outer, compared
         self._deferred += [call] if call is not None else []
         return call
 
     @contextmanager
     def active(self) -> Iterator[None]:
         run, token = self.run, ACTIVE.set(self.run)
-        remembered, run.remembered = run.remembered, None
-        outer = run.tracer, run.symbolic, run.reads, run.effects
-        compared, run.compares_identity = run.compares_identity, False
+        dependencies = run.dependencies
+        remembered, dependencies.remembered = dependencies.remembered, None
+        outer = run.tracer, run.symbolic, dependencies.reads, dependencies.effects
+        compared, dependencies.compares_identity = dependencies.compares_identity, False
         try:
             with run.inference(self):
-                run.tracer, run.symbolic, run.reads = self, True, None
+                run.tracer, run.symbolic, dependencies.reads = self, True, None
                 yield
-            if run.compares_identity:
+            if dependencies.compares_identity:
                 self.require_identities()
         except (GiveUp, RecursionError):
             raise
@@ -108,9 +112,9 @@ class Tracer(Remembering):
             raise GiveUp(f"an operation has no symbolic form ({exception})") from None
         finally:
             ACTIVE.reset(token)
-            run.compares_identity |= compared
-            run.tracer, run.symbolic, run.reads, run.effects = outer
-            run.remembered = remembered
+            dependencies.compares_identity |= compared
+            run.tracer, run.symbolic, dependencies.reads, dependencies.effects = outer
+            dependencies.remembered = remembered
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         options = options or {}

@@ -77,7 +77,7 @@ def run_jobs(
     origin: Address = None
     for _, span in reversed(list(zip(range(CALLS_SHOWN), calls_at(at), strict=False))):
         origin = origin, span
-    state = run.store, run.memory, {kind: run.part(kind) for kind in INHERITED}
+    state = run.execution.store, run.execution.memory, {kind: run.part(kind) for kind in INHERITED}
     jobs = (
         Job(VERSIONS, seed, settings, pack((origin, function, item, state)))
         for seed, item in zip(seeds, items, strict=True)
@@ -118,7 +118,9 @@ def perform(job: Job) -> bytes:
     try:
         with room_to_recurse():
             try:
-                at, function, item, (run.store, run.memory, run.parts) = unpack(job.packed)
+                at, function, item, (run.execution.store, run.execution.memory, run.parts) = unpack(
+                    job.packed
+                )
                 return pack((function(at, item), None, transcript.events))
             except Exception as exception:
                 return pack((None, explain(exception), transcript.events))

@@ -11,8 +11,8 @@ from ppl.library.javascript import objects
 from ppl.library.javascript.lodash.iteratees import follow, for_fields, steps_of
 from ppl.library.javascript.objects import fields_of, has_own, put, require_container
 from ppl.library.registry import builtin
+from ppl.runtime.execution import Container
 from ppl.runtime.members import member
-from ppl.runtime.run import Container
 from ppl.runtime.values import Row, Value, array_index, check_depth, to_string
 
 Fields = dict[str, Value]

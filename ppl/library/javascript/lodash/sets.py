@@ -22,7 +22,7 @@ def _identities(items: Sequence[Value]) -> list[Hashable]:
 def _identity(item: Value) -> Hashable:
     if isinstance(item, float | bool) or item is None or item is NULL:
         return key_of(item)
-    current().compares_identity = True
+    current().dependencies.compares_identity = True
     return "object", id(item)
 
 
