@@ -11,10 +11,12 @@ from ppl.machine.subset.paths import COMPILED, Path, definition_of, home_of, pat
 from ppl.machine.subset.store import stored
 from ppl.maths.symbolic import Op, Symbolic, Undecided
 from ppl.runtime.rng import Primitives, Rng
+from ppl.runtime.run import Run
 from ppl.runtime.values import Null
 
 _PLAIN_BASES = (object, Exception, BaseException, tuple, Generic)
-_KINDS: dict[str, type] = {"int": int, "float": float, "bool": bool, "list": list, "dict": dict}
+# Annotations that mean the same in every module, even one that imports `Run` only for mypy.
+_KINDS = {kind.__name__: kind for kind in (int, float, bool, list, dict, Run)}
 
 
 def never_occurs(cls: type) -> bool:
