@@ -1,5 +1,7 @@
 """A method that the user chose is run as asked, and says so if it fails."""
 
+import re
+
 import numpy as np
 import pytest
 from helpers import Recorder, evaluate, failure
@@ -42,6 +44,19 @@ def test_particles_collapse_off_the_graph(options, engine):
     assert said(walk) == ""
 
 
+def test_a_few_particles_collapse_too():
+    body = "var x = gaussian(0, 1000); observe(Gaussian({mu: x, sigma: 0.01}), 3); return x;"
+    assert "particles collapsed" in run("method: 'SMC', particles: 20", body)[1]
+
+
+@pytest.mark.parametrize("engine", ["general", "machine"])
+def test_a_discrete_choice_collapses_by_degrees(engine):
+    body = """var k = randomInteger(%d);
+        repeat(150, () => observe(Gaussian({mu: k, sigma: 30}), 0)); return k;"""
+    assert "particles collapsed" in run("method: 'SMC'", body % 500, engine=engine)[1]
+    assert run("method: 'SMC'", body % 4, engine=engine)[1] == ""
+
+
 def test_an_early_choice_collapses_though_no_stage_does():
     walk = WALK.replace("return reduce", "reduce").replace("mu: next", "mu: next + level")
     body = f"var level = gaussian(0, 1); {walk} return level;"
@@ -82,8 +97,30 @@ def test_optimize_follows_a_ridge(shift):
     fit, said = run("method: 'optimize'", LINE % shift)
     design = np.c_[np.ones(40), np.arange(40) + shift] / 0.1
     mean = np.linalg.solve(design.T @ design + np.eye(2) / 1e4, design.T @ (10 + 5 * np.arange(40)))
-    assert said == ""
     assert fit.mean() == pytest.approx(mean[1], abs=0.0005)
+    # Independent guides have the conditional spread, where the posterior has the marginal one.
+    precision = design.T @ design + np.eye(2) / 1e4
+    times = (np.linalg.inv(precision)[1, 1] * precision[1, 1]) ** 0.5
+    assert float(re.search(r"about (\d+) times too small", said)[1]) == pytest.approx(times, rel=0.5)
+    assert "converged" not in said
+
+
+@pytest.mark.parametrize(
+    ("line", "groups"),
+    [
+        ("a = modelParam(), b = modelParam()", 1),
+        ("a = uniform(-1e4, 1e4), b = uniform(-10, 10)", 1),
+        ("a = gaussian(0, 1e5), b = gaussian(0, 100)", 120),
+    ],
+)
+def test_optimize_finds_the_slope_on_years(line, groups):
+    body = f"""var {line};
+        mapN(function(g) {{
+          var u = gaussian(0, 2);
+          mapN(t => observe(Gaussian({{mu: a + u + b * (1990 + t), sigma: 1}}), g % 3 + t / 2), 8);
+        }}, {groups});
+        return b;"""
+    assert run("method: 'optimize'", body)[0].mean() == pytest.approx(0.5, abs=0.01)
 
 
 def test_optimize_says_when_it_was_cut_short():

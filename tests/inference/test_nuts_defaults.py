@@ -107,20 +107,35 @@ def test_perfect_cubes_have_exact_roots():
 
 
 def test_groups_with_little_data_and_groups_with_much_do_not_diverge():
-    """Neither the centred form nor the non-centred one suits both."""
-    ys, sds = np.array([2.0, -1.0, 0.5, 0.3, 0.31, 0.28]), np.array([5, 5, 5, 0.02, 0.02, 0.02])
-    body = f"""var tau = exponential(0.3), mu = gaussian(0, 1);
-        map2((y, sigma) => observe(Gaussian({{mu: gaussian(mu, tau), sigma}}), y),
+    """Neither the centred form nor the non-centred one suits both.
+
+    The groups' mean is known. An unknown one has a funnel of its own, which calls for retuning.
+    """
+    ys, sds = np.array([1.7, -1.3, 0.2, 0.0, 0.01, -0.02]), np.array([5, 5, 5, 0.02, 0.02, 0.02])
+    body = f"""var tau = exponential(0.3);
+        map2((y, sigma) => observe(Gaussian({{mu: gaussian(0, tau), sigma}}), y),
              {ys.tolist()}, {sds.tolist()});
         return {{logTau: Math.log(tau)}}"""
 
     def density(u):
-        cov = np.diag(np.exp(2 * u) + sds**2) + 1
+        cov = np.diag(np.exp(2 * u) + sds**2)
         return np.exp(u - 0.3 * np.exp(u)) * multivariate_normal(cov=cov).pdf(ys)
 
     fit = quietly(body, "samples: 2000")
     assert fit.draws.statistics["acceptance"] < 0.97
     assert_means(fit, {"logTau": expected(lambda u: u, density, -15, 5)}, sharpness=0.05)
+
+
+def test_a_ridge_is_found_among_many_easy_directions():
+    """Each group has the same years, so the slope is that of least squares."""
+    body = """var a = gaussian(0, 1e5), b = gaussian(0, 100), tau = exponential(1);
+        mapN(function(g) {
+          var u = gaussian(0, tau);
+          mapN(t => observe(Gaussian({mu: a + u + b * (1990 + t), sigma: 2}),
+                            3 * Math.sin(g) + t / 2), 8);
+        }, 120);
+        return {b}"""
+    assert_means(quietly(body), {"b": 0.5}, sharpness=0.2)
 
 
 @pytest.mark.parametrize("side", [11, 70])

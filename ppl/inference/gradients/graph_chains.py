@@ -106,13 +106,17 @@ class NutsChain(GraphChain):
             yield from self._tune(Schedule.again(nuts, settings, retuning.target_accept))
 
     def _tune(self, schedule: Schedule) -> Iterator[int]:
-        self.sweep.tunes = 1
+        self.sweep.tunes, has_crawled = 1, False
         for length, remaining in schedule:
             recorder = self.recorder(length, self.posterior.surveyed[: None if remaining else 0])
             yield from self.advance(length, recorder, 1)
-            schedule.review(self._noted[:length])
+            # Discrete choices can hold a coordinate back, which no metric would cure.
+            is_telling = remaining and length >= 50 and not self.posterior.discrete_count
+            crawls = bool(is_telling) and tuning.is_crawling(recorder.rows[:, : self.nuts.size])
+            schedule.review(self._noted[:length], crawls)
+            has_crawled |= crawls
             if remaining and length > 3:
-                self._learn(recorder.rows, reform=length >= 25 and remaining > 1)
+                self._learn(recorder.rows, length >= 25 and remaining > 1, has_crawled)
         self.target_accept = schedule.target_accept
         self.sweep.tunes = self.nuts.iterations = 0
         self.nuts.acceptance_total = 0.0
@@ -158,7 +162,7 @@ class NutsChain(GraphChain):
         self.nuts.point[: len(slots)], self.nuts.stale = position, 1
         return evaluate_rows(self.tape, runs, slots, position[None], slots[:0])[1][0]
 
-    def _learn(self, rows: np.ndarray, reform: bool) -> None:
+    def _learn(self, rows: np.ndarray, reform: bool, has_crawled: bool) -> None:
         posterior, values = self.posterior, self.tape.values
         positions = rows[:, : self.nuts.size].copy()
         if reform and len(posterior.formed):
@@ -172,7 +176,7 @@ class NutsChain(GraphChain):
                 positions[:, posterior.formed] = held
         self._move_to(positions[-1])
         if not posterior.discrete_count:
-            is_slow = self._noted[: len(rows), DEPTH].mean() > tuning.SLOW_DEPTH
+            is_slow = has_crawled or self._noted[: len(rows), DEPTH].mean() > tuning.SLOW_DEPTH
             tuning.fit_metric(
                 self.nuts, positions, gradients_at(self.target, positions)[1], is_slow
             )

@@ -20,6 +20,8 @@ FIRST_DEPTH, SLOW_DEPTH = 6, 5.5
 ENOUGH, EASY_DEPTH = 100, 4.4
 # With trees this deep at the end, the chain may still be far from where it belongs.
 HARD_DEPTH, EXTENSION, MOST_EXTENSIONS = 7.5, (50, 50, 100), 3
+# A step's mean square over the variance. It is 2 for independent draws.
+CRAWL = 0.5
 # Each time that the draws diverge, the step size is tuned again, towards the next of these.
 CAUTIOUS_ACCEPTS = (0.95, 0.99, 0.998)
 # A direction gets its own scale if the diagonal is off there by this factor in variance.
@@ -77,7 +79,7 @@ class Schedule:
                 nuts.step_size = float(np.exp(mean_log))
         nuts.target_accept, nuts.max_depth = 0.0, deepest
 
-    def review(self, notes: np.ndarray) -> None:
+    def review(self, notes: np.ndarray, crawls: bool = False) -> None:
         """After a window: aim at smaller steps if it diverged, and shorten or lengthen the rest."""
         # The step size is still rough in the first part.
         late, is_last_but_one = notes[len(notes) // 4 :], len(self.waiting) == 1
@@ -85,13 +87,23 @@ class Schedule:
         if len(notes) >= ENOUGH and self.waiting and self.settings.burn is None:
             before, after = np.array_split(late[:, ENERGY], 2)
             is_settled = abs(before.mean() - after.mean()) < late[:, ENERGY].std()
-            if is_settled and depth < EASY_DEPTH and not diverged:
+            is_hard = crawls or depth > HARD_DEPTH
+            if is_settled and depth < EASY_DEPTH and not (diverged or crawls):
                 self.waiting = [ENOUGH]
-            elif is_last_but_one and depth > HARD_DEPTH and self.extensions < MOST_EXTENSIONS:
+            elif is_last_but_one and is_hard and self.extensions < MOST_EXTENSIONS:
                 self.waiting[:0], self.extensions = EXTENSION, self.extensions + 1
                 return
         if diverged and is_last_but_one and self.settings.target_accept is None:
             self.target_accept = max(self.target_accept, CAUTIOUS_ACCEPTS[0])
+
+
+def is_crawling(positions: np.ndarray) -> bool:
+    """Whether some coordinate moves as a random walk does, which the depth of trees may not show.
+
+    Among many easy directions, trajectories turn back long before they have gone along a ridge.
+    """
+    steps = np.square(np.diff(positions, axis=0)).mean(axis=0)
+    return bool((steps < CRAWL * positions.var(axis=0)).any())
 
 
 def diagonal_scale(

@@ -50,7 +50,7 @@ def climb(surface: Surface, start: np.ndarray, most_steps: int = MOST_STEPS) -> 
         root = scale[:, None] * vectors / np.sqrt(abs(values).clip(ROUNDING))
         step = root @ (slope @ root)
         gain = slope @ step / 2
-        if gain > NEGLIGIBLE and (higher := _along(surface, position, height, step)):
+        if gain > NEGLIGIBLE and (higher := along(surface, position, height, step)):
             position, height, slope = higher
         elif steady:
             if gain > 1e-4:
@@ -94,7 +94,7 @@ def _curvature(surface: Surface, position: np.ndarray, widths: np.ndarray) -> np
     return (slopes[: len(below)] - slopes[len(below) :]) / np.diag(above - below)[:, None]
 
 
-def _along(
+def along(
     surface: Surface, position: np.ndarray, height: float, step: np.ndarray
 ) -> tuple[np.ndarray, float, np.ndarray] | None:
     """A higher point: the step is doubled a little if that helps, or halved until it does."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import inf
+from math import inf, sqrt
 
 from ppl.distributions.draws import Draws
 from ppl.inference.mcmc.nested import is_news
@@ -13,8 +13,6 @@ from ppl.source import Address
 
 # Fewer distinct histories than this cannot be trusted to show a posterior.
 FEW_SURVIVORS = 5
-# A program that asks for only a few particles is not warned while this share of them survives.
-SURVIVING_SHARE = 0.05
 
 
 @stays_in_python
@@ -34,7 +32,8 @@ def behind_result(variety: Variety, draws: Draws) -> float:
 
 def warn_of_collapse(run: Run, at: Address, survivors: float, count: int, remedy: str) -> None:
     """Inside another inference, once for the lot."""
-    collapsed = survivors < min(FEW_SURVIVORS, count * SURVIVING_SHARE)
+    # A program that asks for only a few particles expects fewer to survive.
+    collapsed = survivors < min(FEW_SURVIVORS, sqrt(count) / 2)
     if is_news(run, at, collapsed) if run.depth else collapsed:
         how = "inside another inference" if run.depth else f"to about {survivors:.0f}"
         problem = f"the particles collapsed {how}, so the answer may be wrong"

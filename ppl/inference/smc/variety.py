@@ -17,6 +17,8 @@ class Variety:
         # How many particles have each value of the earliest, and the latest, that was weighed.
         self._earliest: dict[float, float] = {}
         self._latest: dict[float, float] = {}
+        # Where no such choice was made: how many particles share each last discrete one.
+        self._discrete: dict[Choice, float] = {}
 
     def add(self, trace: Trace) -> None:
         choice, latest = trace.weighed, None
@@ -25,6 +27,8 @@ class Variety:
             if choice.dist.continuous:
                 earliest, latest = choice, latest or choice
             choice = choice.earlier
+        if latest is None and trace.weighed is not None:
+            self._discrete[trace.weighed] = self._discrete.get(trace.weighed, 0.0) + 1.0
         _tally(self._earliest, earliest)
         _tally(self._latest, latest)
 
@@ -32,7 +36,8 @@ class Variety:
         return effective_count(list(self._earliest.values()))
 
     def survivors(self) -> float:
-        return effective_count(list(self._latest.values()))
+        counts, shared = list(self._latest.values()), list(self._discrete.values())
+        return effective_count(shared if sum(shared, 0.0) == sum(counts, 0.0) else counts)
 
 
 def _tally(counts: dict[float, float], choice: Choice | None) -> None:

@@ -10,6 +10,7 @@ from ppl.inference.options import Options
 from ppl.inference.variational.optimisers import make_scale_free
 from ppl.inference.variational.parameters import parameters_of
 from ppl.inference.variational.training import Training, optimize
+from ppl.maths.functions import softplus
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -22,9 +23,8 @@ MOST_STEPS, NATIVE_OPERATIONS, TAPED_OPERATIONS = 4_000_000, 2e9, 5e6
 SETTLING = 100
 # A default guide starts this narrow, since a wide one could overflow. It widens in a few steps.
 NARROW = -15.0
-# Newton's method averages the bound over this many samples. It is tried only if it can take a fair
-# number of steps, and if a Hessian of all the parameters is small.
-NEWTON_SAMPLES, FEW_NEWTON_STEPS, MOST_FOR_NEWTON = 32, 10, 200
+# Independent guides that are this many times narrower than the posterior get a warning.
+TOO_NARROW = 4.0
 
 
 def fit_guide(run: Run, at: Address, model: Function, options: Options) -> None:
@@ -56,7 +56,7 @@ def _converge(training: Training, is_ours: bool) -> bool:
     most = min(MOST_STEPS, operations / (training.samples * (10 + training.operations)))
     # The first stage was mostly travel.
     path = path[len(path) // 2 :]
-    if is_ours and _is_unfinished(training, path) and _by_newton(training):
+    if is_ours and training.compiled and _finishes(training):
         _settle(training)
         return True
     while 2 * len(history) <= most and _is_unfinished(training, path):
@@ -65,6 +65,28 @@ def _converge(training: Training, is_ours: bool) -> bool:
     if is_ours:
         _settle(training)
     return converged
+
+
+def _finishes(training: Training) -> bool:
+    from ppl.inference.variational.finishing import finish
+
+    if (spreads := finish(training, NATIVE_OPERATIONS)) is None:
+        return False
+    values = training.optimiser.values
+    ratios = [spreads[x] / float(softplus(values[x + 1])) for x in _centres(training) if x in spreads]
+    if (times := max(ratios, default=1.0)) > TOO_NARROW:
+        training.run.warn(
+            "the choices are strongly correlated, but their guides are independent, so the spread "
+            f"is about {times:.0f} times too small; centre the predictors, or use method: 'MCMC'",
+            training.at,
+        )
+    return True
+
+
+def _centres(training: Training) -> list[int]:
+    """The places of the default guides' centres. Each guide's width is in the next."""
+    names = parameters_of(training.run).continuous
+    return [x[0] for name, x in training.unknowns.places.items() if name in names]
 
 
 def _settle(training: Training) -> None:
@@ -77,42 +99,12 @@ def _is_unfinished(training: Training, path: list[list[float]]) -> bool:
     return _rises(training.history, parts=3, least=0.01, errors=1) or _wanders(training, path)
 
 
-def _by_newton(training: Training) -> bool:
-    """Go straight to the top, and say if that worked. Steps along a narrow ridge would never do."""
-    compiled, optimiser = training.compiled, training.optimiser
-    if compiled is None or compiled.faulty or not compiled.is_smooth or optimiser.weight_decay:
-        return False
-    import numpy as np
-
-    from ppl.inference.laplace import modes
-
-    places = compiled.job.places.tolist()
-    cost = 2 * len(places) * NEWTON_SAMPLES * (10 + training.operations)
-    steps = min(modes.MOST_STEPS, int(NATIVE_OPERATIONS / cost))
-    if steps < FEW_NEWTON_STEPS or not 0 < len(places) <= MOST_FOR_NEWTON:
-        return False
-    start = np.array([optimiser.values[place] for place in places])
-    with np.errstate(all="ignore"):
-        summit = modes.climb(compiled.surface(NEWTON_SAMPLES), start, steps)
-    # Any point on a level ridge is as good as another.
-    if summit.flaw and summit.flaw[0] != "ridge":
-        return False
-    # What is left to mend is the error of so few samples, which is a fraction of this.
-    widths = np.square(np.linalg.inv(summit.root)).sum(axis=0) ** -0.5
-    for place, value, width in zip(places, summit.position.tolist(), widths.tolist(), strict=True):
-        optimiser.values[place], optimiser.paces[place] = value, width / 2
-        optimiser.means[place], optimiser.squares[place] = 0.0, width**-2
-    return True
-
-
 def _wanders(training: Training, path: list[list[float]]) -> bool:
     """Whether the centre of a default guide is still adrift. On a ridge, the bound hides that."""
     import numpy as np
 
-    names, width = parameters_of(training.run).continuous, len(path[0])
-    places = [
-        x[0] for name, x in training.unknowns.places.items() if name in names and x[0] < width
-    ]
+    width = len(path[0])
+    places = [place for place in _centres(training) if place < width]
     centres = np.array([row[:width] for row in path])[:, places]
     # About a fixed point, a step's mean square is twice the variance.
     return bool(
