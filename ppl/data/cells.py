@@ -34,10 +34,11 @@ _COMMENT_AFTER_NUMBER = re.compile(r"(?<=[0-9])[ \t]+#.*")
 _TOO_LONG = re.compile(r"\n[0-9]{16,}+\n")
 # Leading zeros may pad an identifier or a quantity. The column's name often tells which.
 _PADDED = re.compile(r"\n(0[0-9]++)\n")
-_IDENTIFIERS = """id code zip zipcode postcode postal fips phone subject subj participant pid
-    patient student item no nr number key"""
+_IDENTIFIERS = "id code zip zipcode postcode postal fips phone pid key"
+# These name an identifier only if no quantity is named too, as it is in `patient_age`.
+_UNITS = "subject subj participant patient student item no nr number"
 _QUANTITIES = """age year month week day hour minute min second sec score count dose weight height
-    length size rating trial"""
+    length size rating trial total amount"""
 
 
 class Notation:
@@ -90,11 +91,16 @@ def could_be_typed(text: str) -> bool:
 
 def guarded(text: str) -> str:
     """Text as a cell that a spreadsheet will not run."""
-    return f"'{text}" if _FORMULA.match(text) else text
+    return f"'{text}" if _FORMULA.match(text) or _is_marked(text) else text
+
+
+def _is_marked(cell: str) -> bool:
+    """An apostrophe is also a spreadsheet's way to say that a number is text."""
+    return cell.startswith("'") and could_be_typed(cell.lstrip("'"))
 
 
 def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return cell[1:] if cell.startswith("'") and (_FORMULA.match(cell) or _is_marked(cell)) else cell
 
 
 def _undressed(lines: str, count: int) -> str:
@@ -214,7 +220,10 @@ class Column:
     @property
     def is_in_doubt(self) -> bool:
         """Whether nothing shows if its leading zeros pad identifiers or quantities."""
-        return bool(self.padded_cell) and not self.is_named_as(f"{_IDENTIFIERS} {_QUANTITIES}")
+        telling = self.is_named_as(f"{_IDENTIFIERS} {_QUANTITIES}") or (
+            self.is_named_as(_UNITS) and not self.is_named_as("of")
+        )
+        return bool(self.padded_cell) and not telling
 
     def _holds_identifiers(self) -> bool:
         if self.padded_cell:

@@ -52,7 +52,7 @@ def open_sheet(text: str, name: str, delimiter: str | None) -> Sheet:
 
 
 def sample(sheet: Sheet, start: int = 0) -> list[Record]:
-    """The first records, as far as they can be read. Comments do not count towards enough."""
+    """The first records, as far as they can be read. Comments and notes do not count."""
     records: list[Record] = []
     seen = with_numbers = 0
     with suppress(Error):
@@ -61,9 +61,15 @@ def sample(sheet: Sheet, start: int = 0) -> list[Record]:
             seen += not record.has_spaced_hash
             with_numbers += not record.has_spaced_hash and record.numbers > 0
             is_long = with_numbers > FEW and with_numbers * len(record.cells) > ENOUGH_CELLS
+            if seen == ENOUGH and not with_numbers and all(map(_may_be_note, records[-FEW:])):
+                seen -= (lines := sheet.lines_to_number(record.end)) and lines + ENOUGH_WITH_NUMBERS
             if seen == ENOUGH or with_numbers == ENOUGH_WITH_NUMBERS or is_long:
                 break
     return records
+
+
+def _may_be_note(record: Record) -> bool:
+    return len(record.filled) < 2 or _is_sentence(record)
 
 
 def _fit(sheet: Sheet) -> tuple[int, ...]:

@@ -77,6 +77,12 @@ class Sheet:
         found = next(islice(_LINE.finditer(self.text), line - 1, None), None)
         return found.start() if found else len(self.text)
 
+    def lines_to_number(self, start: int) -> int:
+        """How many lines it takes to reach a cell that holds a number, or 0 if none does."""
+        number = re.compile(rf"[{self._mark}\n]-?[0-9][0-9.,]*+(?:{self._mark}|{_BREAK})")
+        found = number.search(self.text, start)
+        return 1 + self.line_at(found.start()) - self.line_at(start) if found else 0
+
     def error(self, offset: int, message: str, hint: str | None = None) -> Error:
         return Error(f"{self.name}, line {self.line_at(offset)}: {message}", hint=hint)
 

@@ -10,6 +10,8 @@ from ppl.runtime.values import NULL, Value, describe, format_number, keys_of
 
 # The label of a last row that sums up the others.
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt|average:?|mean:?", re.IGNORECASE)
+# A reader judges a file's quotes by its first rows, and by at least this many.
+FEW = 10
 # What a reader could take for a delimiter, padding, a comment or a byte order mark.
 _SPECIAL = re.compile(r'[,;\t|"\r\n]|^[\s#\ufeff]|\s$|^sep=|^[-0-9. ]+$')
 
@@ -30,6 +32,11 @@ def format_rows(rows: list[Value]) -> str:
     if not names:
         raise Error("writeCSV has nothing to write: there is no row with a field")
     columns = [[_text(name), *_cells(name, [row.get(name) for row in rows])] for name in names]
+    # Quotes do not show that a cell is text if it needs them anyway, or if every cell has them.
+    all_quoted = len(names) > 1 and all(x[0] == '"' for cells in columns for x in cells[1:FEW])
+    for cells in columns:
+        if all_quoted or all("," in cell for cell in cells[1:] if cell != "NA"):
+            cells[1:] = [f"\"'{x[1:]}" if could_be_typed(x[1:-1]) else x for x in cells[1:]]
     return "".join([",".join(cells) + "\r\n" for cells in zip(*columns, strict=True)])
 
 

@@ -157,6 +157,7 @@ def test_any_text_gives_rows_or_an_error(text):
 AWKWARD = [
     *("NA", "", " a ", "007", "1.5", "1e3", "TRUE", "null", "Inf", "5%", "$3", "1 2", "3 # x"),
     *("Total", "# a", "#a", "a;b", "a|b", "a\tb", "Note: a b c", "sep=;", "a\r\nb", "'1", "-2"),
+    *("1,5", "1,234", "''2"),
 ]
 WORDS = st.text("xy,;|#\"'=+@\n\r é") | st.sampled_from(AWKWARD)
 CELLS = [WORDS, st.floats(allow_nan=False), st.booleans()]
@@ -173,13 +174,8 @@ def tables(draw):
 @settings(max_examples=600, deadline=None, derandomize=True, database=None)
 @given(tables())
 def test_written_rows_read_back(rows):
-    # A table of nothing but text looks like the work of a program that quotes even its numbers.
-    cells = [cell for row in rows for cell in row.values()]
-    assume(
-        any(type(c) in (float, bool) for c in cells)
-        or not any(looks_numeric(str(c)) for c in cells)
-        or list(rows[0]) == ["a"]
-    )
+    # A lone column of numbers whose name is a number looks like a file with no header.
+    assume(list(rows[0]) != ["2001"] or not any(looks_numeric(str(x["2001"])) for x in rows))
     assert parse_rows(format_rows(rows), "f.csv", Settings()) == rows
 
 
@@ -193,7 +189,8 @@ RAIN = "year,rain\n2001,31\n2002,45\n"
         "#gauge 4, north\n#unit, mm\n#by hand, daily\n#a, b\n" + RAIN,
         "# 1,2,3\n" * 300 + RAIN,
         '# a 5" gauge, "north\n' + RAIN.replace("rain", '"rain"'),
-        "Gauge four\n" * 500 + RAIN,
+        "Gauge four\n" * 2500 + RAIN,
+        "Gauge four, north\n" * 2500 + RAIN,
         "Gauge 4, north slope\nIn mm\nRead by hand, daily\nDraft\nSee A, B\n" + RAIN,
         "Station,4\n" * 5 + RAIN.replace("\n", ",\n").replace("rain,", "rain,note"),
         "# " + RAIN,
@@ -240,6 +237,9 @@ def test_notes_comments_and_row_names_leave_the_table_as_it_is(path, text):
         ('"group","n"\n"1",1\n"2",2\n', "group", [1, 2]),
         ('a,n\n"1,5",1\n"2,5",2\n', "a", [1.5, 2.5]),
         ("age,n\n08,1\n12,2\n", "age", [8, 12]),
+        ("patient_age,n\n08,1\n12,2\n", "patient_age", [8, 12]),
+        ("patient,n\n08,1\n12,2\n", "patient", ["08", "12"]),
+        ("Gauge four\n" * 2500 + "rain\n31\n45\n", "rain", [31, 45]),
         ("x,n\n08,1\n7.5,2\n", "x", [8, 7.5]),
         ("trial_id,n\n08,1\n12,2\n", "trial_id", ["08", "12"]),
         ("a,n\n" + "x" * 300_000 + ",1\n", "a", ["x" * 300_000]),

@@ -101,7 +101,9 @@ def test_optimize_follows_a_ridge(shift):
     # Independent guides have the conditional spread, where the posterior has the marginal one.
     precision = design.T @ design + np.eye(2) / 1e4
     times = (np.linalg.inv(precision)[1, 1] * precision[1, 1]) ** 0.5
-    assert float(re.search(r"about (\d+) times too small", said)[1]) == pytest.approx(times, rel=0.5)
+    assert float(re.search(r"about (\d+) times too small", said)[1]) == pytest.approx(
+        times, rel=0.5
+    )
     assert "converged" not in said
 
 

@@ -105,6 +105,12 @@ def test_records_are_sorted_by_random_keys(sort, first):
     assert_means(infer("method: 'MCMC', samples: 30000", body, "auto"), {"value": truth})
 
 
+def test_random_numbers_are_sorted_in_place():
+    body = """var xs = repeat(4, () => uniform(0, 1)); factor(0 * sum(xs));
+      xs.sort((a, b) => a - b); return xs[1]"""
+    assert_means(infer("method: 'MCMC', samples: 20000", body, "auto"), {"value": 2 / 5})
+
+
 def test_ties_among_random_keys_keep_their_order():
     model = """() => {
       var rows = ['a', 'b', 'c'].map(name => ({name, x: randomInteger(2)}));

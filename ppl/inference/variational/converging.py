@@ -73,7 +73,9 @@ def _finishes(training: Training) -> bool:
     if (spreads := finish(training, NATIVE_OPERATIONS)) is None:
         return False
     values = training.optimiser.values
-    ratios = [spreads[x] / float(softplus(values[x + 1])) for x in _centres(training) if x in spreads]
+    ratios = [
+        spreads[x] / float(softplus(values[x + 1])) for x in _centres(training) if x in spreads
+    ]
     if (times := max(ratios, default=1.0)) > TOO_NARROW:
         training.run.warn(
             "the choices are strongly correlated, but their guides are independent, so the spread "
