@@ -127,6 +127,9 @@ class Interpreter:
     def builtin(self, name: str) -> Builtin | None:
         return LIBRARY.builtin(name) if self.is_builtin(name.split(".")[0]) else None
 
+    def value(self, name: str) -> Value:
+        return LIBRARY.value(name)
+
     def is_builtin(self, name: str) -> bool:
         return LIBRARY.is_builtin(name) and not name.startswith("$")
 

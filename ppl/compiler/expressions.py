@@ -19,6 +19,7 @@ from ppl.compiler.core import (
     global_name,
     table_of,
 )
+from ppl.compiler.matching import tell_draw_its_match
 from ppl.compiler.scope import Scope
 from ppl.compiler.slips import Suspects, makes_suspect
 from ppl.errors import Error, suggestion
@@ -62,6 +63,7 @@ class Environment(Protocol):
 
     def is_defined(self, name: str) -> bool: ...
     def builtin(self, name: str) -> Builtin | None: ...
+    def value(self, name: str) -> Value: ...
     def is_builtin(self, name: str) -> bool: ...
     def names(self) -> Iterable[str]: ...
     def include(self, path: Tree) -> Tree: ...
@@ -242,6 +244,8 @@ class Expressions:
         if name and builtin and not builtin.computed:
             result = self._follow(Const(builtin.value), links, builtin.pure)
             is_call = [link.kind for link in links] == ["call"]
+            if is_call and name == "condition":
+                tell_draw_its_match(self.lets, self.environment.value)
             return self.suspects.add(result) if is_call and makes_suspect(name) else result
         if name == "Math" and builtin and links[0].kind == "member":
             field = links[0].children[1].text

@@ -25,6 +25,8 @@ from ppl.runtime.run import current
 from ppl.runtime.values import Host, Value, check_length, describe, to_number
 
 Outcomes = list[tuple[Value, Real]]
+# What it costs to list one outcome, in function calls.
+LISTING = 5
 
 
 class Distribution(Host):
@@ -299,7 +301,7 @@ class Counting(Scalar):
     """A scalar over the whole numbers from 0."""
 
     continuous = False
-    _few_outcomes: Outcomes | None = None
+    _listed: Outcomes | None = None
 
     @property
     def support(self) -> Integers:
@@ -315,10 +317,9 @@ class Counting(Scalar):
         return self.checked_density(u)
 
     def outcomes(self) -> Outcomes | None:
-        outcomes = self._few_outcomes or self.list_outcomes()
-        if outcomes and len(outcomes) <= 1_000:
-            self._few_outcomes = outcomes
-        return outcomes
+        if self._listed is None:
+            self._listed = self.list_outcomes()
+        return self._listed
 
     def list_outcomes(self) -> Outcomes | None:
         high = self.support.high
@@ -326,8 +327,9 @@ class Counting(Scalar):
             raise Undecided(high)
         if high == inf:
             return None
-        points = map(float, range(check_length(int(high) + 1)))
-        return [(x, self.density_of_number(x)) for x in points]
+        count = check_length(int(high) + 1)
+        current().work.spend(LISTING * count)
+        return [(float(x), self.density_of_number(float(x))) for x in range(count)]
 
 
 # Makes one of a compound's scalar choices, and gives its value.

@@ -147,8 +147,7 @@ class Listed(Positions):
 
 def integers_first(outcomes: Outcomes) -> Outcomes:
     """WebPPL keeps values as an object's keys, which puts whole numbers first, ascending."""
-
-    if float not in {type(outcome[0]) for outcome in outcomes}:
+    if not any(type(value) is float for value, _ in outcomes):
         return outcomes
 
     def rank(outcome: tuple[Value, Real]) -> float:

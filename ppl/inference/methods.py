@@ -22,6 +22,8 @@ from ppl.source import Address
 
 # The documented limit, which stops a runaway recursion through `Infer`.
 MAX_NESTING = 10_000
+# What it costs to set an inference up and to make its result, in function calls.
+STARTING = 200
 
 # Each module has OPTIONS, the names that it takes, and infer(run, at, model, options).
 METHODS = {
@@ -70,6 +72,7 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
         return result
 
     run.handler.note_inference()
+    run.work.spend(STARTING)
     if method not in _MAY_BE_EXACT and run.depth:
         return sampled(run, method, compute)
     dependencies = run.dependencies

@@ -12,7 +12,9 @@ from ppl.runtime.late import UNSET
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 
+# Some tens of megabytes.
 MAX_ENTRIES = 50_000
+# The first calls of a model, which are all looked up.
 PATIENCE = 1_000
 
 
@@ -31,8 +33,8 @@ class Remembered:
     def result(self, model: Function, options: Hashable, infer: Callable[[], Value]) -> Value:
         dependencies = self.run.dependencies
         misses = self.misses[model.__name__] = self.misses.get(model.__name__, 0) + 1
-        # A model that never repeats, as under `cache`, is seldom worth looking up.
-        if self.run.execution.edited or (misses > PATIENCE and misses % 8):
+        # A model that never repeats, as under `cache`, is looked up less and less often.
+        if self.run.execution.edited or (misses > PATIENCE and misses % (misses // PATIENCE)):
             return infer()
         if len(self.entries) + self.prints.size() > MAX_ENTRIES:
             self.prints, self.entries = Fingerprints(self.run), {}

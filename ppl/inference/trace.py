@@ -20,6 +20,8 @@ from ppl.source import Address
 
 # More factors than any execution has.
 END = 1 << 46
+# What it costs to add a choice or a pause to a trace, in function calls.
+RECORDING = 30
 
 
 @final
@@ -185,6 +187,7 @@ class Traces(Weighing):
     def _run_on(self, stack: Stack, value: Value) -> Trace:
         run = self.run
         while True:
+            run.work.spend(RECORDING)
             result = resume(stack, value)
             if type(result) is not Capture:
                 trace = Trace(self, None, self.empty.state)

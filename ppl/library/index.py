@@ -16,7 +16,9 @@ ROOTS_BY_MODULE = {
     "javascript.serial": "JSON util",
     "javascript.strings": "String String#",
     "webppl.assertions": "error assert util",
-    "webppl.choices": "sample observe factor condition flip uniformDraw Distribution#",
+    "webppl.choices": """
+        sample $sampleToMatch observe factor condition flip uniformDraw Distribution#
+    """,
     "webppl.compound_distributions": """
         DiagCovGaussian diagCovGaussian TensorGaussian tensorGaussian TensorLaplace tensorLaplace
         MultivariateBernoulli multivariateBernoulli LogisticNormal logisticNormal LKJ lkj

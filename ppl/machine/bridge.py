@@ -12,6 +12,7 @@ import sys
 from array import array
 from collections import Counter
 from collections.abc import Callable
+from math import isnan
 from types import CellType, FunctionType
 from typing import TYPE_CHECKING, Any
 
@@ -323,10 +324,15 @@ class Bridge:
         return self._python_object(kind, word)
 
     def values(self, address: int, count: int) -> list[Any]:
+        if count <= 4:
+            return [self.value(word) for word in load_words(address, count)]
+        # Any word that is not a number reads as NaN.
+        if not isnan(sum(numbers := memory.load_floats(address, count))):
+            return numbers
+        # A chain's draws repeat, so each word is converted once.
         words = load_words(address, count)
-        if count > 4 and max(words) < layout.NONE:
-            return memory.load_floats(address, count)
-        return [self.value(word) for word in words]
+        distinct = {word: self.value(word) for word in dict.fromkeys(words)}
+        return list(map(distinct.__getitem__, words))
 
     def _twinned(self, thing: Any, word: int) -> Any:
         self.scope.add(thing, word)

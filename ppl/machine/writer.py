@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 # A literal with more parts than this, all constant, is copied from one that Python makes.
 LARGE_LITERAL = 24
 # Optimising a function takes about as long as it saves on this many calls, whatever its size.
-WORTH_OPTIMISING = 400_000
+WORTH_OPTIMISING = 1_000_000
 
 
 class Writer(CommonCases):

@@ -44,6 +44,10 @@ class Handler:
         self.run.dependencies.effects += 1
         return dist.sample(self.run.rng)
 
+    def sample_to_match(self, at: Address, dist: Any, wanted: float | str) -> Value:
+        """As `sample`, where the execution will be impossible unless the draw equals `wanted`."""
+        return self.sample(at, dist, None)
+
     def factor(self, at: Address, score: Real) -> None:
         raise Error(
             "factor, condition and observe are allowed only inside inference",

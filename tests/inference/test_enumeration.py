@@ -7,7 +7,9 @@ import pytest
 from helpers import Recorder, evaluate, failure
 from scipy import stats
 
+from ppl.interpreter import Interpreter
 from ppl.runtime.printing import to_json_text
+from ppl.source import Source
 
 
 def table(program, **settings):
@@ -139,3 +141,50 @@ def test_a_small_grid_over_much_data_runs_natively():
     scores = stats.norm.logpdf(np.sin(np.arange(300))[:, None, None], grid[:, None], 1.5 + grid)
     weights = np.exp(scores.sum(axis=0)).sum(axis=0)
     assert posterior.mean() == pytest.approx(np.average(1.5 + grid, weights=weights))
+
+
+@pytest.mark.parametrize("engine", ["general", "machine"])
+@pytest.mark.parametrize(
+    "test",
+    [
+        "condition(x === sample(other))",
+        "condition(sample(other) == x)",
+        "var y = sample(other); condition(x === y)",
+    ],
+)
+def test_a_condition_on_a_draw_tries_only_the_value_that_matches(test, engine):
+    console = Recorder()
+    program = f"""var other = Binomial({{n: 3, p: 0.2}});
+        var seen = x => {{ display(x); x }};
+        Infer({{method: 'enumerate'}}, () => {{ var x = randomInteger(6); {test}; seen(x) }})"""
+    posterior = evaluate(program, engine=engine, console=console)
+    assert [exp(s) for _, s in posterior.outcomes()] == pytest.approx(
+        stats.binom.pmf(range(4), 3, 0.2)
+    )
+    assert exp(posterior.log_evidence) == pytest.approx(1 / 6)
+    assert sorted(console.lines) == ["0", "1", "2", "3"]
+
+
+def test_a_condition_on_a_draw_costs_no_execution_for_each_value():
+    program = """var other = Discrete({ps: mapN(i => i + 1, 2000)});
+        var model = () => { var x = randomInteger(2000); condition(x === sample(other)); x };
+        expectation(Infer(model))"""
+    interpreter = Interpreter(Recorder(), native=False)
+    assert interpreter.execute(Source(program)) == pytest.approx(2 * 1999 / 3)
+    assert interpreter.run.work.done < 2000 * 2000
+
+
+def test_a_loose_condition_on_a_draw_still_converts():
+    program = """var other = Categorical({vs: [1, '1', true, 2, [1]], ps: [1, 2, 3, 4, 5]});
+        Infer(() => { var y = sample(other); condition(y == 1); y })"""
+    assert table(program) == pytest.approx(
+        {"1": 1 / 11, '"1"': 2 / 11, "true": 3 / 11, "[1]": 5 / 11}
+    )
+
+
+def test_a_draw_that_never_matches_is_blamed_on_its_condition():
+    error = failure(
+        "Enumerate(() => {\n var y = sample(RandomInteger({n: 3}));\n condition(y === 7) })"
+    )
+    assert "never satisfied" in error.message
+    assert error.span.position[0] == 3

@@ -28,8 +28,8 @@ class PastSearches:
     def __init__(self) -> None:
         # By the model's name, whether merging equal states worked.
         self.merged: dict[str, bool] = {}
-        # Whether the latest search on the interpreter met an inference inside its model.
-        self.latest_was_nested = False
+        # The names of the models in which a search on the interpreter has met an inference.
+        self.nested: set[str] = set()
 
 
 def enumerate_all(
@@ -40,13 +40,14 @@ def enumerate_all(
     try:
         return _finish(search, effects, report)
     finally:
-        if not ON_MACHINE:
-            run.part(PastSearches).latest_was_nested = search.has_nested
+        if not ON_MACHINE and search.has_nested:
+            run.part(PastSearches).nested.add(model.__name__)
 
 
 def _finish(search: Search, effects: int, report: Report | None) -> Marginal:
     run, model = search.run, search.model
-    if search.advance(BRIEF):
+    # Paths have nothing to merge unless a choice follows a choice.
+    if search.advance(BRIEF) or search.advance(inf, report, most_depth=1):
         return search.marginal()
     merges: dict[str, bool] = run.part(PastSearches).merged
     # Merging would print less often than there are executions.

@@ -115,16 +115,33 @@ class Search(Weighing):
                 raise Capture(dist)
             hint = "use method: 'MCMC'" if dist.continuous else "give maxExecutions, or sample"
             raise Intractable(no_finite_support(dist, "enumeration").message, hint=hint)
+        return self._take_each(outcomes)
+
+    def sample_to_match(self, at: Address, dist: Distribution, wanted: float | str) -> Value:
+        outcomes = None if self.bounded or self.run.symbolic else dist.outcomes()
+        if outcomes is None:
+            return self.sample(at, dist, None)
+        self.run.work.spend(len(outcomes) // 4)
+        # `==` may find a value of another type equal, so the condition itself tests those.
+        kind = type(wanted)
+        hopeful = [x for x in outcomes if type(x[0]) is not kind or x[0] == wanted]
+        # One hopeless value goes on, so that an error can name the condition.
+        return self._take_each(hopeful or outcomes[:1])
+
+    def _take_each(self, outcomes: Outcomes) -> Value:
         if len(outcomes) == 1 and not self.bounded:
             self.score += outcomes[0][1]
             return outcomes[0][0]
         raise Capture(outcomes)
 
-    def advance(self, limit: float, report: Report | None = None) -> bool:
-        """Search until `limit` executions have ended. Returns whether that is all of them."""
+    def advance(self, limit: float, report: Report | None = None, most_depth: float = inf) -> bool:
+        """Search until `limit` executions have ended, or one has made over `most_depth` choices.
+
+        Returns whether no path is left.
+        """
         due = self.executions + 50
         with self.run.inference(self):
-            while self.frontier.size() and self.executions < limit:
+            while self.frontier.size() and self.executions < limit and self._deepest <= most_depth:
                 self._follow(self.frontier.pop())
                 if self.executions >= due:
                     due += min(due, 200_000)

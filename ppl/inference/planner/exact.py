@@ -153,7 +153,7 @@ class _Attempts:
 
     def suits_a_quick_search(self) -> bool:
         """Whether the trial ran out on a model with nested inference, which might be traced."""
-        if self._search_failure or not self.run.part(PastSearches).latest_was_nested:
+        if self._search_failure or self.model.__name__ not in self.run.part(PastSearches).nested:
             return False
         return self._job().known_obstacle() is None and self.run.machine() is not None
 

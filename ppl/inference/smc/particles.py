@@ -12,7 +12,7 @@ from ppl.inference.metropolis import Metropolis, first_possible, overflowed
 from ppl.inference.rejection import Forward
 from ppl.inference.smc.population import Population
 from ppl.inference.smc.variety import Variety
-from ppl.inference.trace import END, Choice, Trace, Traces
+from ppl.inference.trace import END, RECORDING, Choice, Trace, Traces
 from ppl.inference.weighing import Failures
 from ppl.maths.symbolic import Real
 from ppl.runtime.engine import Report
@@ -67,6 +67,7 @@ class Stages(Traces):
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         if self.addressed:
             return super().sample(at, dist, options)
+        self.run.work.spend(RECORDING)
         choice = self.last = Choice(self.last, self.empty, at, dist, None)
         guide = self._guide_for(at, dist, options)
         choice.value = dist.sample(self.run.rng) if guide is None else self._draw(at, dist, guide)

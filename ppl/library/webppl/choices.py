@@ -57,6 +57,14 @@ def sample(at: Address, dist: Value = None, options: Value = None, *_: Value) ->
     return current().handler.sample(at, dist, options)
 
 
+@control("$sampleToMatch")
+def sample_to_match(at: Address, dist: Value = None, wanted: Value = None, *_: Value) -> Value:
+    """A draw that the next condition will compare with `wanted`. See compiler/matching.py."""
+    if isinstance(dist, Distribution) and (type(wanted) is float or type(wanted) is str):
+        return current().handler.sample_to_match(at, dist, wanted)
+    return sample(at, dist)
+
+
 @control("observe")
 def observe(
     at: Address, dist: Value = None, value: Value = None, options: Value = None, *_: Value

@@ -212,9 +212,10 @@ def every(iterable: Any) -> bool:
 
 @stands_in_for(range)
 def counted(first: Any, stop: Any = None, step: Any = 1) -> list[int]:
-    numbers, start = [], 0 if stop is None else first
-    for i in range(start, first if stop is None else stop, step):
-        numbers.append(i)
+    start, end = 0 if stop is None else as_int(first), as_int(first if stop is None else stop)
+    numbers = sequences.new_list(max(0, -((start - end) // as_int(step))))
+    for i in range(size_of(numbers)):
+        sequences.initialise_item(numbers, i, start + i * as_int(step))
     return numbers
 
 

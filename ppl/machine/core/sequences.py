@@ -41,6 +41,9 @@ from ppl.machine.layout import (
     TUPLE_CLASS,
 )
 
+# A merge sort starts from sorted runs of this many items.
+RUN = 8
+
 
 @inline
 def new_list(count: int) -> Any:
@@ -282,17 +285,36 @@ class List:
 
 @apart
 def in_order(items: list[Any], keys: list[Any]) -> list[Any]:
-    """The items, sorted by their keys with a stable merge sort."""
+    """The items, sorted by their keys, and otherwise in the order that they had."""
     size = len(items)
-    order, spare, width = list(range(size)), [0] * size, 1
+    items, keys = to_list(items), to_list(keys)
+    _sort_runs(items, keys)
+    width = RUN
     while width < size:
+        merged_items, merged_keys = to_list(items), to_list(keys)
         for low in range(0, size, 2 * width):
             middle, high = min(low + width, size), min(low + 2 * width, size)
             left, right = low, middle
             for place in range(low, high):
-                if left < middle and (right == high or not keys[order[right]] < keys[order[left]]):
-                    spare[place], left = order[left], left + 1
-                else:
-                    spare[place], right = order[right], right + 1
-        order, spare, width = spare, order, 2 * width
-    return [items[i] for i in order]
+                takes_left = left < middle and (
+                    right == high or not item_at(keys, right) < item_at(keys, left)
+                )
+                taken = left if takes_left else right
+                put_at(merged_items, place, item_at(items, taken))
+                put_at(merged_keys, place, item_at(keys, taken))
+                left, right = left + takes_left, right + (not takes_left)
+        items, keys, width = merged_items, merged_keys, 2 * width
+    return items
+
+
+@inline
+def _sort_runs(items: object, keys: object) -> None:
+    """By insertion, which is quickest for so few."""
+    for start in range(size_of(items)):
+        place, item, key = start, item_at(items, start), item_at(keys, start)
+        while place % RUN and key < item_at(keys, place - 1):
+            put_at(items, place, item_at(items, place - 1))
+            put_at(keys, place, item_at(keys, place - 1))
+            place -= 1
+        put_at(items, place, item)
+        put_at(keys, place, key)
