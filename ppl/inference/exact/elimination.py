@@ -133,12 +133,27 @@ class _Elimination:
         self, buckets: Sequence[Bucket], outcomes: Assignments, count: int, semiring: Semiring
     ) -> np.ndarray:
         """Each outcome's weight, relative to the total: the chain rule, over the buckets."""
-        total, rows = np.zeros(count), np.arange(count)
+        total = np.zeros(count)
         for bucket in buckets:
             if bucket.variable not in bucket.definitions:
-                weights = bucket.weights(outcomes, count, self.variables)
-                total += weights[outcomes[bucket.variable], rows] - semiring.along(weights, 0)
+                cases, size, which = self._cases(bucket, outcomes, count)
+                weights = bucket.weights(cases, size, self.variables)
+                sums = semiring.along(weights, 0)
+                total += weights[outcomes[bucket.variable], which] - sums[which]
         return total
+
+    def _cases(
+        self, bucket: Bucket, outcomes: Assignments, count: int
+    ) -> tuple[Assignments, int, np.ndarray]:
+        """Assignments of a bucket's other variables, their number, and each outcome's place."""
+        others = [variable for variable in bucket.scope() if variable != bucket.variable]
+        shape = [self.variables.sizes[variable] for variable in others]
+        if (size := prod(shape)) >= count:
+            return outcomes, count, np.arange(count)
+        which = np.zeros(count, dtype=int)
+        for variable, length in zip(others, shape, strict=True):
+            which = which * length + outcomes[variable]
+        return dict(zip(others, map(np.ravel, np.indices(shape)), strict=True)), size, which
 
     def _as_searched(
         self, order: list[int], wanted: set[int], outcomes: Assignments, count: int
