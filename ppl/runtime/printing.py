@@ -151,9 +151,14 @@ def stringify(value: Value, indent: str = "", keys: Sequence[str] | None = None)
     return _Json(lambda x: "null" if type(x) is float else None, indent, keys).of(value, 0)
 
 
-@asked_once
 def _json_string(text: str) -> str:
-    return '"' + _UNSAFE_IN_JSON.sub(_json_escape, text) + '"'
+    is_safe = text.isprintable() and '"' not in text and "\\" not in text
+    return '"' + (text if is_safe else _escaped_for_json(text)) + '"'
+
+
+@asked_once
+def _escaped_for_json(text: str) -> str:
+    return _UNSAFE_IN_JSON.sub(_json_escape, text)
 
 
 def _json_escape(match: re.Match[str]) -> str:

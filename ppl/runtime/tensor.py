@@ -114,6 +114,9 @@ class Tensor(Host):
     def contents(self) -> list[Value]:
         return self.entries
 
+    def as_number(self) -> Real | None:
+        return self.entries[0] if self.size == 1 else None
+
     def to_json(self) -> Value:
         data = {str(i): x for i, x in enumerate(self.entries)}
         return {"dims": self.field("dims"), "length": self.field("length"), "data": data}

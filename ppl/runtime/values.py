@@ -83,6 +83,10 @@ class Host:
         """The values inside, wherever one could be symbolic."""
         return []
 
+    def as_number(self) -> Real | None:
+        """What it stands for in arithmetic, if anything."""
+        return None
+
     def to_json(self) -> Value:
         return {}
 
@@ -123,6 +127,8 @@ def to_number(value: Value) -> Real:
         return value.split(to_number)
     if kind is str or kind is list:
         return _number_in(to_string(value))
+    if isinstance(value, Host) and (number := value.as_number()) is not None:
+        return number
     if kind is FunctionType or isinstance(value, Host):
         hint = _NOT_A_NUMBER.get(getattr(value, "kind", "Function"))
         raise Error(f"expected a number, but got {describe(value)}", hint=hint)
@@ -182,9 +188,9 @@ def format_number(x: float) -> str:
         return str(int(x))
     if not isfinite(x):
         return "Infinity" if x == inf else "-Infinity" if x == -inf else "NaN"
-    mantissa, _, power = repr(x).partition("e")
-    if not power:
-        return mantissa.removesuffix(".0")
+    if "e" not in (text := repr(x)):
+        return text[:-2] if x.is_integer() else text
+    mantissa, power = text.split("e")
     exponent = int(power)
     if not -7 < exponent < 21:
         return f"{mantissa}e{exponent:+d}"

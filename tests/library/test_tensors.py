@@ -169,3 +169,10 @@ def test_softmax_of_an_array_is_an_array():
     )
     chosen = "Infer(() => discrete(softmax([0, flip() ? Math.log(3) : 0])))"
     assert evaluate(f"expectation({chosen})") == pytest.approx(0.625)
+
+
+@pytest.mark.parametrize("engine", ["general", "machine"])
+def test_a_tensor_of_one_entry_counts_as_a_number(engine):
+    program = "var f = t => [Math.sqrt(t), 2 * t, t > 3]; f(Tensor([1], [4]))"
+    assert evaluate(program, engine=engine) == [2, 8, True]
+    assert "expected a number" in failure("2 * Vector([4, 5])").message

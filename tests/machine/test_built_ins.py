@@ -4,6 +4,7 @@ PPL_FUZZ=5 tries them all, five times each.
 """
 
 import re
+from collections import Counter
 from random import Random
 
 import pytest
@@ -12,6 +13,7 @@ from helpers import Recorder, evaluate
 
 from ppl.errors import Error
 from ppl.library import LIBRARY
+from ppl.machine.process import Machine
 from ppl.runtime.printing import inspect
 
 USUAL = [
@@ -46,3 +48,26 @@ def test_odd_and_usual_arguments(part):
             if (found := outcome(call, "machine")) != (wanted := outcome(call, "general")):
                 differences.append(f"{call}: {found}, not {wanted}")
     assert not differences, "\n".join(differences)
+
+
+# What published models call. `x` is a fraction and `s` a string, and neither repeats.
+COMMON = [
+    *("Math.pow(x, 1.5)", "'' + x", "x.toString()", "x.toFixed(2)", "x.toPrecision(3)"),
+    *("_.round(x, 2)", "JSON.stringify([s, x])", "_.capitalize(s)", "_.trim(s)", "s.trimEnd()"),
+    *("s.lastIndexOf('b')", "[1, x, 3].splice(1, 1)", "assert.ok(x)", "sort([[x, 1], [2, 2]])"),
+    *("_.zip([x], [1, 2])", "_.zipObject([s, 'k'], [x])", "maxWith(idF, [2, x])", "idMatrix(2)"),
+    *("_.map([{a_1: x}], 'a_1')", "Vector([x, 1]).toArray()"),
+]
+
+
+def test_common_built_ins_never_leave_the_machine(monkeypatch):
+    monkeypatch.setattr(Machine, "escapes", escapes := Counter())
+    ask = Machine._call_pure
+    monkeypatch.setattr(Machine, "_call_pure", lambda *args: escapes.update(["ask"]) or ask(*args))
+    program = f"""
+        var each = (x, s) => [{", ".join(COMMON)}];
+        var all = () => mapN(i => each(i + 1 / 7, 'ab ' + i + ' '), 50);
+        all()"""
+    found = inspect(evaluate(program, engine="machine"))
+    assert max(escapes.values(), default=0) < 50, escapes
+    assert found == inspect(evaluate(program, engine="general"))

@@ -77,6 +77,9 @@ def test_numbers_as_text():
         cases += [f"'' + {x}", f"{x}.toFixed({places})", f"{x}.toPrecision({places + 1})"]
         cases += [f"{x}.toExponential({places})", f"{x}.toExponential()", f"Math.round({x})"]
         cases += [f"{x}.toString({rng.choice([2, 16])})", f"parseInt({x})", f"{x} % 7", f"{x} | 0"]
+    # Next to a half and to a power of ten, where arithmetic in floats is not enough.
+    for x in ("1.005", "8.345", "0.125", "2.5", "9.999999999999998", "1e-7", "1e23", "0"):
+        cases += [f"({x}).toFixed({n}) + ({x}).toPrecision({n + 1})" for n in (0, 2, 15, 18)]
     assert disagreements(cases) == []
 
 

@@ -178,21 +178,22 @@ def to_reversed(items: Items) -> Items:
 def to_spliced(items: Items, *edit: Value) -> Items:
     """A new array, changed as `splice` would change this one."""
     copy = list(items)
-    copy[_spliced(items, edit)] = edit[2:]
+    start, stop = _spliced(items, edit)
+    copy[start:stop] = edit[2:]
     return copy
 
 
-def _spliced(items: Items, edit: tuple[Value, ...]) -> slice:
+def _spliced(items: Items, edit: tuple[Value, ...]) -> tuple[int, int]:
     start = position(edit[0], len(items)) if edit else len(items)
-    return slice(start, start + max(to_integer(edit[1]), 0) if len(edit) > 1 else None)
+    return start, start + max(to_integer(edit[1]), 0) if len(edit) > 1 else len(items)
 
 
 @builtin("Array#splice")
 def splice(items: Items, *edit: Value) -> Items:
     """`splice(start, count, ...added)` replaces items in place, and gives those that it removed."""
-    part = _spliced(items, edit)
-    removed = items[part]
-    changing(items)[part] = edit[2:]
+    start, stop = _spliced(items, edit)
+    removed = items[start:stop]
+    changing(items)[start:stop] = edit[2:]
     return removed
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 import sys
-from math import inf, isfinite, nan, ulp
+from math import inf, isfinite, log, nan, ulp
 
 from ppl.library.arguments import typed
 from ppl.library.registry import builtin, constant
@@ -29,6 +29,8 @@ from ppl.runtime.values import (
 
 DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 MAX_SAFE = 2.0**53 - 1
+# The last power of ten that a float holds exactly.
+EXACT_POWERS = 22
 
 for _name, _value, _doc in [
     ("EPSILON", sys.float_info.epsilon, "The gap between 1 and the next number."),
@@ -116,31 +118,50 @@ def _digit_count(value: Value, who: str, least: int, most: int = 100) -> int:
     return count
 
 
-def _rounded(x: float, places: int) -> int:
-    """|x| times 10 ** places, rounded exactly. A half rounds up, where Python's goes to even."""
+def _rounded(x: float, places: int) -> str:
+    """The digits of |x| times 10 ** places, rounded. A half goes up, unlike in Python."""
+    scaled = nearly_shifted(abs(x), places)
+    return _rounded_exactly(x, places) if scaled is None else str(int(scaled + 0.5))
+
+
+def nearly_shifted(x: float, places: int) -> float | None:
+    """x times 10 ** places, unless its rounding error could take it past a multiple of a half."""
+    if abs(places) > EXACT_POWERS:
+        return None
+    scaled = x * 10.0 ** float(places)
+    margin = abs(scaled - maths.floor(2.0 * scaled + 0.5) / 2.0)
+    return scaled if margin > 1e-14 * abs(scaled) else None
+
+
+@asked_once
+def _rounded_exactly(x: float, places: int) -> str:
     top, bottom = abs(x).as_integer_ratio()
     top, bottom = top * 10 ** max(places, 0), bottom * 10 ** max(-places, 0)
-    return (2 * top + bottom) // (2 * bottom)
+    return str((2 * top + bottom) // (2 * bottom))
 
 
 def _with_point(x: float, digits: str, places: int) -> str:
-    digits = digits.rjust(places + 1, "0")
-    return "-" * (x < 0) + (f"{digits[:-places]}.{digits[-places:]}" if places else digits)
+    digits = "0" * (places + 1 - len(digits)) + digits
+    text = digits[:-places] + "." + digits[-places:] if places else digits
+    return "-" + text if x < 0 else text
 
 
 def _significant(x: float, count: int) -> tuple[str, int]:
     """The first `count` digits of x, and the power of ten that the first one stands for."""
-    exponent = int(f"{x:.800e}".partition("e")[2])
-    digits = str(_rounded(x, count - 1 - exponent)).rjust(count, "0")
-    return digits[:count], exponent + len(digits) - count
+    if x == 0:
+        return "0" * count, 0
+    # The logarithm may round up to a whole number, so the search starts below it.
+    exponent = int(maths.floor(log(abs(x)) / log(10.0) - 1e-9))
+    while len(digits := _rounded(x, count - 1 - exponent)) > count:
+        exponent += 1
+    return digits, exponent
 
 
 @builtin("Number#toFixed")
-@asked_once
 def to_fixed(x: float, places: Value) -> str:
     """The number as text, with `places` digits after the point."""
     count = _digit_count(places, "toFixed", 0)
-    return _with_point(x, str(_rounded(x, count)), count) if abs(x) < 1e21 else format_number(x)
+    return _with_point(x, _rounded(x, count), count) if abs(x) < 1e21 else format_number(x)
 
 
 @builtin("Number#toExponential")
@@ -158,7 +179,6 @@ def to_exponential(x: float, places: Value) -> str:
 
 
 @builtin("Number#toPrecision")
-@asked_once
 def to_precision(x: float, digits: Value) -> str:
     """The number as text, with this many significant digits."""
     if digits is None or not isfinite(x):
@@ -174,12 +194,14 @@ _BASES = {2: "b", 8: "o", 16: "x"}
 
 
 @builtin("Number#toString")
-@asked_once
 def to_text(x: float, radix: Value) -> str:
     """The number as text, in base `radix` or 10."""
     base = 10 if radix is None else _digit_count(radix, "toString", 2, len(DIGITS))
-    if base == 10 or not isfinite(x):
-        return format_number(x)
+    return format_number(x) if base == 10 or not isfinite(x) else _in_base(x, base)
+
+
+@asked_once
+def _in_base(x: float, base: int) -> str:
     if base in _BASES and x.is_integer():
         return format(int(x), _BASES[base])
     top, bottom = abs(x).as_integer_ratio()

@@ -141,7 +141,8 @@ def _borrowed(function: Value, owner: Value) -> Function:
     held = [] if is_compiled(function) else free_variables(function)
     if len(held) != 1 or type(held[0]) is not Binding:
         return function
-    found = method(owner, held[0].name)
+    unbound, lender, name = held[0]
+    found = unbound if type(owner) is type(lender) else method(owner, name)
     return lambda at, *args: calls.apply(at, found, (owner, *args))
 
 

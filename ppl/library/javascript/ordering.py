@@ -10,7 +10,7 @@ from ppl.library.registry import builtin, control
 from ppl.runtime.calls import Capture, Step
 from ppl.runtime.operators import less
 from ppl.runtime.run import builtin_named
-from ppl.runtime.values import NULL, Function, Value, require_array, truth
+from ppl.runtime.values import NULL, Function, Value, require_array, to_string, truth
 from ppl.source import Address
 
 Items = list[Value]
@@ -18,6 +18,8 @@ Items = list[Value]
 
 def sorted_by(items: Sequence[Value], keys: list[Value], descending: bool = False) -> list[Value]:
     """A stable sort by `<`. Going up, null, undefined and NaN come last."""
+    # `<` compares arrays by their text, so that is made once for each.
+    keys = [to_string(key) if type(key) is list else key for key in keys]
     kinds = set(map(type, keys))
     is_plain = kinds == {str} or (kinds <= {float, bool} and all(key == key for key in keys))
     ranks = keys if is_plain else [_RANK(key) for key in keys]

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from ppl.errors import Error
 from ppl.library.registry import builtin
+from ppl.runtime.engine import asked_once
 from ppl.runtime.printing import stringify
 from ppl.runtime.values import NULL, Value, check_depth, mismatch, to_integer, to_string
 
@@ -41,6 +42,7 @@ def check_nesting(text: str) -> None:
     check_depth(max(accumulate(steps), default=0))
 
 
+@asked_once
 def parse_json(text: str) -> Value:
     check_nesting(text)
     try:

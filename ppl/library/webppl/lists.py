@@ -205,7 +205,7 @@ def best(
     scored = zip(items, scores, strict=False)
     pairs = [[x, score] for x, score in scored if score == score and score is not None]
     if set(map(type, scores)) == {float} and pairs:
-        return (min if worst > 0 else max)(pairs, key=operator.itemgetter(1))
+        return max(pairs, key=lambda pair: -pair[1] if worst > 0 else pair[1])
     leader = pairs[0] if pairs else [worst, worst]
     for pair in pairs[1:]:
         wins = beats(pair[1], leader[1])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from math import copysign
 from typing import Any, final
 
@@ -42,6 +43,12 @@ def current() -> Any:
 @stands_in_for(BaseException.with_traceback)
 def itself(exception: Any, traceback: Any) -> Any:
     return exception
+
+
+@stands_in_for(math.pow)
+def power(x: float, y: float) -> float:
+    """C's gives NaN or an infinity where Python's raises."""
+    return x**y
 
 
 @stands_in_for(calls.stacked)

@@ -171,6 +171,13 @@ class String:
                 return position
         return -1
 
+    def rfind(self: Any, part: Any, start: Any = 0, stop: Any = None) -> int:
+        last = bound(stop, size_of(self), size_of(self), 0) - size_of(require_string(part))
+        for position in range(last, bound(start, 0, size_of(self) + 1, 0) - 1, -1):
+            if _occurs_at(self, part, position):
+                return position
+        return -1
+
     def startswith(self: Any, part: Any, start: Any = 0) -> bool:
         if type(part) is tuple:
             return any(self.startswith(each, start) for each in part)
@@ -197,12 +204,22 @@ class String:
     def strip(self: Any, unwanted: Any = None) -> str:
         if unwanted is None:
             return in_python(str.strip, self)
-        start, stop = 0, size_of(self)
-        while start < stop and self[start] in unwanted:
+        return self.lstrip(unwanted).rstrip(unwanted)
+
+    def lstrip(self: Any, unwanted: Any) -> str:
+        start = 0
+        while start < size_of(self) and self[start] in unwanted:
             start += 1
-        while start < stop and self[stop - 1] in unwanted:
+        return part_of(self, start, size_of(self))
+
+    def rstrip(self: Any, unwanted: Any) -> str:
+        stop = size_of(self)
+        while stop > 0 and self[stop - 1] in unwanted:
             stop -= 1
-        return part_of(self, start, stop)
+        return part_of(self, 0, stop)
+
+    def isprintable(self: Any) -> bool:
+        return is_within(self, 32, 126) or in_python(str.isprintable, self)
 
     def isascii(self: Any) -> bool:
         return is_within(self, 0, 127)

@@ -38,8 +38,8 @@ COMPILED = frozenset(
         "library": "arguments callbacks registry",
         "library.symbolic": "adapters",
         "library.javascript": "arrays numbers numerals objects ordering patterns serial strings",
-        "library.webppl": """choices distributions expectation infer lists loops marginals memory
-            utilities""",
+        "library.webppl": """assertions choices distributions expectation infer lists loops
+            marginals memory utilities""",
         "library.additions": "cumulative statistics",
         "library.javascript.lodash": """arithmetic arrays collections iteratees kinds objects sets
             text""",

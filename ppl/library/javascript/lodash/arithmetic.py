@@ -10,6 +10,7 @@ from math import inf, isfinite
 from ppl.library.arguments import is_nil, is_real, typed
 from ppl.library.javascript.lodash.iteratees import for_values, listed
 from ppl.library.javascript.numbers import largest, nearest_integer, smallest
+from ppl.library.javascript.numerals import nearly_shifted
 from ppl.library.registry import builtin
 from ppl.library.webppl.lists import best
 from ppl.maths import Real, Truth
@@ -95,6 +96,8 @@ def _rounding(name: str, to_whole: Callable[[Real], Real], how: str) -> None:
         number, count = to_number(x), min(to_integer(places), 292)
         if count == 0:
             return to_whole(number)
+        if count > 0 and (scaled := nearly_shifted(float(number), count)) is not None:
+            return to_whole(scaled) / 10.0 ** float(count)
         return _shifted(to_whole(_shifted(float(number), count)), -count)
 
     builtin(f"_.{name}", doc=f"x rounded {how} `places` decimals, or none.")(rounded)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from itertools import zip_longest
 
 from ppl.library.arguments import changing, flattened, is_nil, typed
 from ppl.library.callbacks import passing
@@ -128,15 +127,15 @@ def zip_(*columns: Value) -> Items:
 def unzip(rows: Value) -> Items:
     """The columns of an array of rows."""
     table = [row for row in listed(rows) if type(typed(row)) is list]
-    check_length(len(table) * max(map(len, table), default=0))
-    return [list(column) for column in zip_longest(*table)]
+    check_length(len(table) * (width := max(map(len, table), default=0)))
+    return [[row[i] if i < len(row) else None for row in table] for i in range(width)]
 
 
 @builtin("_.zipObject")
 def zip_object(keys: Value, values: Value) -> dict[str, Value]:
     """An object from an array of keys and an array of values."""
-    names = [to_string(key) for key in listed(keys)]
-    return dict(zip_longest(names, listed(values)[: len(names)]))
+    row = listed(values)
+    return {to_string(key): row[i] if i < len(row) else None for i, key in enumerate(listed(keys))}
 
 
 @builtin("_.fromPairs")

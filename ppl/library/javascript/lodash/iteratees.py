@@ -13,6 +13,7 @@ from ppl.library.registry import REGISTRY, builtin
 from ppl.maths import Truth
 from ppl.maths.functions import all_of
 from ppl.runtime.calls import positions
+from ppl.runtime.engine import asked_once
 from ppl.runtime.keys import same_value
 from ppl.runtime.members import index, member
 from ppl.runtime.tensor import Tensor
@@ -42,9 +43,13 @@ def steps_of(path: Value, owner: Value = None) -> list[str]:
     if type(typed(path)) is list:
         return [to_string(step) for step in path]
     text = to_string(path)
-    if type(path) is not str or text.isidentifier() or (isinstance(owner, dict) and text in owner):
-        return [text]
-    return [quoted or plain for quoted, plain in _STEP.findall(text)] or [text]
+    is_one_key = type(path) is not str or ("." not in text and "[" not in text and "]" not in text)
+    return [text] if is_one_key or (isinstance(owner, dict) and text in owner) else _parsed(text)
+
+
+@asked_once
+def _parsed(path: str) -> list[str]:
+    return [quoted or plain for quoted, plain in _STEP.findall(path)] or [path]
 
 
 def follow(owner: Value, path: Value) -> Value:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from ppl.library.arguments import changing, flattened, known
@@ -91,7 +90,9 @@ def without(items: Value, *unwanted: Value) -> Items:
 def xor(*arrays: Value) -> Items:
     """The items that are in exactly one of the arrays."""
     items = flattened([unique(array) for array in _arrays(arrays)])
-    counts = Counter(keys := _identities(items))
+    counts = dict.fromkeys(keys := _identities(items), 0)
+    for key in keys:
+        counts[key] += 1
     return [item for item, key in zip(items, keys, strict=True) if counts[key] == 1]
 
 

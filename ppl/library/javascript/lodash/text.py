@@ -8,12 +8,14 @@ from collections.abc import Callable
 from ppl.library.javascript import patterns, strings
 from ppl.library.javascript.lodash.kinds import string
 from ppl.library.registry import builtin
+from ppl.runtime.engine import asked_once
 from ppl.runtime.values import WHITE_SPACE, Value, to_integer, to_string
 
 _WORD = re.compile(r"[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+|\d+(?:st|nd|rd|th)\b|\d+")
 
 
 @builtin("_.words")
+@asked_once
 def words(text: Value, pattern: Value) -> list[str]:
     """The words in `text`, or the matches of `pattern`."""
     if pattern is None:
@@ -29,6 +31,10 @@ def _lower_first(text: str) -> str:
     return text[:1].lower() + text[1:]
 
 
+def _capitalised(text: str) -> str:
+    return _upper_first(text.lower())
+
+
 def _joined(glue: str, change: Callable[[str], str]) -> Callable[[str], str]:
     return lambda text: glue.join([change(word) for word in words(text.replace("'", ""), None)])
 
@@ -37,17 +43,17 @@ def _case(name: str, change: Callable[[str], str], doc: str) -> None:
     builtin(f"_.{name}", doc=doc)(lambda text: change(string(text)))
 
 
-_case("toUpper", str.upper, "The text in capitals.")
-_case("toLower", str.lower, "The text in small letters.")
+_case("toUpper", strings.upper, "The text in capitals.")
+_case("toLower", strings.lower, "The text in small letters.")
 _case("upperFirst", _upper_first, "The text with a capital first letter.")
 _case("lowerFirst", _lower_first, "The text with a small first letter.")
-_case("capitalize", str.capitalize, "The text with a capital first letter, and the rest small.")
-_case("camelCase", lambda s: _lower_first(_joined("", str.capitalize)(s)), "The words likeThis.")
-_case("snakeCase", _joined("_", str.lower), "The words like_this.")
-_case("kebabCase", _joined("-", str.lower), "The words like-this.")
+_case("capitalize", _capitalised, "The text with a capital first letter, and the rest small.")
+_case("camelCase", lambda s: _lower_first(_joined("", _capitalised)(s)), "The words likeThis.")
+_case("snakeCase", _joined("_", strings.lower), "The words like_this.")
+_case("kebabCase", _joined("-", strings.lower), "The words like-this.")
 _case("startCase", _joined(" ", _upper_first), "The words Like This.")
-_case("lowerCase", _joined(" ", str.lower), "The words like this.")
-_case("upperCase", _joined(" ", str.upper), "The words LIKE THIS.")
+_case("lowerCase", _joined(" ", strings.lower), "The words like this.")
+_case("upperCase", _joined(" ", strings.upper), "The words LIKE THIS.")
 
 
 def _trimming(name: str, strip: Callable[[str, str], str], where: str) -> None:
@@ -57,9 +63,9 @@ def _trimming(name: str, strip: Callable[[str, str], str], where: str) -> None:
     builtin(f"_.{name}", doc=f"The text without white space, or `characters`, at {where}.")(trim)
 
 
-_trimming("trim", str.strip, "either end")
-_trimming("trimStart", str.lstrip, "its start")
-_trimming("trimEnd", str.rstrip, "its end")
+_trimming("trim", lambda text, unwanted: text.strip(unwanted), "either end")
+_trimming("trimStart", lambda text, unwanted: text.lstrip(unwanted), "its start")
+_trimming("trimEnd", lambda text, unwanted: text.rstrip(unwanted), "its end")
 
 
 @builtin("_.repeat")

@@ -39,7 +39,8 @@ def transpose(m: Value) -> Tensor:
 def _diagonal(entries: list[Real]) -> Tensor:
     size = len(entries)
     square = [0.0] * check_length(size * size)
-    square[:: size + 1] = entries
+    for i, entry in enumerate(entries):
+        square[i * (size + 1)] = entry
     return Tensor(square, (size, size))
 
 

@@ -122,7 +122,11 @@ def to_scalars(t: Value) -> list[Real]:
 @builtin("Tensor#toArray")
 def to_array(t: Tensor) -> list[Value]:
     """The entries in nested arrays, one level for each dimension."""
-    return t.array.tolist()
+    parts: list[Value] = list(t.entries)
+    for level in range(len(t.shape) - 1, 0, -1):
+        size = t.shape[level]
+        parts = [parts[i * size : (i + 1) * size] for i in range(prod(t.shape[:level]))]
+    return parts
 
 
 @builtin("T.get")
