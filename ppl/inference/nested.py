@@ -15,14 +15,14 @@ from ppl.inference.mcmc.trace_chains import metropolis_walker, warm_up_length
 from ppl.inference.options import Options
 from ppl.inference.planner.costs import EXECUTIONS_WORTH_TRACING
 from ppl.inference.rejection import Forward, Rejection
-from ppl.inference.smc.collapse import warn_of_collapse
+from ppl.inference.smc.collapse import behind_result, warn_of_collapse
 from ppl.inference.smc.conditional import particle_gibbs
 from ppl.inference.smc.particles import Filter
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
-# At the top level only the planner's chains have their mixing checked, so few iterations stay here.
+# The planner checks a result at the top level more closely, so only very short jobs stay here.
 SMALL_AT_TOP = 500
 # The options that each method can have here. With any other, Python plans the job.
 PLAIN = {
@@ -79,8 +79,7 @@ def _each(run: Run, at: Address, model: Function, method: str, options: Options)
 def _chain(run: Run, at: Address, model: Function, options: Options) -> Draws | None:
     count, lag = options.count("samples", 100), options.count("lag", 0, 0)
     burn = options.count("burn", 0, 0, 1e12) if "burn" in options else None
-    most = EXECUTIONS_WORTH_TRACING if run.depth else SMALL_AT_TOP
-    is_small = count * (lag + 1) + (burn or 0) <= most
+    is_small = _is_small(run, count * (lag + 1) + (burn or 0))
     if not is_small or not (run.depth or "samples" in options):
         return None
     settings = Settings("MH", 1, count, burn, lag)
@@ -89,10 +88,8 @@ def _chain(run: Run, at: Address, model: Function, options: Options) -> Draws | 
     walker.warm(warm_up)
     walker.end_warm_up(warm_up)
     walker.sample(count)
-    draws, proposed = (
-        gather(run, at, model, run.execution.start(), [walker.collector]),
-        walker.kernel.proposed,
-    )
+    draws = gather(run, at, model, run.execution.start(), [walker.collector])
+    proposed = walker.kernel.proposed
     draws.statistics = {
         "acceptance": walker.kernel.accepted / proposed,
         "proposals": float(proposed),
@@ -106,11 +103,18 @@ def _chain(run: Run, at: Address, model: Function, options: Options) -> Draws | 
 
 def _filter(run: Run, at: Address, model: Function, options: Options) -> Marginal | None:
     count, steps = options.count("particles", 100), options.count("rejuvSteps", 0, 0)
-    if not run.depth or count * (1 + steps) > EXECUTIONS_WORTH_TRACING:
+    # A guide's parameters are named from the start of its inference, which only Python tracks.
+    if not _is_small(run, count * (1 + steps)) or run.has_parameters:
         return None
     smc = Filter(run, at, model, count, steps, "default")
     smc.complete()
-    warn_of_collapse(run, at, smc.survivors(), count, "rejuvSteps")
-    return SampledMarginal(
-        gather(run, at, model, run.execution.start(), [smc.collector]), smc.log_evidence
-    )
+    draws = gather(run, at, model, run.execution.start(), [smc.collector])
+    survivors = smc.survivors()
+    if not run.depth:
+        survivors = min(survivors, behind_result(smc.variety, draws))
+    warn_of_collapse(run, at, survivors, count, "rejuvSteps")
+    return SampledMarginal(draws, smc.log_evidence)
+
+
+def _is_small(run: Run, executions: int) -> bool:
+    return executions <= (EXECUTIONS_WORTH_TRACING if run.depth else SMALL_AT_TOP)

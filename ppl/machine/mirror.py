@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 PARTS = {Execution: "execution", Dependencies: "dependencies"}
 # The fields that are simply copied each way.
 _PLAIN = (
-    *("depth", "overflowed", "has_caches"),
+    *("depth", "overflowed", "has_caches", "has_parameters"),
     *("dependencies.effects", "dependencies.compares_identity"),
     *("execution.forks", "execution._forks_made", "execution.detach"),
 )

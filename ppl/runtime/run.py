@@ -67,7 +67,8 @@ class Run:
 
         # Gives the session's machine, which is made when it is first wanted, or None.
         self.machine: Callable[[], Any] = lambda: None
-        self.has_caches = False
+        # Whether any `cache`, or any parameter for `optimize`, has been made.
+        self.has_caches = self.has_parameters = False
 
         # For messages: whether `Math.exp` has given an extreme number since this was last cleared,
         # the latest field that came out undefined, and the warnings so far.

@@ -73,6 +73,29 @@ def test_samplers_stay_on_the_machine(options, monkeypatch):
     assert escapes.total() < 300, escapes
 
 
+@pytest.mark.parametrize("options", ["method: 'SMC', particles: 30", "method: 'MCMC', samples: 30"])
+def test_a_loop_of_tiny_inferences_stays_on_the_machine(options, monkeypatch):
+    monkeypatch.setattr(Machine, "escapes", escapes := Counter())
+    console = Recorder()
+    means = evaluate(
+        f"""var model = () => {{ var x = flip(); factor(x ? Math.log(3) : 0); x }};
+        repeat(2000, () => expectation(Infer({{{options}}}, model)))""",
+        console=console,
+    )
+    assert len(console.notes) < 500 and escapes.total() < 20, escapes
+    # Each mean rests on so few draws that it is a little biased.
+    assert sum(means) / len(means) == pytest.approx(0.75, abs=0.02)
+
+
+def test_the_pilots_of_nested_inference_run_on_the_machine():
+    program = """var inner = y => Infer(() => { var x = uniform(0, 1); condition(x < y); x });
+        Infer({method: 'forward', samples: 30}, () => expectation(inner(0.5)))"""
+    session = Interpreter(Recorder(), seed=1)
+    mean = session.execute(Source(program)).mean()
+    assert mean == pytest.approx(0.25, abs=4 * 0.5 / (12 * 30_000) ** 0.5)
+    assert session.run.work.done < 1_000_000
+
+
 def test_chains_on_threads_replay_from_a_seed():
     program = STREAK + "display(Infer({method: 'MCMC', samples: 3000, chains: 3}, model) + '')"
     first, again, other = (output(program, seed=seed, engine="machine") for seed in (1, 1, 2))

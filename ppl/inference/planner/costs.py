@@ -5,6 +5,8 @@ The unit is the *step*: one choice or factor on the interpreter, which takes a f
 
 # The interpreter counts its work in function calls, and this many take as long as a step.
 CALLS_PER_STEP = 6
+# Even the smallest job on the graph takes as long as this many.
+CALLS_PER_GRAPH = 10_000
 # The graph counts its work in statements, and this many take as long as a step.
 STATEMENTS_PER_STEP = 200
 # The steps in a typical execution, for a job whose model has not run yet.

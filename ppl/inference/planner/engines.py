@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
 from ppl.compiler.faults import explain
+from ppl.inference.planner.costs import CALLS_PER_GRAPH
 from ppl.inference.planner.trial import trial
 from ppl.runtime.engine import ON_MACHINE, native_obstacle
 from ppl.runtime.handlers import GiveUp
@@ -80,7 +81,7 @@ class Job(Generic[T]):
 
     def on_trial(self, allowed: int | None = None) -> T | None:
         """None if the job proves long enough to compile, or takes more work than is `allowed`."""
-        if self.must_interpret():
+        if must_interpret(self.run):
             return self.on_interpreter(native_obstacle(self.run))
         try:
             with trial(self.run, allowed):
@@ -91,7 +92,7 @@ class Job(Generic[T]):
         return result
 
     def on_machine(self) -> T:
-        if self.must_interpret():
+        if must_interpret(self.run):
             return self.on_interpreter(native_obstacle(self.run))
         engine: Engine = self.run.machine() or INTERPRETER
         announce(self.run, f"{self.method} ran on the {engine.name}")
@@ -113,9 +114,10 @@ class Job(Generic[T]):
     def _note_obstacle(self, obstacle: str) -> None:
         self._obstacles[self._key] = obstacle
 
-    def must_interpret(self) -> bool:
-        """A job inside another's trial stays on the interpreter, so that its work counts there."""
-        return self.run.work.undo is not None or native_obstacle(self.run) is not None
+
+def must_interpret(run: Run) -> bool:
+    """A job inside another's trial stays on the interpreter, so that its work counts there."""
+    return run.work.undo is not None or native_obstacle(run) is not None
 
 
 def try_graph(
@@ -129,6 +131,7 @@ def try_graph(
     """The result of `graph`, or None. Fail `quietly` if another method may well run instead."""
     obstacle = native_obstacle(run) or obstacle
     if obstacle is None:
+        run.work.spend(CALLS_PER_GRAPH)
         try:
             result = graph()
         except GiveUp as reason:

@@ -18,7 +18,7 @@ from ppl.inference.exact.enumeration import (
 from ppl.inference.exact.search import PARTS, Budget, Intractable, Search
 from ppl.inference.options import Options
 from ppl.inference.planner import which_engine
-from ppl.inference.planner.engines import Engine, Job
+from ppl.inference.planner.engines import Engine, Job, must_interpret
 from ppl.inference.planner.outline import Outline, outline_of
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
@@ -107,7 +107,7 @@ class _Attempts:
     def outline(self) -> Outline:
         """An empty one, if there is no need to look."""
         outlined = self.run.part(_Outlined)
-        if self._search_failure or self.model.__name__ in outlined or self._job().must_interpret():
+        if self._search_failure or self.model.__name__ in outlined or must_interpret(self.run):
             return Outline(self.run)
         outline = outline_of(self.run, self.at, self.model)
         if outline.is_hopeless:

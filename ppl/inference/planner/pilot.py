@@ -8,10 +8,21 @@ from ppl.distributions.draws import Draws
 from ppl.inference.bounds import may_score_above_zero
 from ppl.inference.collect import gather
 from ppl.inference.planner.costs import AFFORDABLE_STEPS, COMPILING, STATEMENTS_PER_STEP, TRACING
-from ppl.inference.planner.engines import SMALL_JOB, Engine, Job, announce, try_graph
+from ppl.inference.planner.engines import (
+    INTERPRETER,
+    SMALL_JOB,
+    Engine,
+    Job,
+    announce,
+    must_interpret,
+    try_graph,
+)
 from ppl.inference.rejection import Pilot
 from ppl.runtime.engine import native_obstacle
 from ppl.runtime.handlers import GiveUp
+from ppl.runtime.run import Run
+from ppl.runtime.values import Function
+from ppl.source import Address
 
 # A pilot's steps, which are too few to notice.
 PILOT = 2_000
@@ -27,6 +38,13 @@ BUDGET = 200_000
 FEWER_DRAWS, FEWEST_DRAWS = 1_000, 400
 # How many times as many steps a budget allows on the machine. It is less than `Engine.speed`.
 MACHINE_GAIN = 15
+
+
+def new_pilot(run: Run, at: Address, model: Function) -> Pilot:
+    """Nested pilots come in great numbers, so they use the machine once it has been paid for."""
+    is_hot = run.depth > 0 and run.work.has_compiled and not must_interpret(run)
+    engine: Engine = (run.machine() if is_hot else None) or INTERPRETER
+    return engine.call(Pilot, run, at, model)
 
 
 def by_rejection(pilot: Pilot, wanted: int, *, may_draw_fewer: bool) -> Draws | None:

@@ -38,10 +38,9 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
 def by_sampling(run: Run, at: Address, model: Function, asked: int | None) -> SampledMarginal:
     """`asked` is the number of draws that the program asked for, if it did."""
     from ppl.inference.planner.chains import by_chains
-    from ppl.inference.planner.pilot import by_rejection
-    from ppl.inference.rejection import Pilot
+    from ppl.inference.planner.pilot import by_rejection, new_pilot
 
-    started, wanted, pilot = perf_counter(), _wanted(run, asked), Pilot(run, at, model)
+    started, wanted, pilot = perf_counter(), _wanted(run, asked), new_pilot(run, at, model)
     draws = by_rejection(pilot, wanted, may_draw_fewer=asked is None)
     # At the top level, chains keep all their draws unless a number was asked for.
     draws = draws or by_chains(run, at, model, wanted if run.depth else asked, pilot.discrete)

@@ -15,11 +15,14 @@ from ppl.source import Address
 FEW_SURVIVORS = 5
 
 
-@stays_in_python
 def behind_result(variety: Variety, draws: Draws) -> float:
     """Early choices always come to share ancestors. It matters if a returned number repeats too."""
-    if (ancestors := variety.ancestors()) >= FEW_SURVIVORS:
-        return ancestors
+    ancestors = variety.ancestors()
+    return ancestors if ancestors >= FEW_SURVIVORS else max(ancestors, _fewest_distinct(draws))
+
+
+@stays_in_python
+def _fewest_distinct(draws: Draws) -> float:
     import numpy as np
 
     distinct = [
@@ -27,7 +30,7 @@ def behind_result(variety: Variety, draws: Draws) -> float:
         for column in draws.columns.values()
         if column.dtype == float and np.isfinite(column).all() and (column % 1).any()
     ]
-    return max(ancestors, min(distinct, default=inf))
+    return min(distinct, default=inf)
 
 
 def warn_of_collapse(run: Run, at: Address, survivors: float, count: int, remedy: str) -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from hashlib import blake2b
 
 from ppl.runtime.handlers import GiveUp
-from ppl.runtime.run import Run
+from ppl.runtime.run import Run, current
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Host
 from ppl.source import Address, Span
@@ -35,6 +35,7 @@ class Parameters:
 
     @property
     def values(self) -> dict[str, Tensor]:
+        current().has_parameters = True
         return self.sets.setdefault(self.id, {})
 
     def fetch(self, name: str, initial: Callable[[], Tensor]) -> Tensor:

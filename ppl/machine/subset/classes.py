@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from types import FunctionType, MemberDescriptorType
 from typing import Any, Generic
 
+from ppl.machine.layout import MOST_FIELDS
 from ppl.machine.subset.paths import COMPILED, Path, definition_of, home_of, path_of, resolve
 from ppl.machine.subset.store import stored
 from ppl.maths.symbolic import Op, Symbolic, Undecided
@@ -110,6 +111,7 @@ def _find_fields(cls: type) -> dict[str, Path | None]:
                     known = kind_named(kind, base.__module__) if name == "__init__" else object
                     kinds.setdefault(field, known)
     stored_only = [name for name in kinds if not _is_computed(declared(cls, name))]
+    assert len(stored_only) < MOST_FIELDS, "the collector watches only so many"
     return {name: None if kinds[name] is object else path_of(kinds[name]) for name in stored_only}
 
 
