@@ -11,10 +11,10 @@ from ppl.distributions.marginal import Marginal
 from ppl.errors import Error
 from ppl.inference.callbacks import read_hooks, report_draws
 from ppl.inference.collect import sampled
-from ppl.inference.options import Options
+from ppl.inference.options import EVERY_OPTION, Options
 from ppl.inference.results import warn_if_always_nan
 from ppl.inference.reuse import Remembered
-from ppl.runtime.engine import ON_MACHINE, stays_in_python
+from ppl.runtime.engine import ON_MACHINE, asked_once, stays_in_python
 from ppl.runtime.run import Run, current
 from ppl.runtime.stack import SAFE_LEVELS, on_large_stack
 from ppl.runtime.values import Function, Value
@@ -88,6 +88,12 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
     if dependencies.remembered is None:
         dependencies.remembered = Remembered(run)
     return dependencies.remembered.result(model, (method, *own.items()), compute)
+
+
+@asked_once
+def is_unused(method: str, option: str) -> bool:
+    """Whether an option is only another method's, so that it draws a warning and does no more."""
+    return option in EVERY_OPTION and option not in (*_module(method).OPTIONS, "callbacks")
 
 
 def _method_named(name: Value) -> str:

@@ -12,6 +12,7 @@ from ppl.inference.exact.search import Intractable
 from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.nested import judge_nested
 from ppl.inference.mcmc.trace_chains import metropolis_walker, warm_up_length
+from ppl.inference.methods import is_unused
 from ppl.inference.options import Options
 from ppl.inference.planner.costs import EXECUTIONS_WORTH_TRACING
 from ppl.inference.rejection import Forward, Rejection
@@ -26,7 +27,6 @@ from ppl.source import Address
 SMALL_AT_TOP = 500
 # The options that each method can have here. With any other, Python plans the job.
 PLAIN = {
-    "defaultInfer": (),
     "enumerate": ("maxExecutions", "strategy"),
     "forward": ("samples",),
     "rejection": ("samples", "maxScore", "incremental"),
@@ -42,7 +42,7 @@ def infer_if_small(
     if not given and (method == "enumerate" or method == "defaultInfer"):
         return _exactly(run, at, model)
     known = PLAIN.get("MCMC" if method == "incrementalMH" else method)
-    if known is None or not all(name in known for name in given):
+    if known is None or not all(name in known or is_unused(method, name) for name in given):
         return None
     options = Options("the method " + method, given, known, at)
     if method == "enumerate":

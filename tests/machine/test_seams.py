@@ -87,6 +87,16 @@ def test_a_loop_of_tiny_inferences_stays_on_the_machine(options, monkeypatch):
     assert sum(means) / len(means) == pytest.approx(0.75, abs=0.02)
 
 
+def test_an_option_of_another_method_only_warns_on_the_machine(monkeypatch):
+    monkeypatch.setattr(Machine, "escapes", escapes := Counter())
+    console = Recorder()
+    program = """var inner = p => Infer({method: 'enumerate', samples: 9}, () => flip(p));
+        var f = () => map(p => expectation(inner(p)), [0.25, 0.5]); f()"""
+    assert evaluate(program, engine="machine", console=console) == pytest.approx([0.25, 0.5])
+    assert len(console.warnings) == 1 and "does not use the option samples" in console.warnings[0]
+    assert not any("_by_method" in call for call in escapes)
+
+
 def test_the_pilots_of_nested_inference_run_on_the_machine():
     program = """var inner = y => Infer(() => { var x = uniform(0, 1); condition(x < y); x });
         Infer({method: 'forward', samples: 30}, () => expectation(inner(0.5)))"""
