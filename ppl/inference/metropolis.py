@@ -18,7 +18,7 @@ from ppl.runtime.handlers import Impossible
 
 @final
 class Metropolis:
-    """A kernel that keeps prior * likelihood ** power. Run it with `traces` as the handler."""
+    """A Markov kernel whose target is prior * likelihood ** power. Its handler is `traces`."""
 
     proposed: int
     accepted: int
@@ -39,7 +39,8 @@ class Metropolis:
             ratio = w * q(old coordinate) / q(new coordinate) * |old| / |new|
 
         w is the weight from `regenerate`, q is the proposal, and |t| counts the sites of t that
-        can move. That is there because the reverse move has to pick the same site.
+        can move. That is there because the reverse move has to pick the same site. w has the whole
+        ratio of the likelihoods, so a tempered chain takes the part above its `power` out again.
         """
         if old.movable == self.frozen:
             return self.step_afresh(old) if self.frozen == 0 else old
@@ -105,7 +106,7 @@ class Metropolis:
 
 
 def overflowed(traces: Traces) -> bool:
-    """Of the latest execution, which ended in an error."""
+    """Whether overflow explains the error that ended the latest execution."""
     choices = traces.so_far().choices()
     return has_overflowed(traces.run, [x.value for x in choices if x.dist.continuous])
 
@@ -113,7 +114,8 @@ def overflowed(traces: Traces) -> bool:
 def first_possible(traces: Traces) -> Trace:
     """A trace to start a chain from.
 
-    By turns, it draws from the prior, and redraws the end of the execution that got furthest.
+    By turns, it draws from the prior, and redraws the end of the execution that got furthest. On
+    every fourth try that redraw also jumps, further as the tries go on.
     """
     run, failures, best = traces.run, Failures(), traces.empty
     overflow: Error | None = None

@@ -26,8 +26,10 @@ RECORDING = 30
 
 @final
 class Site:
-    """One random number, held as a coordinate. A choice with a drift kernel is one site, of any
-    kind, whose coordinate is its value.
+    """One random number, held as a coordinate: its value, mapped to the real line if continuous.
+
+    So a uniform site keeps its share of the way between its bounds when those move. A choice with
+    a drift kernel is one site, of any kind, whose coordinate is its value.
     """
 
     __slots__ = ("coordinate", "density", "dist", "kernel", "value")
@@ -72,7 +74,7 @@ class Trace:
     ended: bool
 
     def __init__(self, so_far: Traces, stack: Stack, state: State) -> None:
-        # Its latest choice, which links to those before, and its latest that a factor follows.
+        # Its latest choice, which links to those before, and the latest that has a factor after it.
         self.last: Choice | None = so_far.last
         self.weighed: Choice | None = so_far.weighed
         # The total of its factors.
@@ -122,7 +124,7 @@ class Traces(Weighing):
         self.empty = Trace(self, starting(model, at), run.execution.start())
         # Executions pause on passing this many factors.
         self.until = END
-        # Places whose choices no factor follows. They are drawn afresh in every execution.
+        # Places with no factor after them, such as predictions. Every execution draws them afresh.
         self.idle: set[int] = set()
         # Whether the next execution starts a chain, and so honours the option `init`.
         self.starting = False
@@ -139,13 +141,15 @@ class Traces(Weighing):
     ) -> tuple[Trace, Real]:
         """Move one site of a trace to a new coordinate, and run the model on from there.
 
-        A later site keeps its coordinate if the old trace has it at the same place. Otherwise, or
-        with `redraw`, it is drawn from its prior. Returns the new trace, and its log weight
+        A later site keeps its coordinate if the old trace has one at the same place, from the same
+        family of distributions. Otherwise, or with `redraw`, it is *fresh*: drawn from its prior.
+        The old sites that are not kept are *dropped*. Returns the new trace, and its log weight
 
             log w = log [ p(new) q(dropped sites) / (p(old) q(fresh sites)) ],
 
         where p is prior times likelihood, and q is the prior. Fresh and dropped sites cancel, which
-        leaves the change in the likelihood and in the density of the sites that both traces have.
+        leaves the change in the likelihood, and in the density of the moved and the kept sites.
+        The densities are those of coordinates, so they include the Jacobians.
         """
         self._begin(choice.before, old)
         self._target, self._coordinate, self._redraws_later = site, coordinate, redraw
@@ -224,7 +228,7 @@ class Traces(Weighing):
         return choice.dist.assemble(lambda part: self._add_site(choice, old, part, None))
 
     def _counterpart(self, place: int) -> Choice | None:
-        """The old trace's choice at a place. Each is given out once, alike for a reverse move."""
+        """The old trace's choice at a place. Each is matched once, as it would be in reverse."""
         later = self._later
         if later and later[-1].place == place:
             return later.pop()
@@ -255,7 +259,7 @@ class Traces(Weighing):
         return site.value
 
     def _can_keep(self, before: Site, dist: Distribution, kernel: Value) -> bool:
-        """It must give the same answer for the reverse move."""
+        """Whether the old coordinate carries over. The reverse move must get the same answer."""
         if type(before.dist) is not type(dist) or bool(kernel) != bool(before.kernel):
             return False
         if kernel:
