@@ -179,9 +179,21 @@ def matches(text: str, pattern: Value, every: bool) -> list[Value]:
 
 
 @builtin("$replaced")
-@asked_once
 def replaced(text: str, pattern: Value, every: bool, template: Value, results: Value) -> str:
     """The text with each match replaced by its result, or else by the template."""
+    if not (type(pattern) is str and pattern and type(template) is str and "$" not in template):
+        return _replaced_matches(text, pattern, every, template, results)
+    # Grammars rewrite plain text, which needs no regular expression, and so stays on the machine.
+    if every:
+        return join(text.split(pattern), template)
+    start = text.find(pattern)
+    return text if start < 0 else join([text[:start], text[start + len(pattern) :]], template)
+
+
+@asked_once
+def _replaced_matches(
+    text: str, pattern: Value, every: bool, template: Value, results: Value
+) -> str:
     parts, start = [], 0
     for i, found in enumerate(_find(text, pattern, every)):
         new = _expand(to_string(template), found) if results is None else to_string(results[i])

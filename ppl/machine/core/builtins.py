@@ -226,6 +226,8 @@ def numbered(iterable: Any, start: Any = 0) -> list[Any]:
 
 @stands_in_for(zip)
 def zipped(*iterables: Any, strict: bool = False) -> list[Any]:
+    if len(iterables) == 2:
+        return [(a, b) for a, b in zip(iterables[0], iterables[1], strict=False)]
     columns = [as_sequence(iterable) for iterable in iterables]
     count = min([size_of(column) for column in columns], default=0)
     return [tuple([item_at(column, i) for column in columns]) for i in range(count)]

@@ -20,7 +20,7 @@ from ppl.machine.core.intrinsics import (
     store,
     store_half,
 )
-from ppl.machine.core.sequences import as_sequence, initialise_item, new_list, tuple_item
+from ppl.machine.core.sequences import as_sequence, initialise_item, new_list, put_at, tuple_item
 from ppl.machine.core.strings import code_at, same_text
 from ppl.machine.core.words import (
     cell_of,
@@ -116,8 +116,8 @@ def _first_hash(key: object) -> int:
 @apart
 def _hash_of_members(members: object) -> int:
     total = 0
-    for member in keys_in(members):
-        total += hash_of(member)
+    for i in range(size_of(members)):
+        total += hash_of(read(load(cell_of(members), KEYS), i))
     return total
 
 
@@ -318,7 +318,13 @@ class Dict:
         return _column(self, VALUES)
 
     def items(self: Any) -> list[Any]:
-        return list(zip(_column(self, KEYS), _column(self, VALUES), strict=True))
+        cell, pairs, count = cell_of(self), new_list(size_of(self)), 0
+        for i in range(load(cell, USED)):
+            if load(load(cell, KEYS), i) != MISSING:
+                pair = read(load(cell, KEYS), i), value_at(self, i)
+                put_at(pairs, count, pair)
+                count += 1
+        return pairs
 
     def copy(self: Any) -> dict[Any, Any]:
         if load(cell_of(self), USED) == size_of(self):
