@@ -6,7 +6,7 @@ from math import exp, log
 
 import numpy as np
 import pytest
-from helpers import evaluate, failure, output
+from helpers import Recorder, evaluate, failure, output
 from monte_carlo import LIMIT
 from scipy import stats
 from scipy.special import logsumexp
@@ -150,6 +150,20 @@ def test_a_sum_of_dice_that_are_also_weighed_later():
     joint = np.outer(weights, weights) * rest[150 - np.add.outer(range(6), range(6))]
     assert found.log_evidence == pytest.approx(log(joint.sum()))
     assert exp(found.score([5.0, True])) == pytest.approx(joint[5, 3:].sum() / joint.sum())
+
+
+def test_a_field_of_a_long_list_of_records_is_read_on_the_graph():
+    console = Recorder()
+    found = evaluate(
+        """var joint = Enumerate(() => {
+          var a = randomInteger(100), b = randomInteger(150);
+          condition(a > 1 || b < 50);
+          return {a, b} });
+        Enumerate(() => { var x = sample(joint); repeat(8, flip); return x.a })""",
+        console=console,
+    )
+    assert console.notes[-1] == "enumeration ran on the graph"
+    assert found.weights() == pytest.approx(np.array([50] * 2 + [150] * 98) / 14_800)
 
 
 def test_a_row_of_a_long_table_is_found_by_arithmetic():

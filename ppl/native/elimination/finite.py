@@ -27,6 +27,8 @@ from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
 MOST_OUTCOMES = 1_000_000
+# A choice among more numbers than this can be computed with, but not taken case by case.
+LONG_AXIS = 8 * MAX_CASES
 # The cases that it may take to build the key of a table, for each of its rows.
 CASES_PER_ROW = 4
 # In function calls on the interpreter.
@@ -44,7 +46,9 @@ class FiniteChoice:
     ) -> None:
         self.dist, self.size = dist, size
         self.node = Node(CHOICE, ())
-        self.node.possible = tuple(positions(size)) if size <= 8 * MAX_CASES else None
+        # A list of values has been written out already, however long it is.
+        is_few = size <= LONG_AXIS or isinstance(dist, Listed)
+        self.node.possible = tuple(positions(size)) if is_few else None
         # It sums to one even where the choice is not made, so then it changes nothing.
         self.density = density(self.node)
         self.value = dist.value_at(self.node)
@@ -104,7 +108,8 @@ class FiniteTracer(Tracer):
 
     def project(self, unknown: Any, part: Callable[[Value], Value]) -> Value:
         axes, items = numbered(unknown)
-        if self.guard is None:
+        # Along a longer axis, a case for each row would cost the square of its length.
+        if self.guard is None and all(length <= LONG_AXIS for _, length in axes):
             self.free_cases += CASES_PER_ROW * len(items)
         try:
             value = item_at(axes, [part(item) for item in items])
