@@ -37,8 +37,15 @@ def test_a_factor_too_rare_for_warm_up_to_meet():
     assert_means(marginal, {"rare": share(0.001 * np.e**3, 0.999)})
 
 
-def test_remembered_executions_of_different_sizes():
-    """A discrete model's chain soon stops running it, and follows its record of executions."""
+def test_a_choice_too_deep_for_warm_up_to_meet():
+    """With no factor to follow them, the earlier choices must go on changing too."""
+    body = "var count = () => flip(0.8) ? 1 + count() : 0; return {coin: flip(0.3), n: count()}"
+    marginal = infer("method: 'MCMC', samples: 6000, burn: 100", body, "general")
+    assert marginal.diagnostics["ess"] > 3000
+    assert_means(marginal, {"coin": 0.3, "n": 4.0})
+
+
+def test_executions_of_different_sizes():
     body = """var wide = flip(), k = binomial(wide ? 0.8 : 0.2, 2);
         var more = wide ? sum(repeat(3, () => flip())) : 0;
         factor(k === 1 ? -1 : 0); repeat(wide ? 0 : 2, () => flip());

@@ -45,6 +45,8 @@ class Walker:
         self.collector = Collector()
         # In warm-up: for each place seen, whether a chain has any reason to move its choice.
         self._matters: dict[int, bool] = {}
+        # Where it had none for any, whole executions from the prior mix best.
+        self._needs_no_moves = False
 
     def begin(self) -> None:
         with self.run.inference(self.traces):
@@ -55,7 +57,8 @@ class Walker:
         self.kernel.proposals.tuning = True
 
     def step(self) -> None:
-        self.trace = self.kernel.step(self.trace)
+        kernel, old = self.kernel, self.trace
+        self.trace = kernel.step_afresh(old) if self._needs_no_moves else kernel.step(old)
 
     def warm(self, count: int) -> None:
         with self.run.inference(self.traces):
@@ -67,10 +70,10 @@ class Walker:
 
     def end_warm_up(self, length: int) -> None:
         if length >= TELLING_WARM_UP:
+            self._needs_no_moves = not any(self._matters.values())
             # Every trace starts at the same place, so with that one movable, each has a move.
-            if any(self._matters.values()):
-                for choice in [each for each in self.trace.choices() if each.sites][:1]:
-                    self._matters[choice.place] = True
+            for choice in [each for each in self.trace.choices() if each.sites][:1]:
+                self._matters[choice.place] = True
             self.traces.idle = {place for place, matters in self._matters.items() if not matters}
             with self.run.inference(self.traces):
                 self._rerun()
