@@ -17,7 +17,8 @@ from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
 OPTIONS = ("steps", "samples")
-# Weighing each step at its end, not its start, gives an upper estimate. This gap is too wide.
+# Weighing each step at its start gives a low estimate of the log evidence, and at its end a high
+# one. If they are further apart than this, the steps are too few.
 COARSE = 2.0
 
 
@@ -32,7 +33,7 @@ class _Soft(Traces):
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> Marginal:
-    """Its evidence is the mean log weight, on average a lower bound. Its value means nothing."""
+    """The estimate is the marginal's evidence: the mean log weight, on average a lower bound."""
     if not options.given:
         return Marginal([(True, evidence(run, at, model, options).log_evidence)])
     steps, samples, total = options.count("steps", 20), options.count("samples", 1), 0.0

@@ -19,6 +19,8 @@ MOST_EXECUTIONS, MOST_STEPS = 100, 3_000
 EVEN_CHOICES = 6
 # A choice with more outcomes than this is drawn from its prior, since listing them takes time.
 MOST_OUTCOMES = 50
+# The chance that a choice is made evenly. Some are passed over, so that later ones get a turn.
+EVEN_ODDS = 0.7
 
 
 class _Probe(Weighing):
@@ -31,8 +33,7 @@ class _Probe(Weighing):
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         rng, self.steps = self.run.rng, self.steps + 1
-        # Some choices are passed over, so that later ones get a turn.
-        if not (self.even and isinstance(dist, Scalar) and rng.uniform() < 0.7):
+        if not (self.even and isinstance(dist, Scalar) and rng.uniform() < EVEN_ODDS):
             return dist.sample(rng)
         self.even -= 1
         if dist.continuous and dist.proper:
@@ -51,7 +52,7 @@ class _Probe(Weighing):
 
 
 def may_score_above_zero(run: Run, at: Address, model: Function) -> bool:
-    """Draws from the prior miss a rare branch, and a narrow peak in a density."""
+    """It probes on purpose, since draws from the prior can miss a rare branch or a narrow peak."""
     with run.inference(probe := _Probe(run)) as start:
         for number in range(MOST_EXECUTIONS):
             run.execution.enter(start)

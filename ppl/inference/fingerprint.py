@@ -19,8 +19,7 @@ from ppl.runtime.run import Run
 from ppl.runtime.values import Value
 
 # Larger or deeper values go by identity, which keeps a key cheap.
-WIDEST = 32
-DEEPEST = 6
+WIDEST, DEEPEST = 32, 6
 # Up to this length an array goes by the identity of its items, which equal slices share.
 LONGEST = 6_000
 

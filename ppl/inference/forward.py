@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.collect import marginal_of
-from ppl.inference.options import Options
+from ppl.inference.options import USUAL_COUNT, Options
 from ppl.inference.rejection import Forward, independent_draws
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
@@ -18,5 +18,5 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
         from ppl.inference.variational import sample_guide
 
         return sample_guide(run, at, model, options)
-    count = options.count("samples", 100)
+    count = options.count("samples", USUAL_COUNT)
     return marginal_of(independent_draws(Forward, run, at, model, count), options)

@@ -13,7 +13,7 @@ from ppl.inference.mcmc.chain import Settings
 from ppl.inference.mcmc.nested import judge_nested
 from ppl.inference.mcmc.trace_chains import metropolis_walker, warm_up_length
 from ppl.inference.methods import is_unused
-from ppl.inference.options import Options
+from ppl.inference.options import MOST_BURN, USUAL_COUNT, USUAL_SWEEPS, Options
 from ppl.inference.planner.costs import EXECUTIONS_WORTH_TRACING
 from ppl.inference.rejection import Forward, Rejection
 from ppl.inference.smc.collapse import behind_result, warn_of_collapse
@@ -51,7 +51,10 @@ def infer_if_small(
     if method == "SMC":
         return _filter(run, at, model, options)
     if method == "PMCMC":
-        count, sweeps = options.count("particles", 100, 2), options.count("sweeps", 10)
+        count, sweeps = (
+            options.count("particles", USUAL_COUNT, 2),
+            options.count("sweeps", USUAL_SWEEPS),
+        )
         collector, variety = particle_gibbs(run, at, model, count, sweeps)
         warn_of_collapse(run, at, variety.survivors(), count * sweeps, "sweeps")
         return SampledMarginal(gather(run, at, model, run.execution.start(), [collector]))
@@ -68,7 +71,7 @@ def _exactly(run: Run, at: Address, model: Function) -> Marginal | None:
 
 
 def _each(run: Run, at: Address, model: Function, method: str, options: Options) -> Draws | None:
-    count, bound = options.count("samples", 100), options.number("maxScore", 0.0)
+    count, bound = options.count("samples", USUAL_COUNT), options.number("maxScore", 0.0)
     if count > EXECUTIONS_WORTH_TRACING:
         return None
     sampler = Forward(run, at, model) if method == "forward" else Rejection(run, at, model, bound)
@@ -77,8 +80,8 @@ def _each(run: Run, at: Address, model: Function, method: str, options: Options)
 
 
 def _chain(run: Run, at: Address, model: Function, options: Options) -> Draws | None:
-    count, lag = options.count("samples", 100), options.count("lag", 0, 0)
-    burn = options.count("burn", 0, 0, 1e12) if "burn" in options else None
+    count, lag = options.count("samples", USUAL_COUNT), options.count("lag", 0, 0)
+    burn = options.count("burn", 0, 0, MOST_BURN) if "burn" in options else None
     is_small = _is_small(run, count * (lag + 1) + (burn or 0))
     if not is_small or not (run.depth or "samples" in options):
         return None
@@ -102,7 +105,7 @@ def _chain(run: Run, at: Address, model: Function, options: Options) -> Draws | 
 
 
 def _filter(run: Run, at: Address, model: Function, options: Options) -> Marginal | None:
-    count, steps = options.count("particles", 100), options.count("rejuvSteps", 0, 0)
+    count, steps = options.count("particles", USUAL_COUNT), options.count("rejuvSteps", 0, 0)
     # A guide's parameters are named from the start of its inference, which only Python tracks.
     if not _is_small(run, count * (1 + steps)) or run.has_parameters:
         return None

@@ -10,6 +10,11 @@ from ppl.runtime.run import current
 from ppl.runtime.values import MAX_LENGTH, Value, describe, mismatch, truth
 from ppl.source import Address
 
+# The documented defaults: of `samples` and `particles`, and of PMCMC's `sweeps`.
+USUAL_COUNT, USUAL_SWEEPS = 100, 10
+# No warm-up keeps its draws, so `burn` may exceed the longest array.
+MOST_BURN = 1e12
+
 
 class Options:
     def __init__(self, who: str, given: Value, known: Collection[str], at: Address = None) -> None:

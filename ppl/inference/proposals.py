@@ -18,6 +18,8 @@ DRIFT_ODDS, COUNT_DRIFT_ODDS = 0.6, 0.35
 REDRAW_ODDS = 0.15
 # The best rate for a random walk in one dimension.
 IDEAL_ACCEPTANCE = 0.44
+# A drift starts as wide as its prior, up to this, or at the second width if that is not known.
+WIDEST_START, USUAL_START = 1e6, 2.0
 
 
 def retuned(width: float, accepted: float, times_tuned: float) -> float:
@@ -27,7 +29,7 @@ def retuned(width: float, accepted: float, times_tuned: float) -> float:
 
 def first_width(dist: Scalar) -> float:
     spread = dist.spread()
-    return min(spread[1], 1e6) if spread and type(spread[1]) is float else 2.0
+    return min(spread[1], WIDEST_START) if spread and type(spread[1]) is float else USUAL_START
 
 
 @final

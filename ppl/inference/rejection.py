@@ -9,7 +9,7 @@ from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
 from ppl.inference.collect import Collector, gather, marginal_of
-from ppl.inference.options import Options
+from ppl.inference.options import USUAL_COUNT, Options
 from ppl.inference.planner import which_engine
 from ppl.inference.planner.costs import CALLS_PER_STEP
 from ppl.inference.planner.engines import Engine, Job
@@ -156,7 +156,7 @@ class Pilot(Rejection):
             drawn = [chosen[i + 1] for i in range(0, len(chosen), 2) if chosen[i].continuous]
             if not has_overflowed(self.run, drawn):
                 raise
-            # So vague a prior is for a chain, which passes such executions over.
+            # A prior so vague that it overflows is left to MCMC, which rejects such executions.
             self.bounded = False
 
     def wants_more(self, wanted: int) -> bool:
@@ -188,5 +188,5 @@ def independent_draws(
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
-    count, bound = options.count("samples", 100), options.number("maxScore", 0.0)
+    count, bound = options.count("samples", USUAL_COUNT), options.number("maxScore", 0.0)
     return marginal_of(independent_draws(Rejection, run, at, model, count, bound), options)

@@ -12,9 +12,9 @@ from ppl.runtime.late import UNSET
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 
-# Some tens of megabytes.
+# The documented limit on remembered results, which holds them to some tens of megabytes.
 MAX_ENTRIES = 50_000
-# The first calls of a model, which are all looked up.
+# A model's results are always looked up until this many look-ups have missed.
 PATIENCE = 1_000
 
 
@@ -27,7 +27,7 @@ class Remembered:
         self.prints = Fingerprints(run)
         # With each result: what it read from the store and memory, misses included, and found.
         self.entries: dict[Hashable, tuple[Distribution, list[Hashable], Hashable]] = {}
-        # For each model, its calls so far. A hit puts that far back.
+        # For each model, how many look-ups have missed. A hit makes the count negative.
         self.misses: dict[str, int] = {}
 
     def result(self, model: Function, options: Hashable, infer: Callable[[], Value]) -> Value:

@@ -9,7 +9,7 @@ import numpy as np
 from ppl.maths.symbolic import Real
 from ppl.native.graph.branching import Guard
 from ppl.native.graph.deferred import Needed
-from ppl.native.graph.merging import Crowded
+from ppl.native.graph.merging import MustFuse
 from ppl.native.graph.nodes import CHECK, Unbounded
 from ppl.native.graph.rows import OutOfOrder, RowTracer
 from ppl.native.graph.tracer import Graph, Tracer, guarded
@@ -43,7 +43,7 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
             tracer.free_cases = CASES_OF_A_CUT_CHAIN
         try:
             graph = tracer.trace_once(at, model)
-        except Crowded:
+        except MustFuse:
             fuses = fuses is None
         except OutOfOrder:
             kind = Tracer

@@ -61,7 +61,7 @@ def exact(model, options="{method: 'enumerate'}"):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_sampler_matches_enumeration(seed, sampler, monkeypatch):
     if "fusing" in sampler:
-        monkeypatch.setattr("ppl.native.graph.merging.CROWD", 1)
+        monkeypatch.setattr("ppl.native.graph.merging.MOST_APART", 1)
     model, (engine, call) = random_model(seed), SAMPLERS[sampler]
     assert_follows(evaluate(model + call, seed=seed, engine=engine), exact(model), model)
 

@@ -157,7 +157,7 @@ def _evaluate(nodes: list[Node], known: dict[Node, Real]) -> None:
 
 
 def _filled(value: Value, known: Mapping[Node, Real]) -> Value:
-    """Only its numbers are kept."""
+    """The value with each node replaced by its known number, and any other leaf by None."""
     if isinstance(value, Tensor):
         return Tensor(_filled(value.entries, known), value.shape)
     if isinstance(value, dict):

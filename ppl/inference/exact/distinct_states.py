@@ -20,9 +20,11 @@ from ppl.runtime.execution import State
 from ppl.runtime.handlers import Impossible
 from ppl.runtime.values import Value
 
+# The documented limit. Every state is kept until the end, so this bounds memory.
 MAX_STATES = 1_000_000
-# Merging is judged once this many states are explored, and more strictly once this many are.
-TRIAL, LONG_TRIAL = 1_000, 10_000
+# Merging is given up if it saves too little: after the first number of states it must have saved
+# a quarter of the steps taken, and after the second as many as were taken.
+FIRST_REVIEW, STRICT_REVIEW = 1_000, 10_000
 # What it costs to recognise a state, in function calls.
 CALLS_PER_STATE = 40
 
@@ -105,7 +107,8 @@ def _explore(search: Search) -> Totals | None:
         if deepenings > budget.deepenings or search.is_too_deep(len(path)):
             raise endless(None)
         explored = len(finished)
-        seldom = explored > TRIAL and saved < taken * (0.25 if explored < LONG_TRIAL else 1.0)
+        wanted = taken * (0.25 if explored < STRICT_REVIEW else 1.0)
+        seldom = explored > FIRST_REVIEW and saved < wanted
         if seldom or len(known) + len(results) > min(MAX_STATES, budget.executions):
             return None
     return _flow(finished, results)

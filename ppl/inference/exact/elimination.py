@@ -34,7 +34,8 @@ from ppl.source import Address
 
 # When enumeration was asked for, and when sampling may take its place.
 GENEROUS, FEASIBLE = Limits(70_000_000, 20_000_000_000), Limits(20_000_000, 500_000_000)
-# The most outcomes to list in each case, and the most numbers in them all.
+# The documented most outcomes to list, for 'enumerate' and for Infer(model). The last bounds the
+# memory that they take, in numbers.
 MOST_OUTCOMES, FEASIBLE_OUTCOMES, MOST_NUMBERS = 5_000_000, 600_000, 50_000_000
 # Each variable's value in each of some outcomes or draws.
 Assignments = dict[int, np.ndarray]
@@ -71,7 +72,7 @@ class _Elimination:
 
     def listed(self, most: int) -> Marginal:
         wanted = set(joint_scope(self.network.results))
-        # What follows from those adds no outcomes, and may be all that links them.
+        # A variable derived from wanted ones adds no outcomes, and may be all that links them.
         for variable, definition in self.variables.definitions.items():
             if wanted.issuperset(definition.scope):
                 wanted.add(variable)

@@ -50,7 +50,7 @@ def _finish(search: Search, effects: int, report: Report | None) -> Marginal:
     if search.advance(BRIEF) or search.advance(inf, report, most_depth=1):
         return search.marginal()
     merges: dict[str, bool] = run.part(PastSearches).merged
-    # Merging would print less often than there are executions.
+    # A model that prints is not merged, since it must print once in each execution.
     if run.dependencies.effects == effects and merges.get(model.__name__, True):
         totals = merged(search)
         merges[model.__name__] = totals is not None

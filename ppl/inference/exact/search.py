@@ -23,8 +23,9 @@ from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
-MAX_WAITING = 3_000_000
-MAX_WAITING_FOR_FIRST = 600_000
+# The documented limits on paths that wait, which bound memory. It is lower until some execution
+# has ended, since a search in which none does is probably endless.
+MAX_WAITING, MAX_WAITING_FOR_FIRST = 3_000_000, 600_000
 # The memory that a path may gain for each choice of the budget's depth, if it builds up arrays.
 BYTES_PER_CHOICE = 8_000
 # A long execution counts towards `check_after` once for each so many choices.
@@ -125,7 +126,7 @@ class Search(Weighing):
         # `==` may find a value of another type equal, so the condition itself tests those.
         kind = type(wanted)
         hopeful = [x for x in outcomes if type(x[0]) is not kind or x[0] == wanted]
-        # One hopeless value goes on, so that an error can name the condition.
+        # If no value matches, one is tried anyway, so that an error can name the condition.
         return self._take_each(hopeful or outcomes[:1])
 
     def _take_each(self, outcomes: Outcomes) -> Value:

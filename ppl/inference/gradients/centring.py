@@ -12,6 +12,7 @@ PRECISIONS = np.array([0.0, 0.02, 0.08, 0.25, 0.5, 1.0, 2.0, 12.0])
 STANDS_OUT = 3.0
 # Data are sharp if they have this many times the precision of the prior.
 SHARP = 4.0
+# Forms are compared on this many of a window's draws, since each candidate goes over them all.
 MOST_DRAWS = 100
 
 

@@ -12,7 +12,7 @@ from ppl.inference.gradients.centring import Hierarchy, choose_centring, sharp_p
 from ppl.inference.gradients.compiled import Differentiated, gradients_at
 from ppl.inference.gradients.nuts import DEPTH, DIVERGED, NOTES, Nuts
 from ppl.inference.gradients.review import Retuning
-from ppl.inference.gradients.trajectory import Flight, fly, log_density
+from ppl.inference.gradients.trajectory import Trajectories, log_density, run_trajectories
 from ppl.inference.gradients.tuning import Schedule
 from ppl.inference.mcmc.graph_chains import GraphChain, GraphSampler
 from ppl.inference.mcmc.moves import Moves
@@ -27,6 +27,8 @@ from ppl.source import calls_at
 
 # How many of a window's last gradients show the curvature.
 SLOPES_SEEN = 40
+# The shortest windows whose draws can show a coordinate crawling, and how to centre the choices.
+SHOWS_CRAWLING, SHOWS_CENTRING = 50, 25
 
 
 class Posterior:
@@ -39,7 +41,7 @@ class Posterior:
         self.continuous = continuous
         self.retunings: list[Retuning] = []
         self.free = np.array([choice.init is None for choice in continuous])
-        # The choices whose form is ours to choose, and their places in the position.
+        # The choices whose centring warm-up may tune, and their places in the position.
         formed = [(i, c, c.knobs) for i, c in enumerate(continuous) if c.knobs]
         self.formed = np.array([i for i, *_ in formed], dtype=np.int64)
         calls: dict[object, int] = {}
@@ -62,9 +64,9 @@ class Posterior:
         following = self.density.following
         # Sums are most of such a graph, and the gradient has compiled their vector code already.
         runs = program.vector_runs if graph.summed and not discrete else program.runs
-        self.settle = runs([s.slot for s in following if discrete or not s.is_term])
-        settled = [s.slot for s in statements if not (s.noisy or s.is_choice)]
-        self.recompute = program.runs(settled, seldom=True)
+        self.update = runs([s.slot for s in following if discrete or not s.is_term])
+        computed = [s.slot for s in statements if not (s.noisy or s.is_choice)]
+        self.recompute = program.runs(computed, seldom=True)
         held = {*program.slots(c.held[0] for c in discrete).tolist(), *self.moves.initial}
         self.redraw = program.runs([s.slot for s in statements if s.slot not in held], seldom=True)
 
@@ -111,12 +113,14 @@ class NutsChain(GraphChain):
             recorder = self.recorder(length, self.posterior.surveyed[: None if remaining else 0])
             yield from self.advance(length, recorder, 1)
             # Discrete choices can hold a coordinate back, which no metric would cure.
-            is_telling = remaining and length >= 50 and not self.posterior.discrete_count
+            is_telling = (
+                remaining and length >= SHOWS_CRAWLING and not self.posterior.discrete_count
+            )
             crawls = bool(is_telling) and tuning.is_crawling(recorder.rows[:, : self.nuts.size])
             schedule.review(self._noted[:length], crawls)
             has_crawled |= crawls
             if remaining and length > 3:
-                self._learn(recorder.rows, length >= 25 and remaining > 1, has_crawled)
+                self._learn(recorder.rows, length >= SHOWS_CENTRING and remaining > 1, has_crawled)
         self.target_accept = schedule.target_accept
         self.sweep.tunes = self.nuts.iterations = 0
         self.nuts.acceptance_total = 0.0
@@ -127,7 +131,7 @@ class NutsChain(GraphChain):
             yield from self.start()
             point = self.tape.values[slots]
         else:
-            # Discrete choices and walls take a search, but a point near zero may do if it fails.
+            # Discrete choices and conditions need a search. If it fails, a point near zero may do.
             with suppress(GiveUp):
                 yield from self.start() if posterior.moves.sites else ()
             if (point := self._best_of_a_few()) is None:
@@ -140,7 +144,7 @@ class NutsChain(GraphChain):
             self.nuts.scale = starting.first_scale(self.target, point, probes)
 
     def _best_of_a_few(self) -> np.ndarray | None:
-        """Among draws from the prior, and points near zero in case that is vague."""
+        """The best start among draws from the prior and, in case that is vague, points near 0."""
         posterior, tape, target = self.posterior, self.tape, self.target
         slots, cost = target.slots, posterior.density.cost
         found = [tape.values[slots]] if posterior.moves.sites else []
@@ -189,12 +193,12 @@ class NutsChain(GraphChain):
 
     def advance(self, iterations: int, recorder: Recorder, period: int) -> Iterator[int]:
         self._noted = np.zeros((len(recorder.rows) + 1, NOTES))
-        job = Flight(
+        job = Trajectories(
             nuts=self.nuts,
             target=self.target,
             sweep=self.sweep,
-            settle=self.posterior.settle,
-            settle_count=len(self.posterior.settle),
+            update=self.posterior.update,
+            update_count=len(self.posterior.update),
             recorder=recorder,
             notes=self._noted,
             period=period,
@@ -202,7 +206,7 @@ class NutsChain(GraphChain):
         )
         while before := job.iterations:
             job.until = self.nuts.gradients + 1 + STATEMENTS_PER_CALL // self.posterior.density.cost
-            call(fly, job)
+            call(run_trajectories, job)
             if self.sweep.faulty:
                 raise fault()
             yield before - job.iterations

@@ -13,8 +13,9 @@ import numpy as np
 from ppl.native.code.kernel import Floats, Generator, Routine, Struct, kernel
 from ppl.native.code.tape import INFINITY
 
+# The usual error in the energy, past which a trajectory is said to diverge.
 DIVERGENT_ENERGY = 1000.0
-# What is noted for each draw.
+# What is noted for each draw, and how many numbers that is.
 DIVERGED, ENERGY, DEPTH, STEP_SIZE = range(4)
 NOTES = 4
 
@@ -167,6 +168,7 @@ def weigh(nuts: Nuts, edge: Floats, log_density: float) -> float:
     if not (error < DIVERGENT_ENERGY and error > -INFINITY):
         nuts.diverged = 0 if nuts.has_walls and log_density == -INFINITY else 1
         return -1.0
+    # The cap keeps a sum of weights from overflowing.
     weight = exp(min(-error, 600.0))
     nuts.acceptance += min(1.0, weight)
     return weight

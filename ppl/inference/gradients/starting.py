@@ -22,8 +22,13 @@ REACHES = np.array(
 )
 # Shrinking a point by this much ends any overflow, and keeps the sign of each coordinate.
 SHRINKAGE = 1e-12
-PRIOR_DRAWS, PROBES, ROUNDS = 25, 4, 5
-# A model with more statements than this tries fewer of each.
+# The draws from the prior that are tried as a start.
+PRIOR_DRAWS = 25
+# The first scales come from this many random steps, in each of this many rounds.
+PROBES, ROUNDS = 4, 5
+# If more than this share of the prior's draws is out of range, the model has a mistake.
+STRAY_SHARE = 0.2
+# A model with more statements than this tries fewer draws and steps.
 SMALL_MODEL = 30_000
 
 
@@ -41,7 +46,7 @@ def is_often_out_of_range(target: Target, prior_draws: np.ndarray, totals: np.nd
     A parameter that is 0 or Infinity only through overflow is no mistake.
     """
     still = np.isnan(gradients_at(target, prior_draws[np.isnan(totals)] * SHRINKAGE)[0])
-    return still.sum() > max(2, 0.2 * len(prior_draws))
+    return still.sum() > max(2, STRAY_SHARE * len(prior_draws))
 
 
 def best_point(target: Target, points: np.ndarray) -> np.ndarray | None:

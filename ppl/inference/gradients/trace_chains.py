@@ -27,7 +27,8 @@ from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
-USUAL_LENGTH = 300
+# The warm-up's iterations. It is shorter than on the graph, since gradients are so dear here.
+WARM_UP = 300
 # A gradient costs about this many plain executions.
 GRADIENT_COST = 10
 
@@ -114,9 +115,7 @@ class GradientChain(TraceChain):
     def __init__(
         self, walker: GradientWalker, settings: Settings, retunings: list[Retuning]
     ) -> None:
-        super().__init__(
-            walker, 1, settings, USUAL_LENGTH if settings.burn is None else settings.burn
-        )
+        super().__init__(walker, 1, settings, WARM_UP if settings.burn is None else settings.burn)
         self.notes: list[np.ndarray] = []
         self.target_accept, self.retunings = 0.0, retunings
 

@@ -45,14 +45,16 @@ def survey(job: Survey) -> None:
         job.densities[row] = log_density(job.target, job.positions[start:], job.gradients[start:])
 
 
-class Flight(Struct):
+class Trajectories(Struct):
+    """A batch of NUTS iterations for one chain."""
+
     nuts: Nuts
     target: Target
     # Moves the discrete choices between trajectories.
     sweep: Sweep
     # The runs that bring the tape up to date with a new position.
-    settle: Ints
-    settle_count: int
+    update: Ints
+    update_count: int
     recorder: Recorder
     notes: Floats
     period: int
@@ -63,12 +65,12 @@ class Flight(Struct):
 
 
 @kernel
-def fly(job: Flight) -> None:
+def run_trajectories(job: Trajectories) -> None:
     nuts, target, tape = job.nuts, job.target, job.target.tape
     while job.iterations > 0 and nuts.gradients < job.until:
         transition(nuts)
         scatter(tape.values, target.slots, target.size, nuts.point)
-        run_all(tape, job.settle, job.settle_count)
+        run_all(tape, job.update, job.update_count)
         if job.sweep.moves_per_iteration:
             iterate(job.sweep)
             gather(tape.values, target.slots, target.size, nuts.point)
@@ -81,4 +83,4 @@ def fly(job: Flight) -> None:
             record(job.recorder, tape.values)
 
 
-ENTRIES = [log_density, survey, fly]
+ENTRIES = [log_density, survey, run_trajectories]

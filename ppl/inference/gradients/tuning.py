@@ -15,17 +15,26 @@ WINDOWS = (10, 15, 25, 50, 100, 100, 200, 150)
 USUAL_LENGTH = sum(WINDOWS)
 # In many dimensions, small errors add up to limit the step long before any one is unstable.
 TARGET_ACCEPT, BOLDER_ACCEPT, MANY_DIMENSIONS = 0.85, 0.8, 100
-FIRST_DEPTH, SLOW_DEPTH = 6, 5.5
+# The limit on a tree's depth in the first window. Each later window allows one more.
+FIRST_DEPTH = 6
+# With trees this deep on average, a chain is slow enough to risk a metric from few draws.
+SLOW_DEPTH = 5.5
 # After a window this long, with trees this shallow, more windows would gain little.
 ENOUGH, EASY_DEPTH = 100, 4.4
-# With trees this deep at the end, the chain may still be far from where it belongs.
+# With trees this deep at the end, the chain may still be far from where it belongs. These windows
+# are then added, up to so many times.
 HARD_DEPTH, EXTENSION, MOST_EXTENSIONS = 7.5, (50, 50, 100), 3
-# A step's mean square over the variance. It is 2 for independent draws.
+# A coordinate crawls if its mean squared step is under this share of its variance. For independent
+# draws the share is 2.
 CRAWL = 0.5
 # Each time that the draws diverge, the step size is tuned again, towards the next of these.
 CAUTIOUS_ACCEPTS = (0.95, 0.99, 0.998)
 # A direction gets its own scale if the diagonal is off there by this factor in variance.
-CUTOFF, MOST_DIRECTIONS, MOST_DIMENSIONS = 1.6, 48, 3_000
+CUTOFF = 1.6
+# Each such direction adds work to every step, and finding them is too slow in many dimensions.
+MOST_DIRECTIONS, MOST_DIMENSIONS = 48, 3_000
+# With fewer draws than this, the directions are mostly noise, unless the model has few dimensions.
+DRAWS_FOR_DIRECTIONS = 90
 
 
 def configure(nuts: Nuts, settings: Settings) -> None:
@@ -86,9 +95,9 @@ class Schedule:
         diverged, depth = late[:, DIVERGED].any(), late[:, DEPTH].mean() if len(late) else 0
         if len(notes) >= ENOUGH and self.waiting and self.settings.burn is None:
             before, after = np.array_split(late[:, ENERGY], 2)
-            is_settled = abs(before.mean() - after.mean()) < late[:, ENERGY].std()
+            is_stationary = abs(before.mean() - after.mean()) < late[:, ENERGY].std()
             is_hard = crawls or depth > HARD_DEPTH
-            if is_settled and depth < EASY_DEPTH and not (diverged or crawls):
+            if is_stationary and depth < EASY_DEPTH and not (diverged or crawls):
                 self.waiting = [ENOUGH]
             elif is_last_but_one and is_hard and self.extensions < MOST_EXTENSIONS:
                 self.waiting[:0], self.extensions = EXTENSION, self.extensions + 1
@@ -126,8 +135,9 @@ def fit_metric(nuts: Nuts, positions: np.ndarray, gradients: np.ndarray, is_slow
     """
     count, size = positions.shape
     nuts.scale, nuts.rank, nuts.stale = diagonal_scale(positions, gradients, nuts.scale), 0, 1
+    # Whether there are enough distinct draws to estimate a whole covariance matrix.
     plenty = len(set(positions[:, 0].tolist())) > 2.5 * size + 10
-    if not (plenty or count >= 90 or is_slow) or not 1 < size <= MOST_DIMENSIONS:
+    if not (plenty or count >= DRAWS_FOR_DIRECTIONS or is_slow) or not 1 < size <= MOST_DIMENSIONS:
         return
     x = (positions - positions.mean(axis=0)) / nuts.scale
     g = (gradients - gradients.mean(axis=0)) * nuts.scale

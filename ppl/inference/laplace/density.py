@@ -23,7 +23,9 @@ from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
+# The documented limit. Each of Newton's steps takes a whole Hessian.
 MOST_COORDINATES = 1_000
+# The search starts at zero, and at this many draws from the prior, in case of several modes.
 STARTS = 3
 # A search costs about this many ordinary executions for each coordinate.
 EXECUTIONS = 500

@@ -10,6 +10,7 @@ import numpy as np
 # From rows of positions to the log density and its gradient at each.
 Surface = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
+# A search that is still climbing after this many of Newton's steps is heading for a boundary.
 MOST_STEPS = 200
 # The width of a difference, in conditional standard deviations.
 WIDTH = 1e-4
@@ -19,6 +20,10 @@ SINGULAR = 1e-9
 ROUNDING = 1e-13
 # The search ends when a step would gain less log density than this.
 NEGLIGIBLE = 1e-10
+# If a step should gain more than this, yet no point along it is higher, a boundary is in the way.
+BLOCKED = 1e-4
+# A density that falls by less than this, in all, one standard deviation either way, has a kink.
+KINKED = 0.25
 
 
 class Summit(NamedTuple):
@@ -53,7 +58,7 @@ def climb(surface: Surface, start: np.ndarray, most_steps: int = MOST_STEPS) -> 
         if gain > NEGLIGIBLE and (higher := along(surface, position, height, step)):
             position, height, slope = higher
         elif steady:
-            if gain > 1e-4:
+            if gain > BLOCKED:
                 break
             if values[0] < SINGULAR:
                 # Beside a kink that runs across several coordinates, all else looks flat.
@@ -74,7 +79,7 @@ def _across_kink(surface: Surface, summit: Summit) -> Summit | None:
     heights = surface(np.vstack([position + np.diag(widths), position - np.diag(widths)]))[0]
     # A Gaussian falls by a half on each side.
     falls = (summit.height - heights).reshape(2, -1).sum(axis=0)
-    if not (kinked := falls < 0.25).any():
+    if not (kinked := falls < KINKED).any():
         return None
     for _ in range(40):
         curvature = _curvature(surface, position, np.where(kinked, 1.5, WIDTH) * widths)

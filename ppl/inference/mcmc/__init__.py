@@ -13,7 +13,7 @@ from ppl.inference.mcmc.chain import MAX_DEPTH, Sampler, Settings
 from ppl.inference.mcmc.nested import judge_nested
 from ppl.inference.mcmc.running import FIRST_LENGTH, sample_until_converged
 from ppl.inference.mcmc.trace_chains import metropolis_sampler
-from ppl.inference.options import Options
+from ppl.inference.options import MOST_BURN, USUAL_COUNT, Options
 from ppl.inference.planner import which_engine
 from ppl.inference.planner.engines import Engine, Job
 from ppl.runtime.run import Run
@@ -48,8 +48,8 @@ def read_settings(options: Options, *, nested: bool) -> Settings:
     settings = Settings(
         kernel=name if name == "MH" else "NUTS",
         chains=options.count("chains", 4 if name == "NUTS" else 1, most=1_000),
-        samples=options.count("samples", 100) if "samples" in options or nested else None,
-        burn=options.count("burn", 0, least=0, most=1e12) if "burn" in options else None,
+        samples=options.count("samples", USUAL_COUNT) if "samples" in options or nested else None,
+        burn=options.count("burn", 0, least=0, most=MOST_BURN) if "burn" in options else None,
         lag=options.count("lag", 0, least=0),
         steps=own.count("steps", 5) if "steps" in own or "stepSize" in own else None,
         step_size=own.number("stepSize", 0.1, low=0) if "stepSize" in own else None,

@@ -21,6 +21,10 @@ RHAT_GOAL, ESS_GOAL = 1.01, 1_000
 POOR_ESS = ESS_GOAL / 4
 # The documented length at which a result that has never changed is taken to be constant.
 SURELY_CONSTANT = 32_000
+# A choice that is not returned may matter little, so it can have this many times fewer draws.
+LEEWAY_OF_A_CHOICE = 5
+# A shorter chain may well not move at all, even if it is sound.
+SURELY_MOVES = 50
 
 
 class Finding(NamedTuple):
@@ -34,11 +38,9 @@ class Finding(NamedTuple):
 
     @property
     def alarming(self) -> bool:
-        """The limits are looser for a short chain, whose figures are poor even when all is well.
-
-        They are also looser for a choice, which may matter little to the result.
-        """
-        slow = self.ess < min(ESS_ALARM, self.draws / 10) / (1 if self.returned else 5)
+        """Limits are looser for a short chain, whose figures are poor even when all is well."""
+        leeway = 1 if self.returned else LEEWAY_OF_A_CHOICE
+        slow = self.ess < min(ESS_ALARM, self.draws / 10) / leeway
         return slow or (self.returned and self.rhat > RHAT_ALARM + 20 / self.draws)
 
     def has_converged(self, ess: float) -> bool:
@@ -92,7 +94,7 @@ def _unevenness(table: np.ndarray) -> float:
 
 
 def have_converged(findings: list[Finding], length: int, settings: Settings) -> bool:
-    """A result that has never changed may be one that the chain is slow to leave."""
+    """A result that has never changed does not count at first, since the chain may be stuck."""
     changed = any(finding.returned and finding.ess > 0 for finding in findings)
     goal = min(ESS_GOAL, max(2 * ESS_ALARM, settings.wanted or ESS_GOAL))
     # A ladder leaves a state far sooner than one chain does.
@@ -122,7 +124,7 @@ def complaints(findings: list[Finding], draws: Draws, settings: Settings) -> lis
             f"the chain has not mixed, so its answer may be wrong: {worst.name} has an effective "
             f"sample size of {worst.ess:.0f}{rhat}; {advice}"
         )
-    elif draws.statistics["acceptance"] < 1 / draws.count and draws.count >= 50:
+    elif draws.statistics["acceptance"] < 1 / draws.count and draws.count >= SURELY_MOVES:
         found.append(f"the chain never moved, so its answer may be wrong; {advice}")
     if (divergences := draws.statistics["divergences"]) and _too_many(divergences, draws):
         where, retuned = _where_divergent(draws), not (settings.target_accept or settings.step_size)

@@ -16,19 +16,19 @@ from ppl.native.code.tape import COUNT, INFINITY, RUN, SLOT, WEIGHED, Tape, run_
 # a drift kernel, these are where its (slot, proposal) pairs start in `pairs`, the slot of the
 # kernel's log ratio, and the number of pairs. Last is whether it is in a random branch.
 KIND, HELD, OWN, SIZE, GUARDED = range(5)
-SITE = 5
+SITE = 5  # The length of that row.
 # The kinds of site: a real number, a count, one of few values (for Gibbs), one of two or of many
 # values, and a choice that has a drift kernel.
 CONTINUOUS, ORDERED, FEW, UNORDERED, BY_KERNEL = range(5)
 # Each site has three lists of statements: to draw it, to follow a change to it, and to redraw it
 # with all the choices that depend on it, which is a block move.
 DRAW, FOLLOW, BLOCK = range(3)
-LISTS = 3
+LISTS = 3  # How many each site has.
 # A site's tuning: its drift's width, the chances of a draw from the prior and of a block move, and
 # how often the width was tuned. Last are two limits on its chance of being visited at all: by how
 # often it changes, and by how often a change alters the density.
 WIDTH, PRIOR_ODDS, BLOCK_ODDS, TUNED, CHANGES, MATTERS = range(6)
-TUNING = 6
+TUNING = 6  # The length of that row.
 # Neither limit falls below these, so that every site is still visited.
 LEAST_CHANGES, LEAST_MATTERS = 0.15, 0.05
 # A Gibbs move costs one evaluation for each value, so beyond this many MH is cheaper.
@@ -37,6 +37,8 @@ MOST_FOR_GIBBS = 12
 PRIOR_TERM, FACTOR_TERM = 1, 2
 # A tempered chain counts an impossible factor as this, so that at power 0 it can cross a condition.
 FLOOR = -1e15
+# A site that changes, or matters, once in this many visits is never passed over.
+OFTEN_ENOUGH = 8.0
 
 
 class Sweep(Struct):
@@ -56,7 +58,7 @@ class Sweep(Struct):
     first_term: int
     # The slots from here on are not yet part of the model, and no move runs them.
     end: int
-    # Whether the model has hard conditions.
+    # Whether the model has walls: hard conditions, or supports whose edges move.
     has_walls: int
     # If it is tempered, the chain raises the factors to this power.
     tempered: int
@@ -229,8 +231,9 @@ def move(sweep: Sweep, i: int) -> float:
         log_ratio = from_prior(sweep, i)
         accepted = decide(sweep, log_ratio)
         if sweep.tunes and site[GUARDED]:
-            # As in `visit`: a choice that matters one time in eight is always visited.
-            tuning[MATTERS] += 0.04 * (8.0 * (1.0 - (abs(log_ratio) < 1e-9)) - tuning[MATTERS])
+            # A moving average of whether a new value changes the density.
+            mattered = 1.0 - (abs(log_ratio) < 1e-9)
+            tuning[MATTERS] += 0.04 * (OFTEN_ENOUGH * mattered - tuning[MATTERS])
         if sweep.tunes and kind == CONTINUOUS:
             tuning[PRIOR_ODDS] = follow(tuning[PRIOR_ODDS], accepted, 0.03, 0.65)
     elif (kind == FEW or kind == UNORDERED) and present >= site[SIZE]:  # noqa: SIM109
@@ -266,8 +269,8 @@ def visit(sweep: Sweep, i: int) -> None:
     sweep.accepted += int(move(sweep, i))
     sweep.proposed += 1
     if learns:
-        # A moving average, scaled so that a site that changes one time in eight is always visited.
-        tuning[CHANGES] += 0.02 * (8.0 * (values[site[HELD]] != before) - tuning[CHANGES])
+        # A moving average of whether a visit changes the value.
+        tuning[CHANGES] += 0.02 * (OFTEN_ENOUGH * (values[site[HELD]] != before) - tuning[CHANGES])
 
 
 @kernel

@@ -78,7 +78,7 @@ def exactly(
 
 
 class _NothingMerges(Hot):
-    """It takes a trial back, as any `Hot` does."""
+    """States seldom repeated. As a `Hot`, it undoes the trial in which that was found."""
 
 
 class _Outlined(set[str]):
@@ -105,7 +105,7 @@ class _Attempts:
         return self.search(budget, partial(Job.on_trial, allowed=GLANCE))
 
     def outline(self) -> Outline:
-        """An empty one, if there is no need to look."""
+        """The shape of one execution. It is empty if the model is known not to need one."""
         outlined = self.run.part(_Outlined)
         if self._search_failure or self.model.__name__ in outlined or must_interpret(self.run):
             return Outline(self.run)
@@ -148,7 +148,10 @@ class _Attempts:
             return None
 
     def warily(self, budget: Budget) -> Budget:
-        """Only conditions can save a model that is too wide, and that soon shows."""
+        """If elimination was refused, a search can succeed only where conditions prune it.
+
+        That shows early, so the budget is checked sooner.
+        """
         return budget._replace(check_after=2 * BRIEF) if self._refusal else budget
 
     def suits_a_quick_search(self) -> bool:

@@ -17,6 +17,7 @@ from ppl.source import Address
 
 # No trial gets through this many executions, even if conditions end most of them early.
 HOPELESS = 1e6
+# An outline stops after this many choices, and lists no count with more outcomes, to stay cheap.
 LONGEST = 100_000
 # In function calls: what elimination spends on a choice, and what it costs to compile the rest of
 # a function from each of its choices, for each pair of them.

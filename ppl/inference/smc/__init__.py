@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.collect import gather, marginal_of
-from ppl.inference.options import Options
+from ppl.inference.options import USUAL_COUNT, Options
 from ppl.inference.planner import which_engine
 from ppl.inference.planner.engines import Engine, Job
 from ppl.inference.smc.collapse import behind_result, warn_of_collapse
@@ -20,7 +20,7 @@ from ppl.source import Address
 OPTIONS = ("particles", "rejuvSteps", "rejuvKernel", "importance", "onlyMAP", "bufferSize")
 
 
-class Filtered(NamedTuple):
+class FilterResult(NamedTuple):
     draws: Draws
     log_evidence: float
     # How many particles the answer in effect rests on.
@@ -28,12 +28,12 @@ class Filtered(NamedTuple):
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
-    count, steps = options.count("particles", 100), options.count("rejuvSteps", 0, least=0)
+    count, steps = options.count("particles", USUAL_COUNT), options.count("rejuvSteps", 0, least=0)
     importance = options.choice("importance", "default", ("default", "ignoreGuide", "autoGuide"))
     options.variant("rejuvKernel", "MH", ("MH", "HMC", "NUTS"))
     guided = importance != "ignoreGuide"
 
-    def on_graph() -> Filtered:
+    def on_graph() -> FilterResult:
         if steps:
             from ppl.inference.smc.graph_rejuvenation import filter_and_move
 
@@ -42,13 +42,13 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
 
         return filter_on_graph(run, at, model, count, guided)
 
-    def off_graph(engine: Engine) -> Filtered:
+    def off_graph(engine: Engine) -> FilterResult:
         smc = engine.call(Filter, run, at, model, count, steps, importance)
         with run.console.progress("SMC stage", count) as report:
             smc.complete(report)
         draws = gather(run, at, model, run.execution.start(), [smc.collector])
         survivors = min(smc.survivors(), behind_result(smc.variety, draws))
-        return Filtered(draws, smc.log_evidence, survivors)
+        return FilterResult(draws, smc.log_evidence, survivors)
 
     obstacle = "it draws from default guides" if importance == "autoGuide" else None
     job = Job(run, "SMC", model, off_graph, on_graph, obstacle)

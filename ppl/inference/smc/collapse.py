@@ -16,7 +16,10 @@ FEW_SURVIVORS = 5
 
 
 def behind_result(variety: Variety, draws: Draws) -> float:
-    """Early choices always come to share ancestors. It matters if a returned number repeats too."""
+    """How many independent particles the result rests on.
+
+    Early choices always come to share ancestors, which matters only if a returned number repeats.
+    """
     ancestors = variety.ancestors()
     return ancestors if ancestors >= FEW_SURVIVORS else max(ancestors, _fewest_distinct(draws))
 
@@ -34,7 +37,7 @@ def _fewest_distinct(draws: Draws) -> float:
 
 
 def warn_of_collapse(run: Run, at: Address, survivors: float, count: int, remedy: str) -> None:
-    """Inside another inference, once for the lot."""
+    """The filters of one call inside another inference share a single warning."""
     # A program that asks for only a few particles expects fewer to survive.
     collapsed = survivors < min(FEW_SURVIVORS, sqrt(count) / 2)
     if is_news(run, at, collapsed) if run.depth else collapsed:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.collect import Collector, gather, marginal_of
-from ppl.inference.options import Options
+from ppl.inference.options import USUAL_COUNT, USUAL_SWEEPS, Options
 from ppl.inference.planner import which_engine
 from ppl.inference.planner.engines import Engine, Job
 from ppl.inference.smc.collapse import behind_result, warn_of_collapse
@@ -35,7 +35,10 @@ class Lineage(NamedTuple):
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
-    count, sweeps = options.count("particles", 100, 2), options.count("sweeps", 10)
+    count, sweeps = (
+        options.count("particles", USUAL_COUNT, 2),
+        options.count("sweeps", USUAL_SWEEPS),
+    )
 
     def off_graph(engine: Engine) -> tuple[Draws, float]:
         with run.console.progress("PMCMC", sweeps) as report:

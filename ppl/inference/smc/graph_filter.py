@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ppl.inference.smc import Filtered
+from ppl.inference.smc import FilterResult
 from ppl.inference.smc.weights import Weights
 from ppl.native.code.program import Program, evaluate_rows
 from ppl.native.readout import Readout, fault, first_among
@@ -25,7 +25,9 @@ def weigh(weights: Weights, scores: np.ndarray) -> None:
         raise fault()
 
 
-def filter_on_graph(run: Run, at: Address, model: Function, count: int, guided: bool) -> Filtered:
+def filter_on_graph(
+    run: Run, at: Address, model: Function, count: int, guided: bool
+) -> FilterResult:
     """A particle carries only what later stages read, so the cost is linear in their number.
 
     Its other choices are looked up afterwards, through its ancestors.
@@ -82,4 +84,4 @@ def filter_on_graph(run: Run, at: Address, model: Function, count: int, guided: 
         states[:, columns] = values[line]
     readout = Readout(graph, kept)
     draws = readout.draws(states[:, readout.used], [states], lambda: [states])
-    return Filtered(draws, weights.log_evidence, fewest)
+    return FilterResult(draws, weights.log_evidence, fewest)

@@ -8,7 +8,7 @@ from ppl.distributions.draws import evenly
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.sweep import TUNED, TUNING, Sweep, iterate, rerun
 from ppl.inference.planner.costs import SPARE_STATEMENTS
-from ppl.inference.smc import Filtered
+from ppl.inference.smc import FilterResult
 from ppl.inference.smc.graph_filter import weigh
 from ppl.inference.smc.weights import Weights
 from ppl.native.code.kernel import Floats, Struct, kernel
@@ -29,9 +29,11 @@ PER_STEP = 100
 TUNING_PARTICLES = 100
 # The work that is spent on checking that the particles had reached the posterior.
 STRAYING_STATEMENTS = 2_000_000
+# The posterior changes at each stage, so earlier tuning counts for at most this many moves.
+TUNING_KEPT = 30.0
 
 
-class Population(Struct):
+class ParticleTapes(Struct):
     sweep: Sweep
     tapes: Floats
     width: int
@@ -43,7 +45,7 @@ class Population(Struct):
 
 
 @kernel
-def advance(job: Population) -> None:
+def advance(job: ParticleTapes) -> None:
     for row in range(job.count):
         job.sweep.tape.values = job.tapes[row * job.width :]
         job.scores[row] = rerun(job.sweep, job.stage)
@@ -51,7 +53,7 @@ def advance(job: Population) -> None:
 
 
 @kernel
-def rejuvenate(job: Population) -> None:
+def rejuvenate(job: ParticleTapes) -> None:
     for row in range(job.count):
         job.sweep.tape.values = job.tapes[row * job.width :]
         for _ in range(job.steps):
@@ -63,7 +65,7 @@ ENTRIES = [advance, rejuvenate]
 
 def filter_and_move(
     run: Run, at: Address, model: Function, count: int, steps: int, guided: bool
-) -> Filtered:
+) -> FilterResult:
     """Each step of the last rejuvenation gives a draw from each particle."""
     graph = trace(run, at, model, "MH", refuse_guides=guided)
     if any(not choice.redrawable or choice.init for choice in graph.choices):
@@ -87,7 +89,7 @@ def filter_and_move(
             sweep.end = moves.stages[stage][-1].slot + 1
             sweep.site_count += len(choices)
             scores = np.empty(count)
-            job = Population(sweep=sweep, tapes=tapes, width=tapes.shape[1], count=count)
+            job = ParticleTapes(sweep=sweep, tapes=tapes, width=tapes.shape[1], count=count)
             job.stage, job.scores = sweep.beginning + 1 + stage, scores
             call(advance, job)
             weigh(weights, scores)
@@ -109,8 +111,8 @@ def filter_and_move(
     noise *= _correlation_left(before, tapes[:, watched])
     draws = readout.draws(states[:, readout.used], [states], lambda: [states])
     if _strays(moves, sweep, tapes, watched, allowance):
-        return Filtered(draws, weights.log_evidence, 1.0)
-    return Filtered(draws, weights.log_evidence, max(1.0, 1 / noise.max(initial=1 / count)))
+        return FilterResult(draws, weights.log_evidence, 1.0)
+    return FilterResult(draws, weights.log_evidence, max(1.0, 1 / noise.max(initial=1 / count)))
 
 
 def _strays(
@@ -138,16 +140,15 @@ def _correlation_left(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 def _tune(moves: Moves, sweep: Sweep, tapes: np.ndarray, allowance: int) -> None:
     sweep.moves_per_iteration = moves.affordable(sweep, allowance)
-    # The posterior has changed, so earlier tuning must not outweigh this.
     counts = sweep.tuning.reshape(-1, TUNING)[:, TUNED]
-    counts.clip(max=30.0, out=counts)
+    counts.clip(max=TUNING_KEPT, out=counts)
     sweep.tunes = 1
     _move(moves, sweep, tapes[:: 1 + len(tapes) // TUNING_PARTICLES].copy(), 1, allowance)
     sweep.tunes = 0
 
 
 def _move(moves: Moves, sweep: Sweep, tapes: np.ndarray, steps: int, allowance: int) -> None:
-    job = Population(sweep=sweep, width=tapes.shape[1], steps=steps, scores=np.empty(0))
+    job = ParticleTapes(sweep=sweep, width=tapes.shape[1], steps=steps, scores=np.empty(0))
     stride = 1 + STATEMENTS_PER_CALL // (steps * allowance)
     for start in range(0, len(tapes), stride):
         job.tapes = tapes[start : start + stride]

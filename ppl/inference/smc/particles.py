@@ -24,6 +24,7 @@ from ppl.source import Address
 # Rejuvenation usually moves only the choices of this many recent stages, which keeps the cost
 # linear. It moves them all just often enough to double that cost.
 WINDOW = 8
+# A filter that reaches this stage checks that the model ends at all.
 MANY_STAGES = 2_000
 
 

@@ -14,7 +14,7 @@ class Variety:
     """A continuous choice has the same value in two particles only if they share an ancestor."""
 
     def __init__(self) -> None:
-        # How many particles have each value of the earliest, and the latest, that was weighed.
+        # How many particles have each value of their first and last weighed continuous choice.
         self._earliest: dict[float, float] = {}
         self._latest: dict[float, float] = {}
         # Where no such choice was made: how many particles share each last discrete one.

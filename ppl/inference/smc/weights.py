@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from ppl.inference.smc.population import UNEVEN, UNEVEN_IF_MOVING
+
 
 class Weights:
     def __init__(self, count: int, generator: np.random.Generator) -> None:
@@ -28,12 +30,11 @@ class Weights:
     @property
     def uneven(self) -> bool:
         """The usual test for resampling."""
-        return self.effective < len(self.logs) / 2
+        return self.effective < UNEVEN * len(self.logs)
 
     @property
     def wants_moving(self) -> bool:
-        """With rejuvenation it pays to resample sooner, since the moves then restore variety."""
-        return self.effective < 0.8 * len(self.logs)
+        return self.effective < UNEVEN_IF_MOVING * len(self.logs)
 
     def resample(self) -> np.ndarray:
         """Systematic resampling: the parent of each particle of a new, equally weighted set."""

@@ -12,7 +12,7 @@ from ppl.distributions.base import Distribution
 from ppl.errors import Error
 from ppl.inference.tempering.scouts import MOST_BRANCHES
 from ppl.inference.trace import Choice, Site, Trace, Traces
-from ppl.maths.functions import exp, log, log_add_exp
+from ppl.maths.functions import LOG_SQRT_2PI, exp, log, log_add_exp
 from ppl.runtime.engine import stays_in_python
 from ppl.runtime.handlers import Impossible
 from ppl.runtime.places import Places
@@ -22,7 +22,6 @@ from ppl.source import Address
 
 # Continuous sites have the columns below the first, and discrete ones the rest. Others have -1.
 CONTINUOUS_COLUMNS, COLUMNS = 100, 400
-LOG_ROOT_TWO_PI = 0.9189385332046727
 
 
 @stays_in_python
@@ -106,7 +105,7 @@ class Sketch:
                 row = self.rows[column]
                 scale = self.root[row][row]
                 z = noise[row] = (site.coordinate - self.mean(row, noise)) / scale
-                total -= 0.5 * z * z + log(scale) + LOG_ROOT_TWO_PI + site.density
+                total -= 0.5 * z * z + log(scale) + LOG_SQRT_2PI + site.density
         return total
 
 

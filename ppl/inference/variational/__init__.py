@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.collect import marginal_of
-from ppl.inference.options import Options
+from ppl.inference.options import USUAL_COUNT, Options
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
@@ -21,7 +21,10 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
     from ppl.inference.variational.converging import fit_guide
     from ppl.inference.variational.sampling import guide_draws
 
-    count, collapsed = options.count("samples", 100), collapse(run, at, model, of_values=False)
+    count, collapsed = (
+        options.count("samples", USUAL_COUNT),
+        collapse(run, at, model, of_values=False),
+    )
     fit_guide(run, at, collapsed.model if collapsed else model, options)
     if collapsed is None:
         return sample_guide(run, at, model, options)
@@ -32,4 +35,4 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
 def sample_guide(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
     from ppl.inference.variational.sampling import guide_draws
 
-    return marginal_of(guide_draws(run, at, model, options.count("samples", 100)), options)
+    return marginal_of(guide_draws(run, at, model, options.count("samples", USUAL_COUNT)), options)

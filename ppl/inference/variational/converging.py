@@ -20,11 +20,14 @@ FIXED_STEPS, FIRST_STEPS = 6_000, 4_000
 # It stops doubling at this many steps, or arithmetic operations: on the graph, and off it.
 MOST_STEPS, NATIVE_OPERATIONS, TAPED_OPERATIONS = 4_000_000, 2e9, 5e6
 # Steps shrink by this much at the end, which takes the noise out of the parameters.
-SETTLING = 100
+FINAL_SHRINKAGE = 100
 # A default guide starts this narrow, since a wide one could overflow. It widens in a few steps.
 NARROW = -15.0
 # Independent guides that are this many times narrower than the posterior get a warning.
 TOO_NARROW = 4.0
+# A centre is adrift if its mean squared step is under this share of its variance. About a fixed
+# point the share is 2.
+ADRIFT = 0.3
 
 
 def fit_guide(run: Run, at: Address, model: Function, options: Options) -> None:
@@ -42,7 +45,7 @@ def fit_guide(run: Run, at: Address, model: Function, options: Options) -> None:
 
 
 def _converge(training: Training, is_ours: bool) -> bool:
-    """Unless the user chose the optimiser, it finds each parameter's scale, and then settles."""
+    """The default optimiser also finds each parameter's scale, and ends with shrinking steps."""
     optimiser, history = training.optimiser, training.history
     parameters = parameters_of(training.run)
     if is_ours:
@@ -54,16 +57,16 @@ def _converge(training: Training, is_ours: bool) -> bool:
         parameters.first_stretch = 0.0
     operations = NATIVE_OPERATIONS if training.compiled else TAPED_OPERATIONS
     most = min(MOST_STEPS, operations / (training.samples * (10 + training.operations)))
-    # The first stage was mostly travel.
+    # The first half was spent getting near the optimum.
     path = path[len(path) // 2 :]
     if is_ours and training.compiled and _finishes(training):
-        _settle(training)
+        _shrink_steps(training)
         return True
     while 2 * len(history) <= most and _is_unfinished(training, path):
         path = training.advance(len(history))
     converged = not (_rises(history, parts=3, least=0.5, errors=3) or _wanders(training, path))
     if is_ours:
-        _settle(training)
+        _shrink_steps(training)
     return converged
 
 
@@ -91,9 +94,9 @@ def _centres(training: Training) -> list[int]:
     return [x[0] for name, x in training.unknowns.places.items() if name in names]
 
 
-def _settle(training: Training) -> None:
+def _shrink_steps(training: Training) -> None:
     steps, optimiser = len(training.history) // 2, training.optimiser
-    optimiser.adapts, optimiser.rate_decay = 0, SETTLING ** (-1 / steps)
+    optimiser.adapts, optimiser.rate_decay = 0, FINAL_SHRINKAGE ** (-1 / steps)
     training.advance(steps)
 
 
@@ -108,9 +111,8 @@ def _wanders(training: Training, path: list[list[float]]) -> bool:
     width = len(path[0])
     places = [place for place in _centres(training) if place < width]
     centres = np.array([row[:width] for row in path])[:, places]
-    # About a fixed point, a step's mean square is twice the variance.
     return bool(
-        (np.square(np.diff(centres, axis=0)).mean(axis=0) < 0.3 * centres.var(axis=0)).any()
+        (np.square(np.diff(centres, axis=0)).mean(axis=0) < ADRIFT * centres.var(axis=0)).any()
     )
 
 

@@ -48,7 +48,7 @@ class Unknowns:
             state, size = self.optimiser, len(initial)
             self.places[key] = range(len(state.values), len(state.values) + size)
             state.values += initial
-            for totals in (state.means, state.squares, state.pulls, state.jolts):
+            for totals in (state.means, state.squares, state.recent_sums, state.recent_squares):
                 totals += [0.0] * size
             # A first step that is too long could overflow, and one that is too short soon grows.
             state.paces += [min(1.0, 1e-7 + abs(x) / 10) if state.adapts else 1.0 for x in initial]

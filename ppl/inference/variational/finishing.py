@@ -48,7 +48,7 @@ def finish(training: Training, operations: float) -> dict[int, float] | None:
         top = top or _by_lbfgs(surface, start, scale, min(MOST_STEPS, evaluations // 2))
     if top is None:
         return None
-    # What is left to mend is the error of so few samples, which is a fraction of the width.
+    # The top is off only by the error of so few samples, so later steps are a part of each width.
     for place, value, width in zip(places, top.position.tolist(), top.widths.tolist(), strict=True):
         optimiser.values[place], optimiser.paces[place] = value, width / 2
         optimiser.means[place], optimiser.squares[place] = 0.0, width**-2

@@ -30,6 +30,7 @@ from ppl.source import Address
 # Gaussian's, so they lend their own.
 _STANDARD: dict[type, Scalar] = {Laplace: Laplace(0.0, 1.0), Exponential: Exponential(1.0)}
 _NORMAL = Gaussian(0.0, 1.0)
+# A guide has a weight for each value, up to this many. Past it, a Binomial needs fewer parameters.
 MOST_WEIGHTS = 1_000
 
 

@@ -9,6 +9,9 @@ from ppl.native.code.kernel import Floats, Ints, Struct, kernel
 
 # Paces are reviewed after this many steps.
 WINDOW = 25
+# A pace halves if the sum of those gradients, over the root of their sum of squares, is under the
+# first, and doubles if it is over the second.
+OVERSHOOTS, LAGS = 0.4, 0.7
 # Each method's options, with their defaults.
 METHODS = {
     "sgd": {"stepSize": 0.1, "stepSizeDecay": 1.0, "mu": 0.0},
@@ -49,22 +52,22 @@ class Optimiser(Struct):
     adapts: int
     steps: int
     paces: Floats
-    pulls: Floats
-    jolts: Floats
+    recent_sums: Floats
+    recent_squares: Floats
 
 
-ARRAYS = ("values", "means", "squares", "tracks", "paces", "pulls", "jolts")
+ARRAYS = ("values", "means", "squares", "tracks", "paces", "recent_sums", "recent_squares")
 
 
 @kernel
 def review_pace(state: Optimiser, k: int) -> None:
     """Gradients that agree show that an entry lags. Ones that cancel show that it overshoots."""
-    agreement = abs(state.pulls[k]) / sqrt(state.jolts[k])
-    if agreement < 0.4:
+    agreement = abs(state.recent_sums[k]) / sqrt(state.recent_squares[k])
+    if agreement < OVERSHOOTS:
         state.paces[k] *= 0.5
-    elif agreement > 0.7 and state.paces[k] < max(1.0, abs(state.values[k])):
+    elif agreement > LAGS and state.paces[k] < max(1.0, abs(state.values[k])):
         state.paces[k] *= 2.0
-    state.pulls[k], state.jolts[k] = 0.0, 0.0
+    state.recent_sums[k], state.recent_squares[k] = 0.0, 0.0
 
 
 @kernel
@@ -92,9 +95,9 @@ def ascend(state: Optimiser, places: Ints, count: int, gradient: Floats) -> None
             size = sqrt(squares[k]) + state.epsilon if state.take2 > 0.0 else 1.0
             values[k] += rate * state.paces[k] * means[k] / size
             if state.adapts:
-                state.pulls[k] += g
-                state.jolts[k] += g * g
-                if state.steps % WINDOW == 0 and state.jolts[k] > 0.0:
+                state.recent_sums[k] += g
+                state.recent_squares[k] += g * g
+                if state.steps % WINDOW == 0 and state.recent_squares[k] > 0.0:
                     review_pace(state, k)
 
 

@@ -14,6 +14,7 @@ from ppl.source import Address, Span
 
 # The step of an address that stands for whichever item a mini-batch picks.
 ANY_ITEM = object()
+# The names of addresses are remembered only to save time, so this bounds their memory.
 MOST_ADDRESSES_KEPT = 100_000
 # Gives a parameter as an optimiser sees it: at its latest value, and differentiable.
 Live = Callable[[str, Tensor], Tensor]

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # Tracing and compiling cost about this many executions on the interpreter.
 EXECUTIONS_TO_COMPILE = 4
+# How often `verbose` prints the bound, and how often the parameters are noted to see if they drift.
 REPORTS, CHECKPOINTS = 10, 64
 
 

@@ -14,7 +14,7 @@ from ppl.native.code.tape import INFINITY, NAN
 # The rows of the working room: the state, the next one, the size that each state has reached, and
 # the slopes of the seven stages. After them comes the time that was reached.
 STATE, TRIAL, PEAK, SLOPES = range(4)
-ROWS = SLOPES + 7
+ROWS = SLOPES + 7  # How many there are.
 SOLVED, NOT_FINITE, TOO_SLOW, UNORDERED = range(4)
 # A solution gets this many steps in proportion to its progress, and some to begin with.
 MOST_STEPS, FIRST_STEPS = 1_000_000, 5_000

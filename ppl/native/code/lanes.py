@@ -21,6 +21,7 @@ MULTIPLY_ADD = f"llvm.fmuladd.v{LANES}f64"
 _LOG_2_HIGH, _LOG_2_LOW = 0.693145751953125, 1.4286068203094173e-06
 # Adding this rounds a number to a whole one, which then shows in the lowest bits.
 _ROUNDER = 1.5 * 2.0**52
+# The layout of a double.
 _MANTISSA_BITS, _BIAS = 52, 1023
 
 Operand = str | float

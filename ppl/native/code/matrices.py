@@ -19,6 +19,7 @@ LETTERS = "NTLRU"
 PLAIN, TRANSPOSED, LEFT, RIGHT, UPPER = range(10, 15)
 ROUTINES = ("dgemm", "dgemv", "dtrsm", "dtrmm", "dpotrf", "dpotri", "dgetrf", "dgetrs", "dlaswp")
 GEMM, GEMV, TRSM, TRMM, POTRF, POTRI, GETRF, GETRS, LASWP = range(15, 24)
+# BLAS takes its factors by address, so these are kept in memory.
 NUMBERS = (0.0, 1.0, -1.0)
 ZERO, ONE, MINUS_ONE = range(3)
 # What a system's matrix is.

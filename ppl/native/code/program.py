@@ -31,9 +31,9 @@ from ppl.native.code.vectors import VectorLoop
 from ppl.native.graph.equations import SOLUTION
 from ppl.native.graph.nodes import Node
 
-# An irregular graph has many shapes. Shallower trees have fewer, and so compile sooner.
-DEPTHS = (16, 3, 1)
-MOST_TOKENS = 6_000
+# An irregular graph has many shapes. Shallower trees have fewer, and so compile sooner. The first
+# of these depths is used at which all the shapes together have at most so many tokens.
+DEPTHS, MOST_TOKENS = (16, 3, 1), 6_000
 # About this many statements run between returns to Python, for progress and Ctrl-C.
 STATEMENTS_PER_CALL = 4_000_000
 

@@ -6,7 +6,7 @@ from ppl.native.code.kernel import Floats, Generator, Ints, Struct, invoke, kern
 
 # A run is some consecutive statements of one shape. These are the fields of its row in a table.
 FUNCTION, OPERANDS, CONSTANTS, SLOT, COUNT, WEIGHED = range(6)
-RUN = 6
+RUN = 6  # The length of that row.
 
 
 class Tape(Struct):

@@ -90,7 +90,10 @@ class LoopWriter:
         return self._function(backwards=False)
 
     def backward(self, result: Real, adjoint: Expr | None, gains: Mapping[Expr, Real]) -> str:
-        """A term needs no adjoint, and gives its value on the way. Others use theirs up."""
+        """The reverse pass. A statement reads its adjoint, and resets it to 0 for the next pass.
+
+        A term has no adjoint to read, and adds its value to the total that is returned.
+        """
         if adjoint is None:
             self._sums.append((self._number(result)[0], None))
         else:

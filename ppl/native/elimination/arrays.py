@@ -45,7 +45,7 @@ for _name in ("floor", "ceil", "trunc", "fabs", "fmod", "sqrt"):
     _EXACT[OPS[_name]] = partial(getattr(np, _name), dtype=float)
 # These may differ in the last digit, which a program can notice, so only large tables use them.
 _CLOSE = {OPS[name]: getattr(np, name) for name in ("exp", "expm1", "log", "log1p")}
-LARGE = 4_096
+LARGE = 4_096  # Entries.
 
 
 class _Array(Formula):

@@ -18,6 +18,7 @@ from ppl.runtime.calls import positions
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
 
+# The documented limit on a table's rows, each of which is listed when it is traced.
 MOST_ROWS = 100_000
 _NOT_OBJECTS = float, bool, Symbolic
 # For each axis of a table, a position along it and its length.

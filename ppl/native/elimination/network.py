@@ -53,7 +53,7 @@ class Network:
         numbers = [tabulator.variable_of.get(choice.node) for choice in finite]
         self.choices = {v: c for v, c in zip(numbers, finite, strict=True) if v is not None}
         self.tables = self._relevant(dict(zip(numbers, priors, strict=True)), weights)
-        self._substitute(_settled(self.tables))
+        self._substitute(_determined(self.tables))
 
     def _tabulator(self) -> Tabulator:
         sizes = {choice.node: choice.size for choice in self._tracer.finite}
@@ -130,7 +130,7 @@ def _is_faulty(table: Table) -> bool:
     return not table.entries.max() < inf
 
 
-def _settled(tables: Iterable[Table]) -> dict[int, int]:
+def _determined(tables: Iterable[Table]) -> dict[int, int]:
     """The variables that have one possible value, as an observed one does, with those values."""
     known = {}
     for scope, weights in tables:

@@ -32,6 +32,7 @@ from ppl.runtime.handlers import GiveUp
 
 # Summing pays if it makes the part of the graph that it touches at most this many times larger.
 MOST_GROWTH = 64
+# The documented limit on the nodes that all the sums may add, since each must be compiled.
 MOST_NODES = 1_000_000
 LIMITS = Limits(widest=100_000, work=20_000_000, cheap=0)
 

@@ -9,13 +9,14 @@ from typing import Any
 from ppl.errors import Error
 from ppl.maths.functions import any_of, negation, where
 from ppl.maths.symbolic import Real, Truth
-from ppl.native.graph.merging import Crowded, Merger
+from ppl.native.graph.merging import Merger, MustFuse
 from ppl.native.graph.nodes import Cases, Unbounded
 from ppl.runtime.calls import Capture, Step
 from ppl.runtime.handlers import GiveUp, Handler, Impossible
 from ppl.runtime.run import Run
 from ppl.runtime.values import Value
 
+# The documented limit on choices and factors, which bounds the graph's memory.
 MAX_EVENTS = 3_000_000
 # Unbounded structure shows as guards that nest without end, or as cases far outnumbering choices.
 FREE_CASES, CASES_PER_EVENT = 20_000, 200
@@ -40,7 +41,7 @@ class Guard:
 
 
 def holds(guard: Guard | None) -> Truth:
-    """Ask only once tracing is over, and every caller is known."""
+    """Whether the guard holds. Call it only after tracing, when every caller is known."""
     if guard is None:
         return True
     if guard._truth is None:
@@ -95,13 +96,13 @@ class Branching(Handler):
         if self.guard is not None:
             raise GiveUp(f"it {action} in a random branch")
         if self.merger.parts_fused:
-            raise Crowded
+            raise MustFuse
         self.changes += 1
 
     def require_identities(self) -> None:
         """The model compares objects, so none may have been merged with another or copied."""
         if self.merger.parts_fused:
-            raise Crowded
+            raise MustFuse
         if self.blurs_identities:
             raise GiveUp("it asks which of some equal objects it has")
 
@@ -161,7 +162,7 @@ class Branching(Handler):
         if depth >= self.cut_depth:
             self.cutoffs.append((self.guard, nan))
             self._cuts += 1
-            # A recursion that forks is cut too often.
+            # A recursion that forks reaches the cut along ever more ways, so it has no bound.
             if self._cuts > 2:
                 raise GiveUp("its structure has no small bound")
             raise Error("beyond the truncated model")

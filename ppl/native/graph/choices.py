@@ -23,7 +23,9 @@ from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
 from ppl.source import Address
 
-MOST_COUNTED = 32
+# An unbounded count that decides the structure is traced once for each value, up to this cap.
+# The cap is lower where every greater count has a log probability below the second number.
+MOST_COUNTED, UNLIKELY = 32, -18.0
 RNG = SymbolicRng(Node)
 
 
@@ -119,7 +121,7 @@ def truncated(count: Node, dist: Scalar) -> tuple[Node, float]:
     """An unbounded count, capped where it is most unlikely to go, and the cap."""
     cap = float(MOST_COUNTED)
     if all(type(part) is float for part in dist.contents()) and dist.numeric:
-        likely = [k for k in range(MOST_COUNTED) if dist.score(float(k)) > -18]
+        likely = [k for k in range(MOST_COUNTED) if dist.score(float(k)) > UNLIKELY]
         cap = max(likely, default=0) + 1.0
     capped = Node(ADD, (where(count < cap, count, cap), 0.0))
     capped.possible = _counts(int(cap))

@@ -107,7 +107,7 @@ class Column(ByRow, Formula):
 
 
 def column_of(values: np.ndarray) -> Real:
-    """A loop's rows are apart where data are not finite, which much code tests for directly."""
+    """Rows whose data are not finite are traced separately, since much code tests for those."""
     if not isinstance(found := collapsed(values), np.ndarray):
         return found
     if not np.isfinite(values).all():

@@ -69,7 +69,7 @@ def _example(value: Value, counts: dict[Symbolic, float], depth: int) -> Value:
         return value.example
     if isinstance(value, Union):
         counts[value] = float(len(value.cases()))
-        # An object, if it can be one, shows whether the function compares objects.
+        # An object is preferred as the example, to show whether the function compares objects.
         example = max([case for _, case in value.cases()], key=lambda x: type(x) not in _PLAIN)
         return _example(example, counts, depth + 1)
     if isinstance(value, Node):

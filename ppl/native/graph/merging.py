@@ -1,4 +1,4 @@
-"""Makes one value of those that the ways of a branch give."""
+"""Merges the values from the ways of a random branch into one symbolic value."""
 
 from __future__ import annotations
 
@@ -13,18 +13,20 @@ from ppl.runtime.handlers import GiveUp
 from ppl.runtime.tensor import Tensor
 from ppl.runtime.values import Value
 
-CROWD = 12
+# With more alternatives of one shape than this, the trace starts again and fuses them.
+MOST_APART = 12
+# Containers are fused this many levels down, which bounds the work on a deeply nested one.
 DEEPEST = 8
 
 
-class Crowded(GiveUp):
+class MustFuse(GiveUp):
     """Alternative arrays or objects of one shape are multiplying, and had better be fused."""
 
 
 class Merger:
     """Fusing joins containers of one shape part by part. It loses their identity.
 
-    With `fuses` None they stay apart, until they are Crowded.
+    With `fuses` None they stay apart, until there are so many that it raises `MustFuse`.
     """
 
     def __init__(self, fuses: bool | None) -> None:
@@ -47,11 +49,11 @@ class Merger:
                 groups.setdefault(kind, []).append((outer if test is True else outer & test, value))
         if len(groups) == 1:
             return self._join(next(iter(groups.values())), depth)
-        grows = len(groups) > CROWD and any(isinstance(whole, Union) for _, whole in cases)
+        grows = len(groups) > MOST_APART and any(isinstance(whole, Union) for _, whole in cases)
         if grows and self.fuses is None:
             shapes = Counter(filter(None, [_shape(group[0][1]) for group in groups.values()]))
-            if max(shapes.values(), default=0) > CROWD:
-                raise Crowded
+            if max(shapes.values(), default=0) > MOST_APART:
+                raise MustFuse
         if len(groups) > MAX_CASES:
             raise GiveUp("a value can take too many forms")
         return Union([(any_of([t for t, _ in g]), self._join(g, depth)) for g in groups.values()])

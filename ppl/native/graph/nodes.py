@@ -21,6 +21,7 @@ from ppl.source import Address
 if TYPE_CHECKING:
     import numpy as np
 
+# The documented limit on the values that a symbolic one is split into. Each is traced by itself.
 MAX_CASES = 1_024
 Cases = list[tuple[Truth, Value]]
 

@@ -36,7 +36,8 @@ from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
 Observation = tuple[Guard | None, Distribution, Value, Address]
-# A loop gets this many attempts that fail. An inner loop is unrolled, unless it is so much longer.
+# After this many failed attempts, a loop goes row by row. Of two nested loops the outer is
+# vectorised, unless the inner is this many times longer.
 MOST_FAILURES, LONGER = 40, 4
 
 
@@ -77,7 +78,7 @@ class RowTracer(Tracer):
 
     @property
     def observed(self) -> list[Observation]:
-        """Once tracing is over, each row has its own again."""
+        """The observations one by one, with those made for many rows at once taken apart."""
         return self._each_observed if self._traced else self._observed  # type: ignore[return-value]
 
     @observed.setter

@@ -37,7 +37,7 @@ class Alternatives:
 
 
 def ways_to(guard: Guard | None) -> Ways:
-    """They stop at an entry of `mem`, which other branches may also reach."""
+    """The way taken at each branch above a guard, as far up as any entry of `mem`."""
     ways: Ways = {}
     while guard is not None and guard.split is not None:
         ways[guard.split], guard = guard, guard.callers[0]

@@ -24,7 +24,7 @@ from ppl.native.graph.choices import (
 )
 from ppl.native.graph.deferred import Deferred, Needed, defer
 from ppl.native.graph.layout import Layout
-from ppl.native.graph.merging import Crowded
+from ppl.native.graph.merging import MustFuse
 from ppl.native.graph.nodes import FACTOR, Node, Union, possible_values
 from ppl.native.graph.remembering import Remembering
 from ppl.native.graph.sharing import Alternatives, taken
@@ -35,6 +35,7 @@ from ppl.runtime.values import Function, Value
 from ppl.runtime.work import Hot
 from ppl.source import Address
 
+# With this few choices, a step in the density is left to Metropolis-Hastings and not to NUTS.
 FEW_CHOICES = 10
 
 
@@ -66,7 +67,7 @@ class Tracer(Remembering):
             if not all(call.is_read for call in self._deferred):
                 raise Needed
             if self._deferred and self.merger.parts_fused:
-                raise Crowded
+                raise MustFuse
             return Graph(self, result)
 
     def put_off(self, function: Function, args: list[Value]) -> Value | None:
@@ -153,7 +154,7 @@ class Tracer(Remembering):
         if self.cut_depth and isinstance(dist, Counting) and dist.support.high == inf:
             value, cap = truncated(value, dist)
             self.cutoffs.append((guard, where(value < cap, 0.0, nan)))
-            # Counts just short of the cap, because a condition may hide the cap itself.
+            # A count just short of the cap is a fault too, since a condition may hide the cap.
             self.fail_if(value >= cap - 2.0)
         return value
 
@@ -186,7 +187,7 @@ class Tracer(Remembering):
 
 
 def is_wall(score: Real) -> bool:
-    """Whether a factor only rules executions out, as a condition's does."""
+    """A wall is a factor that only rules executions out, as a condition's does."""
     selects = isinstance(score, Node) and score.op is SELECT
     return score == -inf or (selects and score.args[1:] == (0.0, -inf))
 
