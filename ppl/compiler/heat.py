@@ -88,7 +88,7 @@ def finish(capture: Capture, namespace: dict[str, Value]) -> Value:
             if not run.work.has_compiled:
                 run.console.explain("code outside inference ran on the machine")
             run.work.has_compiled = True
-            value = machine.finish(inner)
+            value = machine.call_keeping_twins(resume, inner, None)
             begin_call()
             result = resume(outer, value)
         else:

@@ -11,7 +11,8 @@ import struct
 import sys
 from array import array
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from math import isnan
 from types import CellType, FunctionType
 from typing import TYPE_CHECKING, Any
@@ -23,7 +24,7 @@ from ppl.machine.linker import LINKER
 from ppl.machine.memory import header, load, load_words, store, store_words, tagged
 from ppl.machine.mirror import PARTS
 from ppl.machine.program import program_of
-from ppl.machine.remote import Remote
+from ppl.machine.remote import Remote, RemoteCache
 from ppl.machine.subset import classes
 from ppl.machine.subset.paths import code_path, is_compilable, resolve
 from ppl.runtime.cache import Cache
@@ -116,12 +117,18 @@ class Bridge:
             return self._function(thing)
         return self._object(thing)
 
-    def lasting_word(self, thing: Any) -> int:
+    @contextmanager
+    def lasting(self) -> Iterator[None]:
+        """The twins that are made meanwhile outlive the call in progress."""
         inner, self.scope = self.scope, self.scopes[0]
         try:
-            return self.word(thing)
+            yield
         finally:
             self.scope = inner
+
+    def lasting_word(self, thing: Any) -> int:
+        with self.lasting():
+            return self.word(thing)
 
     def words(self, things: Any) -> list[int]:
         if len(things) > 8 and set(map(type, things)) == {float}:
@@ -199,7 +206,7 @@ class Bridge:
 
     def _object(self, thing: Any) -> int:
         kind: type = type(thing)
-        if kind is Remote and thing.machine is self.machine:
+        if kind in (Remote, RemoteCache) and thing.machine is self.machine:
             return thing.word
         if kind is Run:
             return self.machine.state(layout.RUN)
@@ -222,7 +229,7 @@ class Bridge:
         word = tagged(layout.OBJECT, self._cell(thing, layout.OBJECT, 1 + count, first))
         self.send_fields(thing, word)
         if kind is Cache and thing.twin is None and self.machine.is_first:
-            thing.twin = self.machine.remote(word)
+            thing.twin = RemoteCache(self.machine, word)
         return word
 
     def send_fields(self, thing: Any, word: int) -> None:
@@ -383,7 +390,7 @@ class Bridge:
         store(word & PAYLOAD, 0, load(word & PAYLOAD) | SHARED)
         if kind is Cache:
             limit = self.value(load(word & PAYLOAD, classes.index_of(Cache, "limit")))
-            vars(thing).update(limit=limit, entries={}, twin=self.machine.remote(word))
+            vars(thing).update(limit=limit, entries={}, twin=RemoteCache(self.machine, word))
         else:
             self.receive_contents(thing, word)
         return thing

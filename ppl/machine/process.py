@@ -20,10 +20,8 @@ from ppl.machine.core.words import note_writes
 from ppl.machine.linker import LINKER, MOST_CONSTANTS
 from ppl.machine.mirror import Mirror
 from ppl.machine.remote import Remote
-from ppl.runtime.calls import Stack, resume
 from ppl.runtime.rng import Rng
 from ppl.runtime.run import ACTIVE, Run
-from ppl.runtime.values import Value
 from ppl.runtime.worker import Worker
 
 T = TypeVar("T")
@@ -171,9 +169,14 @@ class Machine:
     def call(self, function: Callable[..., T], *args: Any) -> T:
         return self._on_thread(partial(self._call, function, args, False))
 
-    def finish(self, stack: Stack) -> Value:
-        """Run the rest of a suspended call. Its result may well come back, so it keeps its twin."""
-        return self._on_thread(partial(self._call, resume, (stack, None), True))
+    def call_keeping_twins(self, function: Callable[..., T], *args: Any) -> T:
+        """For a result that may well come back, or be changed."""
+
+        def job() -> T:
+            with self.bridge.lasting():
+                return self._call(function, args, True)
+
+        return self._on_thread(job)
 
     def _on_thread(self, job: Callable[[], T]) -> T:
         def locked() -> T:

@@ -36,3 +36,13 @@ class Remote:
 
     def __setattr__(self, name: str, value: Any) -> None:
         self.machine.call(entries.set_attribute, self, LINKER.slot("set", name), value)
+
+
+class RemoteCache(Remote):
+    """Both sides keep what passes through it, so a later change on one must reach the other."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        slot = LINKER.slot("call", name)
+        return partial(self.machine.call_keeping_twins, entries.call_method, slot, self)

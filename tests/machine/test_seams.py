@@ -117,6 +117,12 @@ def test_chains_share_a_cache():
     assert len(evaluate(program, engine="machine")) == 2
 
 
+def test_a_cached_array_is_one_array_on_both_engines():
+    program = """var box = cache(k => []), add = x => box(0).push(x), size = () => box(0).length;
+        add(1); var mine = box(0); mine.push(2); add(3); mine.push(4); [size(), ...mine]"""
+    assert evaluate(program, engine="machine") == [4, 1, 2, 3, 4]
+
+
 def test_a_new_seed_carries_on_in_python():
     program = "var f = () => { util.seedRNG(3); return uniform(0, 1) }; [f(), uniform(0, 1)]"
     assert evaluate(program, engine="machine") == evaluate(program, engine="general")
