@@ -1,6 +1,6 @@
 """The Python API. Its names are exported by `ppl` itself."""
 
-from ppl.api.bridge import Function
+from ppl.api.connection import Function
 from ppl.api.distribution import Distribution
 from ppl.api.fit import Fit
 from ppl.api.session import Session, run, run_file

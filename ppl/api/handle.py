@@ -13,7 +13,7 @@ Reduced = tuple[Callable[[bytes], object], tuple[bytes]]
 
 
 class Origin(Protocol):
-    """What a handle needs from the session that made its value. `Bridge` provides it."""
+    """What a handle needs from the session that made its value. `Connection` provides it."""
 
     def active(self) -> AbstractContextManager[None]: ...
     def call(self, builtin: str, *arguments: object) -> Any: ...

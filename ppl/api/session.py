@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, Literal, TextIO, TypedDict, Unpack
 
-from ppl.api.bridge import Bridge
+from ppl.api.connection import Connection
 from ppl.api.data import to_value
 from ppl.errors import Error, suggestion
 from ppl.frontend.settings import Settings, checked_seed, execute_file
@@ -48,7 +48,7 @@ class Session:
     ) -> None:
         console = self._console_type(verbose=verbose, output=output)
         self._interpreter = Settings(seed, engine, jobs, dask, files).start(console)
-        self._bridge = Bridge(self._interpreter)
+        self._connection = Connection(self._interpreter)
         self._define(data)
 
     def run(self, source: str, data: Data | None = None, *, seed: int | None = None) -> Any:
@@ -67,11 +67,11 @@ class Session:
 
     def __getitem__(self, name: str) -> Any:
         """A variable's value, as Python data."""
-        with self._bridge.active():
+        with self._connection.active():
             defined = self._interpreter.definitions()
             if name not in defined:
                 raise Error(f"{name} is not defined", hint=suggestion(name, defined))
-            return self._bridge.to_python(defined[name])
+            return self._connection.to_python(defined[name])
 
     def __setitem__(self, name: str, value: object) -> None:
         self._define({name: value})
@@ -80,11 +80,11 @@ class Session:
         return self._interpreter.is_defined(name)
 
     def _execute(self, source: Source, data: Data | None, seed: int | None) -> Any:
-        with self._bridge.active():
+        with self._connection.active():
             self._define(data)
             if seed is not None:
                 self._interpreter.reseed(checked_seed(seed))
-            return self._bridge.to_python(execute_file(self._interpreter, source))
+            return self._connection.to_python(execute_file(self._interpreter, source))
 
     def _define(self, data: Data | None) -> None:
         if data is None:
@@ -92,7 +92,7 @@ class Session:
         if not isinstance(data, Mapping):
             message = f"data must be a dict of variables, but is a {type(data).__name__}"
             raise Error(message, hint="give it a name: data={'rows': ...}")
-        with self._bridge.active():
+        with self._connection.active():
             values = {_checked_name(name): to_value(value, name) for name, value in data.items()}
             for name, value in values.items():
                 self._interpreter.define(name, value)

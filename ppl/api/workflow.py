@@ -37,7 +37,7 @@ def regress(
     options = {name: value for name, value in (own | sampling).items() if value is not None}
     rows = as_rows(data, parse_formula(formula).columns() if isinstance(formula, str) else ())
     session = Session(seed=seed, engine=engine, jobs=jobs, verbose=verbose)
-    return session._bridge.call("regress", formula, rows, options)
+    return session._connection.call("regress", formula, rows, options)
 
 
 def compare(fits: Mapping[str, object], *, refit: bool = False) -> dict[str, dict[str, float]]:
@@ -47,9 +47,9 @@ def compare(fits: Mapping[str, object], *, refit: bool = False) -> dict[str, dic
         fits = {
             k: x.loo(refit=refit) if isinstance(x, Distribution) else x for k, x in fits.items()
         }
-    return Session()._bridge.call("compare", fits)
+    return Session()._connection.call("compare", fits)
 
 
 def read_fit(path: FilePath, *, seed: int | None = None) -> Distribution:
     """What `write` or `writeFit` saved. A regression comes back as a `Fit`."""
-    return Session(seed=seed)._bridge.call("readFit", os.fspath(path))
+    return Session(seed=seed)._connection.call("readFit", os.fspath(path))

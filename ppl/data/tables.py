@@ -19,7 +19,7 @@ from ppl.runtime.values import Row, Value, check_length
 BATCH, MANY_OBJECTS = 500, 200_000
 
 
-class Settings(NamedTuple):
+class CsvOptions(NamedTuple):
     """What the user says about a file. Whatever is None is found from the file itself."""
 
     delimiter: str | None = None
@@ -34,7 +34,7 @@ class Settings(NamedTuple):
 
 
 def parse_rows(
-    text: str, name: str, settings: Settings, warn: Callable[[str], None] = lambda message: None
+    text: str, name: str, settings: CsvOptions, warn: Callable[[str], None] = lambda message: None
 ) -> list[Value]:
     values = _Table(open_sheet(text, name, settings.delimiter), settings).values(warn)
     blank, count = dict.fromkeys(values), len(next(iter(values.values())))
@@ -66,7 +66,7 @@ def _making_no_garbage() -> Iterator[None]:
 
 
 class _Table:
-    def __init__(self, sheet: Sheet, settings: Settings) -> None:
+    def __init__(self, sheet: Sheet, settings: CsvOptions) -> None:
         self.sheet = sheet
         self.settings = settings
         self.header = header = _header(sheet, settings)
@@ -178,7 +178,7 @@ class _Table:
         return values
 
 
-def _header(sheet: Sheet, settings: Settings) -> Record:
+def _header(sheet: Sheet, settings: CsvOptions) -> Record:
     if settings.header is None:
         return find_header(sheet) if settings.columns is None else Record(0, 0, settings.columns)
     start = sheet.start_of_line(settings.header)

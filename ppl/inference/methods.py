@@ -61,7 +61,7 @@ def infer(at: Address, model: Function, given: dict[str, Value]) -> Value:
     def compute() -> Value:
         result = None
         if ON_MACHINE:
-            from ppl.inference.nested import infer_if_small
+            from ppl.inference.small_jobs import infer_if_small
 
             result = infer_if_small(run, at, model, method, own)
         result = result or _by_method(run, at, model, method, own)

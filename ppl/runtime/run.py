@@ -33,6 +33,8 @@ class Library(Protocol):
 
 @final
 class Run:
+    """One session's state. The state of a single execution of a model is in `execution`."""
+
     depth: int
     execution: Execution
     dependencies: Dependencies

@@ -17,6 +17,8 @@ from ppl.maths.functions import absolute
 from ppl.maths.symbolic import Formula, Real, Symbolic, Truth, Undecided
 from ppl.runtime.engine import asked_once
 
+# Any value of a program: a float, bool, str, list, dict, function, Host, NULL, None for undefined,
+# or on the graph a symbolic one.
 Value = Any
 Function = Callable[..., Value]
 

@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from ppl.data.cells import looks_numeric
-from ppl.data.tables import Settings, parse_rows
+from ppl.data.tables import CsvOptions, parse_rows
 from ppl.data.writing import format_rows
 from ppl.errors import Error
 from ppl.interpreter import Interpreter
@@ -147,7 +147,7 @@ def test_a_misspelt_column_is_an_error(path, use):
 @given(st.text('ab01,;\t".\n\r %-', max_size=40))
 def test_any_text_gives_rows_or_an_error(text):
     try:
-        rows = parse_rows(text, "f.csv", Settings())
+        rows = parse_rows(text, "f.csv", CsvOptions())
     except Error:
         return
     for name in rows[0] if rows else ():
@@ -176,7 +176,7 @@ def tables(draw):
 def test_written_rows_read_back(rows):
     # A lone column of numbers whose name is a number looks like a file with no header.
     assume(list(rows[0]) != ["2001"] or not any(looks_numeric(str(x["2001"])) for x in rows))
-    assert parse_rows(format_rows(rows), "f.csv", Settings()) == rows
+    assert parse_rows(format_rows(rows), "f.csv", CsvOptions()) == rows
 
 
 RAIN = "year,rain\n2001,31\n2002,45\n"

@@ -113,10 +113,9 @@ class NutsChain(GraphChain):
             recorder = self.recorder(length, self.posterior.surveyed[: None if remaining else 0])
             yield from self.advance(length, recorder, 1)
             # Discrete choices can hold a coordinate back, which no metric would cure.
-            is_telling = (
-                remaining and length >= SHOWS_CRAWLING and not self.posterior.discrete_count
-            )
-            crawls = bool(is_telling) and tuning.is_crawling(recorder.rows[:, : self.nuts.size])
+            is_telling = length >= SHOWS_CRAWLING and not self.posterior.discrete_count
+            positions = recorder.rows[:, : self.nuts.size]
+            crawls = remaining > 0 and is_telling and tuning.is_crawling(positions)
             schedule.review(self._noted[:length], crawls)
             has_crawled |= crawls
             if remaining and length > 3:

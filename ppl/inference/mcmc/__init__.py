@@ -10,7 +10,7 @@ from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.callbacks import Hooks, read_hooks
 from ppl.inference.collect import marginal_of
 from ppl.inference.mcmc.chain import MAX_DEPTH, Sampler, Settings
-from ppl.inference.mcmc.nested import judge_nested
+from ppl.inference.mcmc.nested_health import judge_nested
 from ppl.inference.mcmc.running import FIRST_LENGTH, sample_until_converged
 from ppl.inference.mcmc.trace_chains import metropolis_sampler
 from ppl.inference.options import MOST_BURN, USUAL_COUNT, Options

@@ -51,7 +51,7 @@ class Walker:
     def begin(self) -> None:
         with self.run.inference(self.traces):
             self.trace = first_possible(self.traces)
-            # If that filled a cache whose function makes choices, a rerun shows the lasting ones.
+            # `cache` skips a function's choices after its first call, so a rerun drops those.
             self._rerun()
             self._notify("initialize", None)
         self.kernel.proposals.tuning = True
@@ -71,7 +71,7 @@ class Walker:
     def end_warm_up(self, length: int) -> None:
         if length >= TELLING_WARM_UP:
             self._needs_no_moves = not any(self._matters.values())
-            # Every trace starts at the same place, so with that one movable, each has a move.
+            # Every trace has the same first choice. Keeping it movable leaves no trace stuck.
             for choice in [each for each in self.trace.choices() if each.sites][:1]:
                 self._matters[choice.place] = True
             self.traces.idle = {place for place, matters in self._matters.items() if not matters}

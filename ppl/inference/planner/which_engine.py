@@ -4,7 +4,7 @@
 `on_graph` is the fastest, but gives up unless the model has a fixed structure. `on_machine` takes
 any job. Where nothing can be compiled, every rule ends on the interpreter.
 
-A job that starts on the machine, and is small, stays there without asking: see `nested.py`.
+A job that starts on the machine, and is small, stays there without asking: see `small_jobs.py`.
 """
 
 from __future__ import annotations

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import inf, sqrt
 
 from ppl.distributions.draws import Draws
-from ppl.inference.mcmc.nested import is_news
+from ppl.inference.mcmc.nested_health import is_news
 from ppl.inference.smc.variety import Variety, effective_count
 from ppl.runtime.engine import stays_in_python
 from ppl.runtime.run import Run

@@ -35,10 +35,8 @@ class Lineage(NamedTuple):
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:
-    count, sweeps = (
-        options.count("particles", USUAL_COUNT, 2),
-        options.count("sweeps", USUAL_SWEEPS),
-    )
+    count = options.count("particles", USUAL_COUNT, 2)
+    sweeps = options.count("sweeps", USUAL_SWEEPS)
 
     def off_graph(engine: Engine) -> tuple[Draws, float]:
         with run.console.progress("PMCMC", sweeps) as report:

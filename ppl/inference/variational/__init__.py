@@ -21,10 +21,8 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
     from ppl.inference.variational.converging import fit_guide
     from ppl.inference.variational.sampling import guide_draws
 
-    count, collapsed = (
-        options.count("samples", USUAL_COUNT),
-        collapse(run, at, model, of_values=False),
-    )
+    count = options.count("samples", USUAL_COUNT)
+    collapsed = collapse(run, at, model, of_values=False)
     fit_guide(run, at, collapsed.model if collapsed else model, options)
     if collapsed is None:
         return sample_guide(run, at, model, options)

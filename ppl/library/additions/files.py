@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ppl.data.tables import Settings, parse_rows
+from ppl.data.tables import CsvOptions, parse_rows
 from ppl.data.writing import format_rows
 from ppl.errors import Error
 from ppl.inference.options import Options
@@ -34,11 +34,11 @@ def read_csv(path: Value, options: Value) -> list[Row]:
     """
     file, given = (
         _file(path, "readCSV"),
-        Options("readCSV", options, (*Settings._fields, "encoding")),
+        Options("readCSV", options, (*CsvOptions._fields, "encoding")),
     )
     if type(given.given.get("delimiter", "")) is not str:
         raise given.bad("delimiter", "a character")
-    settings = Settings(
+    settings = CsvOptions(
         delimiter=given.get("delimiter"),
         decimal=given.choice("decimal", ".", (".", ",")) if "decimal" in given else None,
         header=given.count("header", 1) if "header" in given else None,

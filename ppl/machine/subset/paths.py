@@ -29,10 +29,10 @@ COMPILED = frozenset(
         "distributions": """base constraints constructors continuous counts dispersed draws
             factored independent kde lines listed marginal mixtures multivariate ordered ordinal
             point_masses positive supports truncated vectors""",
-        "inference": """collect fingerprint methods metropolis nested options proposals rejection
-            reuse trace weighing""",
+        "inference": """collect fingerprint methods metropolis options proposals rejection reuse
+            small_jobs trace weighing""",
         "inference.exact": "distinct_states enumeration frontiers search",
-        "inference.mcmc": "chain nested trace_chains",
+        "inference.mcmc": "chain nested_health trace_chains",
         "inference.tempering": "trace_chains trace_moves",
         "inference.smc": "collapse conditional particles population variety",
         "library": "arguments callbacks registry",

@@ -15,7 +15,7 @@ from ppl.runtime.run import current
 from ppl.runtime.values import Host, Value, array_index
 
 
-class Filtered(Union):
+class FilteredArray(Union):
     def __init__(self, items: Sequence[Value], tests: Sequence[Truth]) -> None:
         self.items, self.tests = list(items), tests
 
@@ -57,7 +57,7 @@ class _ItemsNeeded(Exception):
 class _Parts(Host):
     kind = "Array"
 
-    def __init__(self, whole: Filtered) -> None:
+    def __init__(self, whole: FilteredArray) -> None:
         self.whole = whole
 
     def field(self, name: str) -> Value:

@@ -13,10 +13,10 @@ from ppl.distributions.listed import Listed
 from ppl.errors import Error
 from ppl.maths.functions import all_of, negation, where
 from ppl.maths.symbolic import Formula, Real, Truth
-from ppl.native.elimination.filtered import Filtered
+from ppl.native.elimination.filtered import FilteredArray
 from ppl.native.elimination.indexed import TextMerger, item_at, numbered, valid_rows
 from ppl.native.graph.branching import Guard, holds
-from ppl.native.graph.nodes import CHOICE, MAX_CASES, Node, possible_values
+from ppl.native.graph.nodes import CHOICE, MOST_LISTED, Node, possible_values
 from ppl.native.graph.sharing import are_exclusive, ways_to
 from ppl.native.graph.tracer import Graph, Tracer, is_wall
 from ppl.native.graph.walking import in_order
@@ -26,12 +26,13 @@ from ppl.runtime.run import Run
 from ppl.runtime.values import Function, Value
 from ppl.source import Address
 
+# A choice with more outcomes than this would make every table that has it too large.
 MOST_OUTCOMES = 1_000_000
 # A choice among more numbers than this can be computed with, but not taken case by case.
-LONG_AXIS = 8 * MAX_CASES
+LONG_AXIS = MOST_LISTED
 # The cases that it may take to build the key of a table, for each of its rows.
 CASES_PER_ROW = 4
-# In function calls on the interpreter.
+# What nested inference may cost while it is traced, in calls: at first, and for each event.
 NESTED_WORK, NESTED_WORK_PER_EVENT = 50_000, 5_000
 
 
@@ -56,7 +57,10 @@ class FiniteChoice:
         self.guard = self._latest = guard
 
     def can_serve(self, dist: Scalar, size: int, guard: Guard | None) -> bool:
-        """Ways are traced depth first, so one that excludes the latest excludes them all."""
+        """Whether a draw in another way of a branch can be this same choice.
+
+        The ways must exclude each other. They are traced depth first, so only the latest is tested.
+        """
         # Most often the one is just inside the other, as in a recursion, and that is quick to see.
         if guard is None or self._latest in (guard, guard.callers[0]) or size != self.size:
             return False
@@ -118,7 +122,7 @@ class FiniteTracer(Tracer):
         return super().project(unknown, part) if value is NotImplemented else value
 
     def filtered(self, items: Sequence[Value], tests: Sequence[Truth]) -> Value:
-        return Filtered(items, tests) if Node in map(type, tests) else None
+        return FilteredArray(items, tests) if Node in map(type, tests) else None
 
     def fail_if(self, test: Truth) -> None:
         super().fail_if(test)

@@ -20,6 +20,8 @@ from ppl.runtime.values import Value
 MAX_EVENTS = 3_000_000
 # Unbounded structure shows as guards that nest without end, or as cases far outnumbering choices.
 FREE_CASES, CASES_PER_EVENT = 20_000, 200
+# The documented limit on the combinations of random arguments that one built-in is run for.
+MOST_COMBINATIONS = FREE_CASES // 4
 # In a recursion that is cut off, a draw this share of the way down is already a fault, because a
 # condition may hide the draws at the cut itself. One that far down calls for a deeper cut.
 NEAR_THE_CUT, WELL_DOWN = 0.8, 0.6
@@ -122,7 +124,7 @@ class Branching(Handler):
         outer = self._combinations
         self._combinations *= len(unknown.cases()) if hasattr(unknown, "cases") else 1
         try:
-            if self._combinations > FREE_CASES / 4:
+            if self._combinations > MOST_COMBINATIONS:
                 raise GiveUp("a built-in is given too many random values")
             return unknown.split(then)
         finally:

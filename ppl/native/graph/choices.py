@@ -14,7 +14,7 @@ from ppl.maths.functions import where
 from ppl.maths.symbolic import ADD, Formula, Op, Real, Truth
 from ppl.native.graph.branching import Guard
 from ppl.native.graph.centring import Centring
-from ppl.native.graph.nodes import CHOICE, MAX_CASES, Node, SymbolicRng, possible_values
+from ppl.native.graph.nodes import CHOICE, MOST_LISTED, Node, SymbolicRng, possible_values
 from ppl.native.graph.rewrites import is_truth
 from ppl.runtime.handlers import GiveUp
 from ppl.runtime.rng import Primitives
@@ -210,7 +210,7 @@ def _known(numbers: list[Real]) -> list[float]:
 
 def _counts_up_to(high: Real) -> tuple[float, ...] | None:
     highs = possible_values(high)
-    return _counts(int(max(highs))) if highs and 0 <= max(highs) < 8 * MAX_CASES else None
+    return _counts(int(max(highs))) if highs and 0 <= max(highs) < MOST_LISTED else None
 
 
 @cache

@@ -16,8 +16,8 @@ from ppl.runtime.handlers import GiveUp
 from ppl.runtime.keys import find_symbolic
 from ppl.runtime.values import Null, Value, check_depth
 
-# With more combinations of arguments than this, trying each is out of the question.
-MOST_COMBINATIONS = 2_000
+# With more combinations of arguments than this, a call is put off, since trying each is slow.
+MANY_COMBINATIONS = 2_000
 _PLAIN = (float, bool, str, Node, Null, type(None))
 
 
@@ -52,7 +52,7 @@ def defer(function: Callable[..., Value], args: list[Value]) -> Deferred | None:
     combinations = prod(counts.values())
     if find_symbolic(examples) is not None:
         return None
-    if combinations <= MOST_COMBINATIONS:
+    if combinations <= MANY_COMBINATIONS:
         return None
     try:
         # One trial shows whether the function has effects, which could not be put off.

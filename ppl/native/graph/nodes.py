@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 # The documented limit on the values that a symbolic one is split into. Each is traced by itself.
 MAX_CASES = 1_024
+# Listing a number's possible values traces nothing, so it may go this much further.
+MOST_LISTED = 8 * MAX_CASES
 Cases = list[tuple[Truth, Value]]
 
 
@@ -176,7 +178,7 @@ def _find_possible(node: Node) -> tuple[float, ...] | None:
             parts.append(values)
         if node.op is SELECT:
             found = {float(x) for part in parts for x in part}
-        elif prod(map(len, parts)) <= 8 * MAX_CASES:
+        elif prod(map(len, parts)) <= MOST_LISTED:
             found = {float(node.op.evaluate(*args)) for args in product(*parts)}
         else:
             return None

@@ -1,4 +1,4 @@
-"""The language's values as Python data."""
+"""Calls into an interpreter from Python, and gives the language's values as Python data."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from ppl.runtime.values import NULL, Tabular, Value, check_depth, is_function, k
 _Seen = dict[int, tuple[Value, object]]
 
 
-class Bridge:
+class Connection:
     """Python's way into one interpreter, which it lets one thread use at a time."""
 
     def __init__(self, interpreter: Interpreter) -> None:
@@ -82,9 +82,9 @@ class Bridge:
 def _unpickled(packed: bytes) -> object:
     from ppl.library.additions.parallel.packing import unpack
 
-    bridge = Bridge(Settings().start(Terminal()))
-    with bridge.active():
-        return bridge.to_python(unpack(packed))
+    connection = Connection(Settings().start(Terminal()))
+    with connection.active():
+        return connection.to_python(unpack(packed))
 
 
 class _Table(dict[str, Any]):

@@ -10,7 +10,7 @@ from ppl.inference.collect import gather
 from ppl.inference.exact.enumeration import FEASIBLE, enumerate_all, enumerate_in_order, is_in_order
 from ppl.inference.exact.search import Intractable
 from ppl.inference.mcmc.chain import Settings
-from ppl.inference.mcmc.nested import judge_nested
+from ppl.inference.mcmc.nested_health import judge_nested
 from ppl.inference.mcmc.trace_chains import metropolis_walker, warm_up_length
 from ppl.inference.methods import is_unused
 from ppl.inference.options import MOST_BURN, USUAL_COUNT, USUAL_SWEEPS, Options
@@ -51,10 +51,8 @@ def infer_if_small(
     if method == "SMC":
         return _filter(run, at, model, options)
     if method == "PMCMC":
-        count, sweeps = (
-            options.count("particles", USUAL_COUNT, 2),
-            options.count("sweeps", USUAL_SWEEPS),
-        )
+        count = options.count("particles", USUAL_COUNT, 2)
+        sweeps = options.count("sweeps", USUAL_SWEEPS)
         collector, variety = particle_gibbs(run, at, model, count, sweeps)
         warn_of_collapse(run, at, variety.survivors(), count * sweeps, "sweeps")
         return SampledMarginal(gather(run, at, model, run.execution.start(), [collector]))
