@@ -26,7 +26,7 @@ from ppl.runtime.rng import Primitives
 
 def log_gamma_draw(rng: Primitives, shape: Real) -> Real:
     """The log of a standard gamma draw, which for a tiny shape would itself underflow."""
-    # The speck keeps even the log finite.
+    # Adding 1e-305 keeps the result finite however small the shape.
     return log(rng.gamma(shape + 1.0)) - rng.exponential() / (shape + 1e-305)
 
 

@@ -1,7 +1,7 @@
 """Converts values between Python and one machine, so that identity and changes survive the trip.
 
-An object and its copy on the other side are *twins*. Those made on entering the machine last. Those
-made for a call out to Python are forgotten with it and what it gave, which keeps memory flat.
+An object and its copy on the other side are *twins*. Twins made on entering the machine are kept.
+Those made for a call out to Python are dropped once that call and its result are, to save memory.
 """
 
 from __future__ import annotations

@@ -81,7 +81,7 @@ def elementwise(
     if vectorised is not None and all_bulky(*operands):
         alike = [x.reshaped(shape) if isinstance(x, Tensor) else x for x in operands]
         return with_numpy(vectorised, *alike)
-    # A long vector stays apart, so that a move of one entry need not rerun them all.
+    # A long vector is not packed into one node, so that moving one entry does not rerun them all.
     if (is_large_square(shape) or _is_packed(*operands)) and (wholes := packed(*operands)):
         return Tensor.of_packed(scalar(*wholes), shape)
     columns = [x.entries if isinstance(x, Tensor) else [x] * prod(shape) for x in operands]

@@ -43,7 +43,8 @@ class Execution:
         self._edited_outside = False
         # Names the stretch of the execution since its latest fork.
         self.forks = self._forks_made = 0
-        # Set once `memory` holds a late variable's value, to move it into functions that leave.
+        # Set once `memory` holds the value of a `Late` variable. It copies such values into the
+        # functions that outlive the execution.
         self.detach: Callable[[Value], Value] | None = None
 
     def start(self) -> State:

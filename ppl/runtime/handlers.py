@@ -30,7 +30,7 @@ class Impossible(Exception):
 class Handler:
     """This one is the top level's: it draws each choice from its prior, and refuses factors."""
 
-    # Whether choices depend on their addresses, which `mem` then makes from its arguments.
+    # Whether it matches choices by address. A `mem` call is then addressed by its arguments.
     addressed = False
     # Whether choices are drawn from their guides, and whether a search with a limit is running.
     guided = looks_ahead = False

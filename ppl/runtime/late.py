@@ -16,7 +16,10 @@ UNSET = object()
 
 @final
 class Late:
-    """If executions fork before the definition, each keeps its own value in its memory."""
+    """The box of one such variable.
+
+    If executions fork before it is defined, each keeps its own value in `Execution.memory`.
+    """
 
     __slots__ = ("born", "meanwhile", "name", "value")
 

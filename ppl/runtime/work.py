@@ -27,7 +27,8 @@ class Work:
         self.undo: list[Callable[[], object]] | None = None
         # The work when the present call at the top level began, and how much it may do.
         self.call_began, self.call_allowed = 0, inf
-        # Most calls may be inside inferences, where nothing can move, so each asks for a report.
+        # Asks top-level code to check at once whether it should move to the machine. Each inference
+        # does so as it ends, since no code can move while one is running.
         self.report_heat_soon: Callable[[], None] = lambda: None
 
     def spend(self, calls: int) -> None:

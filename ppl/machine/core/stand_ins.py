@@ -85,7 +85,7 @@ def unchecked(cls: Any, *values: Any) -> Any:
 
 @stays_in_python
 def parameters_of(dist: Any) -> Any:
-    """Likewise."""
+    """Where the class is known, the translator writes this out too."""
     return Distribution.contents(dist)
 
 

@@ -17,7 +17,7 @@ from ppl.native.graph.columns import Column
 from ppl.native.graph.nodes import GATHER, ITEM, Node
 
 
-class Positions:
+class GatherPositions:
     """The first argument of GATHER. Its others are sources: numbers, wide or not, end to end."""
 
     __slots__ = ("positions", "width")
@@ -78,7 +78,7 @@ def _gathered(sources: Sequence[Node | Column], positions: np.ndarray) -> Node |
     whole = len(sources) == 1 and sources[0].width == len(positions)
     if whole and (positions == np.arange(len(positions))).all():
         return sources[0]
-    return Node(GATHER, (Positions(positions), *sources))
+    return Node(GATHER, (GatherPositions(positions), *sources))
 
 
 def unpacked(wide: Node | Column) -> list[Real]:
