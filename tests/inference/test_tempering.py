@@ -1,6 +1,7 @@
 """Tempering, the evidence, and the search for modes behind `Infer(model)`."""
 
 from math import log, sqrt
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -69,6 +70,37 @@ def test_the_ladder_alone_weighs_modes(engine, without_scouts):
 )
 def test_the_default_finds_every_mode(body, chance, engine):
     assert_means(quietly("Infer({samples: 2000}, %s)", body, engine)[0], {"value": chance})
+
+
+def missed_mode(body, engine):
+    """The heaviest mode that scouts had found when they called for tempering, which is not run."""
+    stopping = patch.object(Scouts, "explore", autospec=True, side_effect=SystemExit)
+    with stopping as explore, pytest.raises(SystemExit):
+        quietly("Infer({samples: 200}, %s)", body, engine)
+    return max(explore.call_args.args[0].modes, key=lambda mode: mode.log_mass)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_scouts_find_a_mode_beyond_the_prior(engine):
+    """The data's tails are the lighter, so they outweigh the prior."""
+    body = """var x = sample(StudentT({df: 3, location: 0, scale: 1}));
+        observe(StudentT({df: 5, location: x, scale: 1}), 1000); return x;"""
+    assert missed_mode(body, engine).centre[0] == pytest.approx(1000, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("far", "engine"),
+    [
+        ("flip(1e-4) && flip(1e-4)", "general"),
+        ("randomInteger(1e5) === 777", "auto"),
+        ("poisson(5) > 25", "auto"),
+    ],
+)
+def test_scouts_find_a_branch_that_no_one_flip_reaches(far, engine):
+    """The log Bayes factor is 100."""
+    body = f"""var x = gaussian({far} ? 20 : 0, 1);
+        observe(Gaussian({{mu: x, sigma: 1}}), 20); return x;"""
+    assert missed_mode(body, engine).log_mass > -50
 
 
 def test_a_nested_default_finds_every_mode():

@@ -210,14 +210,15 @@ class Moves:
         )
         return min(count, max(1, int(count * allowance / (1 + odds @ self._costs[:count]))))
 
-    def tested(self) -> set[Node]:
-        """The choices that alone decide some comparison, as x does in `x > 0`."""
-        found = set()
+    def tested(self) -> dict[Node, set[float]]:
+        """The choices that alone decide a comparison, as in `x > 0`, and the numbers in those."""
+        found = dict[Node, set[float]]()
         for node in [node for node in sources(self._terms) if node.boolean]:
+            numbers = {arg for arg in node.args if type(arg) is float}
             while node.op is not CHOICE and len(args := _operands(node)) == 1:
                 node = args[0]
-            found.add(node)
-        return found.intersection(self._held)
+            found.setdefault(node, set()).update(numbers)
+        return {node: found[node] for node in self._held if node in found}
 
     def check(self, chain: Sweep) -> None:
         """Give up if the chain met a NaN, unless a wild proposal merely made a power overflow."""

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ppl.native.graph.tracer import Graph
 
 # Scouts may run this many statements, or this share of what the chains ran.
-SCOUTING, SCOUTING_SHARE = 2_500_000, 0.2
+SCOUTING, SCOUTING_SHARE = 2_500_000, 0.12
 # The statements in a sweep, up to which a whole ladder is cheap, a whole ladder is bearable, and
 # scouts and jumps alone are bearable.
 CHEAP_HEAT, BEARABLE_HEAT, BEARABLE_SWEEP = 3_000, 100_000, 250_000

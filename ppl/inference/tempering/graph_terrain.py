@@ -14,7 +14,7 @@ from ppl.inference.mcmc.sweep import FLOOR, Sweep, move, rerun, total_of_terms
 from ppl.inference.mcmc.walk import Start, find_start
 from ppl.inference.tempering.graph_moves import Mixture, mixture_of, slide
 from ppl.inference.tempering.modes import Mode, leading
-from ppl.inference.tempering.scouts import MOST_BRANCHES, counts_around, extremes
+from ppl.inference.tempering.scouts import MOST_BRANCHES, counts_to_try, extremes
 from ppl.native.code.kernel import Floats, Ints, Struct, kernel
 from ppl.native.code.launch import call
 from ppl.native.code.tape import gather, scatter
@@ -86,8 +86,9 @@ class GraphTerrain:
         found, room = dict[int, Sequence[float]](), 2 * MOST_BRANCHES
         for column, i in sorted(enumerate(self.columns), key=lambda pair: -reach[pair[1]]):
             values = getattr(sites[i].held[0], "possible", None) or ()
-            if not values and sites[i].held[0] in tested:
-                values = (extremes if column < self.size else counts_around)(draws[:, column])
+            if not 0 < len(values) <= MOST_BRANCHES and sites[i].held[0] in tested:
+                seen, marks = draws[:, column], tested[sites[i].held[0]]
+                values = extremes(seen) if column < self.size else counts_to_try(seen, marks)
             if 1 < len(values) <= min(room, MOST_BRANCHES) and reach[i] * 10 >= max(reach):
                 found[column], room = values, room - len(values)
         return found
@@ -102,18 +103,21 @@ class GraphTerrain:
         return True
 
     def travel(
-        self, pins: Sequence[int], sweeps: int, local: bool, guide: Mode | None
+        self, pins: Sequence[int], sweeps: int, local: bool, guide: Mode | None, power: float
     ) -> Mode | None:
         job = self._scout
+        job.sweep.power = power
         job.mixture = mixture_of([guide], self.slots) if guide else self._unguided
         job.pinned[:] = 0
         job.pinned[[self.columns[column] for column in pins]] = 1
         job.count, job.heights = sweeps, np.empty(sweeps)
         job.states = np.empty((sweeps, len(self.slots)))
         job.sweep.tuning[:, tuning.TUNED] = 0
+        job.sweep.tuning[self.columns[: self.size], tuning.WIDTH] *= power**0.5
         if local:
             job.sweep.tuning[self.columns[: self.size], tuning.PRIOR_ODDS] = 0
         call(travel, job)
+        job.sweep.power = 1.0
         if not (np.isfinite(job.heights[-1]) and (abs(job.states) < 1e100).all()):
             return None
         mode = Mode(job.states[sweeps // 4 :], job.heights[sweeps // 4 :], self.size)

@@ -68,6 +68,12 @@ class Mode:
             return 0.0
         return len(region.states) / len(self.states) * region.holds(other.centre)
 
+    def surrounds(self, other: Mode) -> bool:
+        """Whether the other's continuous choices are where these are, whatever its branch."""
+        none = np.empty(0, dtype=np.int64)
+        region = self._region(none, none, other.continuous)
+        return region is not None and region.holds(other.centre)
+
     def _region(self, pins: np.ndarray, values: np.ndarray, columns: np.ndarray) -> _Region | None:
         rows = (self.states[:, pins] == values).all(axis=1)
         rows &= ~np.isnan(self.states[:, columns]).any(axis=1)

@@ -25,6 +25,8 @@ MOST_MODES, MOST_BRANCHES, FEW_BRANCHES, FEW_SCOUTS = 48, 32, 4, 6
 FIRST_SCOUTS = 21
 # Chains that spent less than this share of their time somewhere have not weighed it.
 SELDOM = 0.02
+# One scout takes a few legs with the likelihood at this power, so that it ignores the prior.
+CREDULOUS, CREDULOUS_LEGS = 1e6, 3
 
 
 class Terrain(Protocol):
@@ -49,11 +51,13 @@ class Terrain(Protocol):
         """Put a new scout at a state, if it can start there."""
 
     def travel(
-        self, pins: Sequence[int], sweeps: int, local: bool, guide: Mode | None
+        self, pins: Sequence[int], sweeps: int, local: bool, guide: Mode | None, power: float
     ) -> Mode | None:
         """Move all but the pinned columns, sliding along the guide, and sketch the later states.
 
-        A `local` scout only drifts, so that it stays in the mode where it is.
+        A `local` scout only drifts, so that it stays in the mode where it is. The likelihood is
+        raised to `power`. Drifts start wider by its square root, since they narrow faster than they
+        widen.
         """
 
 
@@ -63,9 +67,15 @@ def extremes(draws: np.ndarray) -> tuple[float, float]:
     return low - 4 * (high - low), high + 4 * (high - low)
 
 
-def counts_around(draws: np.ndarray) -> list[float]:
-    """The values to try for a count that has no bound, given some draws from its prior."""
-    return np.arange(max(0.0, draws.min() - 3), draws.max() + 6)[:MOST_BRANCHES].tolist()
+def counts_to_try(draws: np.ndarray, marks: set[float]) -> list[float]:
+    """For a count with many values: those around its prior's draws, if that spans few.
+
+    Otherwise, or if there is room, those beside the numbers that it is compared with.
+    """
+    low, high = max(0, int(draws.min()) - 3), int(draws.max()) + 6
+    around = range(low, high)[:MOST_BRANCHES] if high - low < 2 * MOST_BRANCHES else ()
+    beside = [int(x) + step for x in sorted(marks) if 0 <= x < inf for step in (0, 1, -1)]
+    return [float(x) for x in dict.fromkeys([*around, *beside]) if x >= 0][:MOST_BRANCHES]
 
 
 def _is_rising(heights: np.ndarray, earlier: float) -> bool:
@@ -91,14 +101,16 @@ class Scouts:
     def find_rival(self, visited: Mode, statements: float) -> bool:
         """Whether there is a mode that matters, and that some chains came to too seldom."""
         self._home = visited
-        self._branch_from(visited, max(STAGE, 5 * statements))
+        self._branch_deeply(visited, statements)
         sent, returned = self.sent, self._returned
         self._scatter(0, FIRST_SCOUTS, self.spent + statements)
         if self.modes:  # Some did not come home, so the model is not an easy one.
-            self._scatter(0, FIRST_SCOUTS, self.spent + 3 * statements)
+            self._scatter(0, FIRST_SCOUTS, self.spent + 3 * min(statements, STAGE / 2))
         self._home = None
         self.are_lost = self._returned == returned and self.sent - sent >= FEW_SCOUTS
-        shares = {mode: visited.share_in(mode) for mode in self.modes}
+        # Sketches err in their log mass by far less than this.
+        least = visited.log_mass - 10 * (self.negligible + self.size / 10)
+        shares = {mode: visited.share_in(mode) for mode in self.modes if mode.log_mass > least}
         if all(share > SELDOM for share in shares.values()):
             return False
         # Masses are measured against those of scouts, whose estimates err in the same way.
@@ -161,13 +173,37 @@ class Scouts:
                 start[pins] = [terrain.rng.choice(terrain.switches[column]) for column in pins]
             elif number % 3 == 2:
                 start[: self.size] += 2 * (start - terrain.draw(1))[: self.size]
+            elif number == 3:
+                start = self._where_the_data_lead(start)
             self._send(start, pins, local=number % 3 == 2)
 
-    def _branch_from(self, mode: Mode, limit: float) -> None:
-        """Send a scout down each branch that a mode seldom takes: a few, whatever they cost."""
-        sent, last = 0, mode.states[-1]
+    def _where_the_data_lead(self, start: np.ndarray) -> np.ndarray:
+        """Data that conflict with the prior may have a mode of their own, beyond all its draws."""
+        for _ in range(CREDULOUS_LEGS if self.terrain.begin(start) else 0):
+            if (reached := self._travel((), LEG, True, None, CREDULOUS)) is None:
+                break
+            start = reached.states[-1].copy()
+        return start
+
+    def _branch_deeply(self, visited: Mode, statements: float) -> None:
+        """A rare branch that changed nothing may lead to another, as in `flip(p) && flip(p)`."""
+        found = self._branch_from(visited, max(STAGE, 5 * statements))
+        limit = self.spent + statements
+        while found and self.spent < limit:
+            mode, held = found.pop(0)
+            if visited.surrounds(mode):
+                found += self._branch_from(mode, limit, held)
+
+    def _branch_from(
+        self, mode: Mode, limit: float, held: Sequence[int] = ()
+    ) -> list[tuple[Mode, list[int]]]:
+        """Send a scout down each branch that a mode seldom takes: a few, whatever they cost.
+
+        Gives the modes that they found, each with the columns that were pinned on the way.
+        """
+        sent, last, found = 0, mode.states[-1], []
         for column, values in list(self.terrain.switches.items()):
-            for value in values if mode.sketched[column] else ():
+            for value in values if mode.sketched[column] and column not in held else ():
                 start = last.copy()
                 start[column] = value
                 pins = {column, *self._finite_switches(last)}
@@ -176,8 +212,10 @@ class Scouts:
                     continue
                 if sent < FEW_BRANCHES or self.spent < limit:
                     self._tried.add(branch)
-                    self._send(start, [column])
+                    if reached := self._send(start, path := [*held, column]):
+                        found.append((reached, path))
                     sent += 1
+        return found
 
     def _finite_switches(self, state: np.ndarray) -> list[int]:
         return [x for x in self.terrain.switches if x >= self.size and not np.isnan(state[x])]
@@ -251,7 +289,7 @@ class Scouts:
         return self._home.share_in(mode) > SELDOM
 
     def _travel(
-        self, pins: Sequence[int], sweeps: int, local: bool, guide: Mode | None
+        self, pins: Sequence[int], sweeps: int, local: bool, guide: Mode | None, power: float = 1.0
     ) -> Mode | None:
         self.spent += sweeps * self.terrain.sweep_cost
-        return self.terrain.travel(pins, sweeps, local, guide)
+        return self.terrain.travel(pins, sweeps, local, guide, power)

@@ -86,7 +86,12 @@ class Party:
         return False
 
     def travel(
-        self, pins: list[int], sweeps: int, guides: list[Outline], reach: dict[int, float]
+        self,
+        pins: list[int],
+        sweeps: int,
+        guides: list[Outline],
+        reach: dict[int, float],
+        power: float,
     ) -> list[list[float]]:
         """The scout's row after each sweep, or nothing if it meets an error.
 
@@ -94,6 +99,9 @@ class Party:
         """
         sketches, rows = [Sketch(*outline) for outline in guides], []
         self.kernel = _retuning(self.kernel)
+        self.kernel.power = power
+        for drift in self.kernel.proposals.drifts.values():
+            drift.width *= power**0.5
         with self.run.inference(self.traces):
             try:
                 for _ in range(sweeps):

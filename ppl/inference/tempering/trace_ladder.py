@@ -14,7 +14,7 @@ from ppl.inference.planner.costs import STATEMENTS_PER_STEP
 from ppl.inference.planner.engines import Engine
 from ppl.inference.tempering.ladder import BUDGET, Ladder, Scans, scan, tours_of
 from ppl.inference.tempering.modes import Mode, shares_of, start_of
-from ppl.inference.tempering.scouts import MOST_BRANCHES
+from ppl.inference.tempering.scouts import MOST_BRANCHES, SELDOM
 from ppl.inference.tempering.trace_chains import Outline, Party
 from ppl.inference.tempering.trace_moves import COLUMNS, CONTINUOUS_COLUMNS
 from ppl.runtime.run import Run
@@ -33,7 +33,8 @@ class TraceTerrain:
         self.engine, self.run, self.at, self.model = engine, run, at, model
         self.party = engine.call(Party, run, at, model)
         self.rng = np.random.default_rng(run.rng.spawn())
-        self._always_made = np.ones(COLUMNS, bool)
+        # How often the plain chains made each choice, and whether some scout always did.
+        self._made, self._scouted = np.ones(COLUMNS), np.zeros(COLUMNS, bool)
 
     @property
     def sweep_cost(self) -> float:
@@ -44,10 +45,12 @@ class TraceTerrain:
     def switches(self) -> dict[int, Sequence[float]]:
         """With no graph to say which bear on most, they are the first with few values.
 
-        Those that every execution makes go first, or a recursion's could crowd them out.
+        A recursion's could crowd out the rest. So those that every execution makes go first, and
+        then those that a scout met down a rare branch.
         """
         few = [(x, high) for x, high in self.party.columns.highest.items() if high < MOST_BRANCHES]
-        few.sort(key=lambda switch: not self._always_made[switch[0]])
+        always, rare = self._made == 1, self._scouted & (self._made < SELDOM)
+        few.sort(key=lambda switch: (not always[switch[0]], not rare[switch[0]]))
         return {column: np.arange(high + 1).tolist() for column, high in few[:MOST_SWITCHES]}
 
     def flat_prior(self) -> Address:
@@ -62,7 +65,7 @@ class TraceTerrain:
 
     def visited(self) -> Mode:
         states, heights = _tabulate(self.party.visited())
-        self._always_made = ~np.isnan(states).any(axis=0)
+        self._made = 1 - np.isnan(states).mean(axis=0)
         return Mode(states, heights, self.size)
 
     def draw(self, tries: int) -> np.ndarray:
@@ -72,17 +75,20 @@ class TraceTerrain:
         return self.party.begin(_coordinates(state))
 
     def travel(
-        self, pins: Sequence[int], sweeps: int, local: bool, guide: Mode | None
+        self, pins: Sequence[int], sweeps: int, local: bool, guide: Mode | None, power: float
     ) -> Mode | None:
         reach = {}
         if local and guide:
             spreads = np.linalg.norm(guide.root, axis=1)
             reach = dict(zip(guide.continuous.tolist(), (LOCAL * spreads).tolist(), strict=True))
-        rows = self.party.travel(list(pins), sweeps, _outlines([guide] if guide else []), reach)
+        guides = _outlines([guide] if guide else [])
+        rows = self.party.travel(list(pins), sweeps, guides, reach, power)
         states, heights = _tabulate(rows[sweeps // 4 :])
-        return (
-            Mode(states, heights, self.size) if rows and not (abs(states) > 1e100).any() else None
-        )
+        if not rows or (abs(states) > 1e100).any():
+            return None
+        mode = Mode(states, heights, self.size)
+        self._scouted |= mode.sketched
+        return mode
 
 
 def _tabulate(rows: list[list[float]]) -> tuple[np.ndarray, np.ndarray]:
