@@ -103,6 +103,13 @@ def test_scouts_find_a_branch_that_no_one_flip_reaches(far, engine):
     assert missed_mode(body, engine).log_mass > -50
 
 
+def test_jumps_leave_a_branch_that_has_many_values():
+    """The log Bayes factor is 100."""
+    body = """var k = randomInteger(1e5), x = gaussian(k === 777 ? 20 : 0, 1);
+        observe(Gaussian({mu: x, sigma: 1}), 20); return k === 777;"""
+    assert quietly("Infer({method: 'tempering'}, %s)", body)[0].mean() == 1
+
+
 def test_a_nested_default_finds_every_mode():
     inner = f"expectation(Infer(function() {{ {SHIFT} }}))"
     fit, _ = quietly("Infer({method: 'forward', samples: 2}, %s)", f"return {inner};")

@@ -28,6 +28,7 @@ class Mixture(Struct):
     roots: Floats
     scales: Floats
     examples: Floats
+    spans: Floats
     # Room for working.
     point: Floats
     noise: Floats
@@ -50,6 +51,7 @@ def mixture_of(modes: Sequence[Mode], slots: np.ndarray) -> Mixture:
         roots=np.array([mode.root for mode in modes]),
         scales=np.array([mode.scales for mode in modes]),
         examples=np.ascontiguousarray([mode.examples for mode in modes]),
+        spans=np.array([mode.spans for mode in modes]),
         point=np.empty(len(slots)),
         noise=np.empty(len(slots)),
     )
@@ -88,18 +90,34 @@ def mean_given_noise(mixture: Mixture, mode: int, i: int) -> float:
 
 
 @kernel
+def discrete_share(mixture: Mixture, place: int, value: float) -> float:
+    low, count, matches = mixture.spans[2 * place], mixture.spans[2 * place + 1], 0
+    if count > 0.0:
+        return 1.0 / count if value >= low and value < low + count else 0.0
+    for j in range(EXAMPLES):
+        matches += mixture.examples[place * EXAMPLES + j] == value
+    return matches / EXAMPLES
+
+
+@kernel
+def draw_discrete(mixture: Mixture, place: int, lot: float) -> float:
+    low, count = mixture.spans[2 * place], mixture.spans[2 * place + 1]
+    if count > 0.0:
+        return low + int(lot * count)
+    return mixture.examples[place * EXAMPLES + int(lot * EXAMPLES)]
+
+
+@kernel
 def log_sketch(mixture: Mixture, mode: int) -> float:
     """The log of one mode's share times its density, at `point`."""
     size, discrete, point = mixture.size, mixture.width - mixture.size, mixture.point
     total = mixture.log_weights[mode]
     for i in range(discrete):
-        examples, matches = mixture.examples[(mode * discrete + i) * EXAMPLES :], 0
-        for j in range(EXAMPLES):
-            matches += examples[j] == point[size + i]
-        if matches == 0:
+        share = discrete_share(mixture, mode * discrete + i, point[size + i])
+        if share == 0.0:
             return -INFINITY
-        if matches < EXAMPLES:
-            total += log(matches / EXAMPLES)
+        if share < 1.0:
+            total += log(share)
     for i in range(size):
         offset = point[i] - mean_given_noise(mixture, mode, i)
         mixture.noise[i] = offset / mixture.scales[mode * size + i]
@@ -129,8 +147,7 @@ def jump(sweep: Sweep, mixture: Mixture) -> float:
         offset = mixture.scales[mode * size + i] * mixture.noise[i]
         point[i] = mean_given_noise(mixture, mode, i) + offset
     for i in range(discrete):
-        example = (mode * discrete + i) * EXAMPLES + int(rng.random() * EXAMPLES)
-        point[size + i] = mixture.examples[example]
+        point[size + i] = draw_discrete(mixture, mode * discrete + i, rng.random())
     for i in range(mixture.width):
         assign(sweep, mixture.slots[i], point[i])
     rerun(sweep, sweep.following)

@@ -1,8 +1,9 @@
 """A sketch of one mode of the posterior, fitted to some states from it.
 
 A state is a row of coordinates, with NaN for a choice that was not made. In a sketch the continuous
-choices are jointly Gaussian, and each discrete one takes its value from a few examples. Where there
-are many continuous choices, most are independent given the first few, as in a hierarchy.
+choices are jointly Gaussian, and each discrete one takes its value from a few examples, or from
+their span if most of them differ. Where there are many continuous choices, most are independent
+given the first few, as in a hierarchy.
 """
 
 from __future__ import annotations
@@ -45,9 +46,19 @@ class Mode:
         self.examples = states[np.arange(EXAMPLES) * len(states) // EXAMPLES][:, self.discrete].T
 
     @cached_property
+    def spans(self) -> np.ndarray:
+        """For each discrete choice, its least value and how many follow, or 0 if examples do."""
+        values = self.states[:, self.discrete]
+        distinct = np.count_nonzero(np.diff(np.sort(self.examples)), axis=1)
+        counts = (np.ptp(values, axis=0) + 1) * (distinct > EXAMPLES / 2)
+        return np.column_stack([values.min(axis=0), counts])
+
+    @cached_property
     def log_mass(self) -> float:
         """Roughly: the mean log density, plus the sketch's entropy."""
         shares = (self.examples[:, :, None] == self.examples[:, None, :]).mean(axis=2)
+        counts = self.spans[:, 1:]
+        shares = np.where(counts, 1 / counts.clip(1), shares)
         entropy = self.log_volume + len(self.centre) / 2 - np.log(shares).sum() / EXAMPLES
         return float(self.heights.mean() + entropy)
 

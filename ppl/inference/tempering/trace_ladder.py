@@ -112,10 +112,16 @@ def _outlines(modes: Sequence[Mode]) -> list[Outline]:
             mode.continuous.tolist(),
             mode.centre.tolist(),
             mode.root.tolist(),
-            dict(zip(mode.discrete.tolist(), mode.examples.tolist(), strict=True)),
+            _examples(mode),
         )
         for mode, share in zip(modes, shares_of(modes).tolist(), strict=True)
     ]
+
+
+def _examples(mode: Mode) -> dict[int, list[float]]:
+    """A choice with too many values for examples is left to its prior."""
+    few = mode.spans[:, 1] == 0
+    return dict(zip(mode.discrete[few].tolist(), mode.examples[few].tolist(), strict=True))
 
 
 def _explore(chain: TraceLadder, replica: int, rung: int, power: float) -> float:
