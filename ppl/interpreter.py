@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from errno import EBADF, ENOSPC, EPIPE
 from typing import TYPE_CHECKING
 
 from ppl.compiler.core import Block, global_name
@@ -94,9 +95,10 @@ class Interpreter:
         try:
             with room_to_recurse():
                 yield
-        except BrokenPipeError:
-            raise
         except Exception as exception:
+            # Output that cannot be written is no fault of the program's.
+            if isinstance(exception, OSError) and exception.errno in (EPIPE, EBADF, ENOSPC):
+                raise
             error = explain(exception)
             if error.hint is None and ("NaN" in error.message or "undefined" in error.message):
                 error.hint = self.run.explain_miss()

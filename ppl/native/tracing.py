@@ -34,6 +34,7 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
     """
     depths = [0, *DEPTHS[: None if mode == "draws" else 1]]
     defers, fuses, wasted = True, None, 0
+    unbounded = GiveUp()
     kind = RowTracer if mode == "NUTS" else Tracer
     while True:
         tracer = kind(run, mode, refuse_guides)
@@ -51,6 +52,7 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
             defers = False
         except GiveUp as reason:
             if isinstance(reason, Unbounded) and not depths[0]:
+                unbounded = reason
                 del depths[0]
             elif fuses:
                 fuses, wasted = False, tracer.work
@@ -62,7 +64,8 @@ def trace(run: Run, at: Address, model: Function, mode: str, refuse_guides: bool
             del depths[0]
     # Past a cut the factors are meaningless, so only the prior can tell what lies there.
     if graph.factors and _share_failing(tracer.cutoffs, PRIOR_DRAWS):
-        raise GiveUp("its structure has no small bound")
+        # That traceback has the line of the recursion.
+        raise GiveUp("its structure has no small bound").with_traceback(unbounded.__traceback__)
     if mode == "NUTS" and not all(choice.dist.continuous for choice in graph.choices):
         from ppl.native.elimination.summing import summed_out
 

@@ -105,6 +105,7 @@ def test_jobs_give_the_same_answer_and_leave_cleanly():
     ("closed", "command", "status", "message"),
     [
         (">&-", "a.ppl", 1, b"ppl: output: Bad file descriptor\n"),
+        (">&-", "long.ppl", 1, b"ppl: output: Bad file descriptor\n"),
         (">&-", "test a.ppl", 1, b"ppl: output: Bad file descriptor\n"),
         (">&-", "check a.ppl", 0, b""),
         ("2>&-", "a.ppl", 0, b""),
@@ -113,6 +114,7 @@ def test_jobs_give_the_same_answer_and_leave_cleanly():
 )
 def test_a_closed_stream_gives_no_traceback(write, closed, command, status, message):
     write("a.ppl", "display(1)")
+    write("long.ppl", "display('x'.repeat(100000))")
     shell = ["sh", "-c", f'"$@" {command} {closed}', "sh", *PPL]
     done = subprocess.run(shell, capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (status, message)

@@ -136,7 +136,10 @@ def test_annealing_says_when_its_steps_are_coarse():
         assert len(console.warnings) == warnings
 
 
-@pytest.mark.parametrize("step", ["display(x)", "String(x).length"])
+@pytest.mark.parametrize(
+    "step",
+    ["display(x)", "String(x).length", "var w = () => flip(0.9) ? x + w() : 0; factor(-w())"],
+)
 def test_leaving_the_graph_names_the_line(step):
     text = f"Infer(function() {{ var x = uniform(0, 1); factor(x + 9);\n{step};\nreturn x; }})"
     evaluate(text, console=(console := Recorder()))
