@@ -117,8 +117,8 @@ class MultivariateGaussian(OverTensors):
         if factor.is_whole:
             entries[0] = where(factor.sound, entries[0], nan)
         for i, place in enumerate(order[:MOST_CONDITIONALS]):
-            *row, scale = factor.row(i)
-            expected = entries[place] + linear.inner(row, surprises)
+            row = factor.row(i)
+            expected, scale = entries[place] + linear.inner(row[:-1], surprises), row[-1]
             entries[place] = choose(Gaussian.unchecked(expected, scale))
             surprises.append((entries[place] - expected) / scale)
         if rest := order[MOST_CONDITIONALS:]:

@@ -193,13 +193,13 @@ def format_number(x: float) -> str:
     if "e" not in (text := repr(x)):
         return text[:-2] if x.is_integer() else text
     mantissa, power = text.split("e")
-    exponent = int(power)
-    if not -7 < exponent < 21:
-        return f"{mantissa}e{exponent:+d}"
-    sign, digits = "-" * (x < 0), mantissa.lstrip("-").replace(".", "")
-    if exponent < 0:
-        return f"{sign}0.{'0' * (-exponent - 1)}{digits}"
-    return sign + digits.ljust(exponent + 1, "0")
+    is_tiny, places = power[0] == "-", int(power[1:])
+    if places > (6 if is_tiny else 20):
+        return mantissa + "e" + power[0] + str(places)
+    sign, digits = "-" if x < 0 else "", "".join(mantissa.lstrip("-").split("."))
+    if is_tiny:
+        return sign + "0." + "0" * (places - 1) + digits
+    return sign + digits.ljust(places + 1, "0")
 
 
 def array_index(key: str) -> int | None:

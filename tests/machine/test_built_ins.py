@@ -56,7 +56,8 @@ COMMON = [
     *("_.round(x, 2)", "JSON.stringify([s, x])", "_.capitalize(s)", "_.trim(s)", "s.trimEnd()"),
     *("s.lastIndexOf('b')", "[1, x, 3].splice(1, 1)", "assert.ok(x)", "sort([[x, 1], [2, 2]])"),
     *("_.zip([x], [1, 2])", "_.zipObject([s, 'k'], [x])", "maxWith(idF, [2, x])", "idMatrix(2)"),
-    *("_.map([{a_1: x}], 'a_1')", "Vector([x, 1]).toArray()"),
+    *("_.map([{a_1: x}], 'a_1')", "Vector([x, 1]).toArray()", "'' + [x / 1e7, -x / 1e9]"),
+    *("Math.floor(x).toString(2)", "[].concat.apply([], [[x], [s]])"),
 ]
 
 

@@ -87,6 +87,13 @@ def test_a_loop_of_tiny_inferences_stays_on_the_machine(options, monkeypatch):
     assert sum(means) / len(means) == pytest.approx(0.75, abs=0.02)
 
 
+def test_a_chain_over_a_gaussian_vector_stays_on_the_machine(monkeypatch):
+    monkeypatch.setattr(Machine, "escapes", escapes := Counter())
+    model = "() => T.get(multivariateGaussian(zeros([2, 1]), idMatrix(2)), 1)"
+    evaluate(f"Infer({{method: 'MCMC', samples: 1000}}, {model})", engine="machine")
+    assert escapes.total() < 100, escapes
+
+
 def test_an_option_of_another_method_only_warns_on_the_machine(monkeypatch):
     monkeypatch.setattr(Machine, "escapes", escapes := Counter())
     console = Recorder()

@@ -190,27 +190,29 @@ def to_precision(x: float, digits: Value) -> str:
     return to_exponential(x, count - 1.0)
 
 
-_BASES = {2: "b", 8: "o", 16: "x"}
-
-
 @builtin("Number#toString")
 def to_text(x: float, radix: Value) -> str:
     """The number as text, in base `radix` or 10."""
     base = 10 if radix is None else _digit_count(radix, "toString", 2, len(DIGITS))
-    return format_number(x) if base == 10 or not isfinite(x) else _in_base(x, base)
+    if base == 10 or not isfinite(x):
+        return format_number(x)
+    if x.is_integer() and abs(x) <= MAX_SAFE:
+        return _with_point(x, _digits(int(abs(x)), base), 0)
+    return _in_base(x, base)
+
+
+def _digits(whole: int, base: int) -> str:
+    digits = ""
+    while whole:
+        whole, digits = whole // base, DIGITS[whole % base] + digits
+    return digits
 
 
 @asked_once
 def _in_base(x: float, base: int) -> str:
-    if base in _BASES and x.is_integer():
-        return format(int(x), _BASES[base])
     top, bottom = abs(x).as_integer_ratio()
     # The fewest places that read back as x.
     places = 0
     while (scaled := (2 * top * base**places + bottom) // (2 * bottom)) / base**places != abs(x):
         places += 1
-    digits = ""
-    while scaled:
-        scaled, digit = divmod(scaled, base)
-        digits = DIGITS[digit] + digits
-    return _with_point(x, digits, places)
+    return _with_point(x, _digits(scaled, base), places)

@@ -141,8 +141,8 @@ def _borrowed(function: Value, owner: Value) -> Function:
     held = [] if is_compiled(function) else free_variables(function)
     if len(held) != 1 or type(held[0]) is not Binding:
         return function
-    unbound, lender, name = held[0]
-    found = unbound if type(owner) is type(lender) else method(owner, name)
+    lent = held[0]
+    found = lent.unbound if type(owner) is type(lent.owner) else method(owner, lent.name)
     return lambda at, *args: calls.apply(at, found, (owner, *args))
 
 

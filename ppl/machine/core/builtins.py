@@ -114,7 +114,7 @@ def to_text(value: Any) -> str:
 
 @stands_in_for(repr)
 def exact_text(value: Any) -> str:
-    is_fraction = type(value) is float and 1e-4 <= abs(value) < 1e14 and not value.is_integer()
+    is_fraction = type(value) is float and 1e-300 < abs(value) < 1e14 and not value.is_integer()
     return strings.shortest(value) if is_fraction else in_python(repr, value)
 
 

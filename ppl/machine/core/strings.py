@@ -114,7 +114,7 @@ def _write_rounded(address: int, digits: int, x: float) -> float:
 
 @apart
 def shortest(x: float) -> str:
-    """The fewest digits that read back as a fraction which needs no exponent."""
+    """The fewest digits that read back as a fraction, with an exponent if it is tiny."""
     address, digits, count = allocate(4), 15, 0
     while _write_rounded(address, digits, x) != x:
         digits += 1
