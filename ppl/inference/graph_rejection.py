@@ -39,9 +39,9 @@ def _accepted(
     nodes = [node for choice in kept for node in choice.coordinates]
     program = Program([[*graph.factors, *nodes]])
     generator = np.random.default_rng(run.rng.spawn())
-    tape, runs, slots = (
+    tape, strips, slots = (
         program.tape(generator),
-        program.runs(program.section(0)),
+        program.strips(program.section(0)),
         program.slots(nodes),
     )
     cost = program.size + 1
@@ -51,7 +51,7 @@ def _accepted(
             # A little more than should be needed, so that one batch is usually enough.
             likely = int(1.1 * (count - found) * (tried + 1) / (found + 1)) + 16
             rows = max(1, min(likely, STATEMENTS_PER_CALL // 4 // cost))
-            states, scores = evaluate_rows(tape, runs, slots[:0], np.empty((rows, 0)), slots)
+            states, scores = evaluate_rows(tape, strips, slots[:0], np.empty((rows, 0)), slots)
             if not (scores <= bound).all():
                 raise fault()
             pieces.append(states[-generator.standard_exponential(rows) < scores - bound])

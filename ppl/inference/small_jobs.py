@@ -9,7 +9,7 @@ from ppl.distributions.marginal import Marginal, SampledMarginal
 from ppl.inference.collect import gather
 from ppl.inference.exact.enumeration import FEASIBLE, enumerate_all, enumerate_in_order, is_in_order
 from ppl.inference.exact.search import Intractable
-from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.chain import ChainSettings
 from ppl.inference.mcmc.nested_health import judge_nested
 from ppl.inference.mcmc.trace_chains import metropolis_walker, warm_up_length
 from ppl.inference.methods import is_unused
@@ -83,7 +83,7 @@ def _chain(run: Run, at: Address, model: Function, options: Options) -> Draws | 
     is_small = _is_small(run, count * (lag + 1) + (burn or 0))
     if not is_small or not (run.depth or "samples" in options):
         return None
-    settings = Settings("MH", 1, count, burn, lag)
+    settings = ChainSettings("MH", 1, count, burn, lag)
     walker, warm_up = metropolis_walker(run, at, model, settings, {}), warm_up_length(settings)
     walker.begin()
     walker.warm(warm_up)

@@ -72,10 +72,10 @@ class NativeObservations(Observations):
         if wanted := tests + nodes:
             program = Program([wanted], self._state)
             tape = program.tape(np.random.default_rng(self._tracer.run.rng.spawn()))
-            runs, inputs = program.runs(program.section(0)), program.slots(self._state)
+            strips, inputs = program.strips(program.section(0)), program.slots(self._state)
             slots = self._slots_by_row(program, nodes) if by_group else program.slots(nodes)
             table = evaluate_rows(
-                tape, runs, inputs, states, np.append(program.slots(tests), slots)
+                tape, strips, inputs, states, np.append(program.slots(tests), slots)
             )[0]
         made = table[:, : len(tests)] != 0 if tests else np.ones((1, len(self._order)), bool)
         return made, table[:, len(tests) :]

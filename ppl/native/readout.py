@@ -61,7 +61,7 @@ class Readout:
         self.program = Program([[*graph.result.nodes, *self.fresh], checks], self.state)
         self.outputs = self.program.slots(graph.result.nodes)
         needed = _with_free_checks(self.program, graph.result.nodes, self.fresh)
-        self._runs = self.program.runs(sorted(s.slot for s in needed if not s.is_given))
+        self._strips = self.program.strips(sorted(s.slot for s in needed if not s.is_given))
         # The columns of a state that the result depends on.
         used = [i for i, node in enumerate(self.state) if self.program.of[node] in needed]
         self.used = np.array(used, dtype=np.int64)
@@ -79,7 +79,7 @@ class Readout:
         `all_states` gives every state in order, in pieces. It is called only if scores are wanted.
         """
         table, totals = self._read(self._tape(), used, self.outputs)
-        checks = self.program.runs(self.program.section(0) + self.program.section(1), seldom=True)
+        checks = self.program.strips(self.program.section(0) + self.program.section(1), seldom=True)
         if np.isnan(totals).any():
             raise fault()
         for states in some_states if self.program.section(1) else ():
@@ -105,7 +105,7 @@ class Readout:
     def _read(
         self, tape: Value, used: np.ndarray, slots: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        return evaluate_rows(tape, self._runs, self._inputs[self.used], used, slots)
+        return evaluate_rows(tape, self._strips, self._inputs[self.used], used, slots)
 
     def _scores(self, pieces: Iterable[np.ndarray]) -> np.ndarray:
         """The same seed draws the other choices again, just as they were."""
@@ -115,13 +115,13 @@ class Readout:
         given = [*self.state, *self.fresh]
         weights = tracer.weights if self.weighs else []
         program = Program([guarded(FACTOR, [*priors, *weights])], given)
-        runs, inputs = program.runs(program.section(0)), program.slots(given)
+        strips, inputs = program.strips(program.section(0)), program.slots(given)
         scoring, drawing = program.tape(np.random.default_rng(0)), self._tape()
         scores = []
         for states in _in_chunks(pieces, len(given)):
             fresh, _ = self._read(drawing, states[:, self.used], self.program.slots(self.fresh))
             scores.append(
-                evaluate_rows(scoring, runs, inputs, np.hstack([states, fresh]), inputs[:0])[1]
+                evaluate_rows(scoring, strips, inputs, np.hstack([states, fresh]), inputs[:0])[1]
             )
         return np.concatenate(scores)
 

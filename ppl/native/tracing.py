@@ -84,6 +84,6 @@ def _share_failing(checks: list[tuple[Guard | None, Real]], draws: int) -> float
     from ppl.native.code.program import Program, evaluate_rows
 
     program = Program([guarded(CHECK, checks)])
-    tape, runs = program.tape(np.random.default_rng(0)), program.runs(program.section(0))
+    tape, strips = program.tape(np.random.default_rng(0)), program.strips(program.section(0))
     none = program.slots([])
-    return np.isnan(evaluate_rows(tape, runs, none, np.empty((draws, 0)), none)[1]).mean()
+    return np.isnan(evaluate_rows(tape, strips, none, np.empty((draws, 0)), none)[1]).mean()

@@ -23,9 +23,9 @@ def natively(function, rows):
     inputs = [Node(INPUT, ()) for _ in rows[0]]
     result = function(*inputs)
     program = Program([[result]], inputs)
-    tape, runs = program.tape(np.random.default_rng(0)), program.runs(program.section(0))
+    tape, strips = program.tape(np.random.default_rng(0)), program.strips(program.section(0))
     slots = program.slots(inputs), program.slots([result])
-    return evaluate_rows(tape, runs, slots[0], np.array(rows), slots[1])[0][:, 0]
+    return evaluate_rows(tape, strips, slots[0], np.array(rows), slots[1])[0][:, 0]
 
 
 @pytest.mark.parametrize("name", sorted(OPS))

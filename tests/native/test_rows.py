@@ -144,9 +144,9 @@ def in_vector_code(op, numbers):
     inputs = [Node(INPUT, ()) for _ in numbers]
     results = op(packed(inputs)).unpack()
     program = Program([results], inputs)
-    tape, runs = program.tape(np.random.default_rng(0)), program.runs(program.section(0))
+    tape, strips = program.tape(np.random.default_rng(0)), program.strips(program.section(0))
     slots = program.slots(inputs), program.slots(results)
-    return evaluate_rows(tape, runs, slots[0], np.array([numbers]), slots[1])[0][0]
+    return evaluate_rows(tape, strips, slots[0], np.array([numbers]), slots[1])[0][0]
 
 
 @pytest.mark.parametrize("name", ["exp", "log", "log1p", "sqrt", "atan", "softplus", "sigmoid"])

@@ -46,8 +46,8 @@ def targets(
     program: Program, statements: Sequence[Statement], slots: np.ndarray
 ) -> Callable[[Tape], Target]:
     """For any tape: the total of the statements' terms, as a function of `slots`."""
-    forward = program.vector_runs([s.slot for s in statements if not s.is_term])
-    backward = program.vector_runs(
+    forward = program.vector_strips([s.slot for s in statements if not s.is_term])
+    backward = program.vector_strips(
         [s.slot for s in statements if s.is_term or s.active], backward=True
     )
     return lambda tape: Target(

@@ -42,7 +42,7 @@ class Posterior:
         self.retunings: list[Retuning] = []
         self.free = np.array([choice.init is None for choice in continuous])
         # The choices whose centring warm-up may tune, and their places in the position.
-        formed = [(i, c, c.knobs) for i, c in enumerate(continuous) if c.knobs]
+        formed = [(i, c, c.centring) for i, c in enumerate(continuous) if c.centring]
         self.formed = np.array([i for i, *_ in formed], dtype=np.int64)
         calls: dict[object, int] = {}
         self.families = np.array(
@@ -63,12 +63,14 @@ class Posterior:
         self.density = Differentiated(program, statements, active)
         following = self.density.following
         # Sums are most of such a graph, and the gradient has compiled their vector code already.
-        runs = program.vector_runs if graph.summed and not discrete else program.runs
-        self.update = runs([s.slot for s in following if discrete or not s.is_term])
+        strips = program.vector_strips if graph.summed and not discrete else program.strips
+        self.update = strips([s.slot for s in following if discrete or not s.is_term])
         computed = [s.slot for s in statements if not (s.noisy or s.is_choice)]
-        self.recompute = program.runs(computed, seldom=True)
+        self.recompute = program.strips(computed, seldom=True)
         held = {*program.slots(c.held[0] for c in discrete).tolist(), *self.moves.initial}
-        self.redraw = program.runs([s.slot for s in statements if s.slot not in held], seldom=True)
+        self.redraw = program.strips(
+            [s.slot for s in statements if s.slot not in held], seldom=True
+        )
 
 
 class NutsChain(GraphChain):
@@ -161,9 +163,9 @@ class NutsChain(GraphChain):
 
     def _move_to(self, position: np.ndarray) -> float:
         """Returns the log density there, with the terms that cannot vary."""
-        slots, runs = self.target.slots, self.posterior.recompute
+        slots, strips = self.target.slots, self.posterior.recompute
         self.nuts.point[: len(slots)], self.nuts.stale = position, 1
-        return evaluate_rows(self.tape, runs, slots, position[None], slots[:0])[1][0]
+        return evaluate_rows(self.tape, strips, slots, position[None], slots[:0])[1][0]
 
     def _learn(self, rows: np.ndarray, reform: bool, has_crawled: bool) -> None:
         posterior, values = self.posterior, self.tape.values

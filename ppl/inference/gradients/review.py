@@ -10,7 +10,7 @@ import numpy as np
 from ppl.distributions.draws import Draws
 from ppl.inference.gradients.nuts import DEPTH, DIVERGED, ENERGY, STEP_SIZE
 from ppl.inference.gradients.tuning import CAUTIOUS_ACCEPTS
-from ppl.inference.mcmc.chain import Chain, Settings
+from ppl.inference.mcmc.chain import Chain, ChainSettings
 
 # A stray divergence in thousands of draws moves no estimate by as much as its own noise.
 HARMLESS_SHARE = 1 / 1000
@@ -28,7 +28,7 @@ class Retuning(NamedTuple):
 class NutsRecord(Protocol):
     """What NUTS chains keep, on the graph or the interpreter."""
 
-    settings: Settings
+    settings: ChainSettings
     # A table for each call of `sample`, with a row for each draw.
     notes: list[np.ndarray]
     # What the step size was last tuned for, or 0 if it may not be tuned again.
@@ -40,7 +40,7 @@ class NutsRecord(Protocol):
 def must_retune(chains: Sequence[Chain]) -> bool:
     """If so, the chains' next warm-up throws their draws away and aims at smaller steps.
 
-    More draws at the same step size would cure nothing. Settings that the user gave are kept.
+    More draws at the same step size would cure nothing. ChainSettings that the user gave are kept.
     """
     tuned = [chain for chain in chains if isinstance(chain, NutsRecord) and chain.target_accept]
     if not tuned or tuned[0].settings.target_accept is not None:

@@ -19,7 +19,7 @@ from ppl.inference.gradients.autodiff import Tracked, slopes
 from ppl.inference.gradients.nuts import DIVERGED, NOTES, Nuts, note, transition
 from ppl.inference.gradients.review import Retuning
 from ppl.inference.gradients.tuning import Schedule
-from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.chain import ChainSettings
 from ppl.inference.mcmc.trace_chains import TraceChain, TraceSampler, Walker
 from ppl.inference.trace import ScalarTraces, Site, Trace
 from ppl.runtime.handlers import Impossible
@@ -49,7 +49,7 @@ class GradientWalker(Walker):
     traces: ScalarTraces
 
     def __init__(
-        self, run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks
+        self, run: Run, at: Address, model: Function, settings: ChainSettings, hooks: Hooks
     ) -> None:
         super().__init__(run, ScalarTraces(run, at, model), settings, hooks, at)
         self.nuts = Nuts(density=self._density, target=None, rng=run.rng.generator, has_walls=1)
@@ -113,7 +113,7 @@ class GradientChain(TraceChain):
     walker: GradientWalker
 
     def __init__(
-        self, walker: GradientWalker, settings: Settings, retunings: list[Retuning]
+        self, walker: GradientWalker, settings: ChainSettings, retunings: list[Retuning]
     ) -> None:
         super().__init__(walker, 1, settings, WARM_UP if settings.burn is None else settings.burn)
         self.notes: list[np.ndarray] = []
@@ -169,7 +169,7 @@ class GradientSampler(TraceSampler):
     chains: list[GradientChain]
 
     def __init__(
-        self, run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks
+        self, run: Run, at: Address, model: Function, settings: ChainSettings, hooks: Hooks
     ) -> None:
         walkers = [GradientWalker(run, at, model, settings, hooks) for _ in range(settings.chains)]
         retunings: list[Retuning] = []

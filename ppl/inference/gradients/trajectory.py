@@ -52,7 +52,7 @@ class Trajectories(Struct):
     target: Target
     # Moves the discrete choices between trajectories.
     sweep: Sweep
-    # The runs that bring the tape up to date with a new position.
+    # The strips that bring the tape up to date with a new position.
     update: Ints
     update_count: int
     recorder: Recorder

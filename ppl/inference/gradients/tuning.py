@@ -8,7 +8,7 @@ import numpy as np
 
 from ppl.distributions.base import Scalar
 from ppl.inference.gradients.nuts import DEPTH, DIVERGED, ENERGY, Nuts
-from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.chain import ChainSettings
 
 # The windows of a warm-up of the usual length. The last tunes only the step size.
 WINDOWS = (10, 15, 25, 50, 100, 100, 200, 150)
@@ -37,7 +37,7 @@ MOST_DIRECTIONS, MOST_DIMENSIONS = 48, 3_000
 DRAWS_FOR_DIRECTIONS = 90
 
 
-def configure(nuts: Nuts, settings: Settings) -> None:
+def configure(nuts: Nuts, settings: ChainSettings) -> None:
     nuts.steps, nuts.max_depth = settings.steps or 0, settings.max_depth
     nuts.step_size, nuts.jitter = settings.step_size or 0.25, 0.0 if settings.step_size else 0.5
 
@@ -55,13 +55,13 @@ class Schedule:
     """
 
     def __init__(
-        self, nuts: Nuts, settings: Settings, lengths: Sequence[int], target: float
+        self, nuts: Nuts, settings: ChainSettings, lengths: Sequence[int], target: float
     ) -> None:
         self.nuts, self.settings, self.extensions = nuts, settings, 0
         self.waiting, self.target_accept = list(lengths), settings.target_accept or target
 
     @classmethod
-    def of_length(cls, nuts: Nuts, settings: Settings, length: int) -> Schedule:
+    def of_length(cls, nuts: Nuts, settings: ChainSettings, length: int) -> Schedule:
         if settings.step_size or not length:
             return cls(nuts, settings, [length], 0.0)
         edges = np.round(np.cumsum([0, *WINDOWS]) * min(1, length / USUAL_LENGTH))
@@ -70,7 +70,7 @@ class Schedule:
         return cls(nuts, settings, [int(n) for n in np.diff(edges) if n], target)
 
     @classmethod
-    def again(cls, nuts: Nuts, settings: Settings, target: float) -> Schedule:
+    def again(cls, nuts: Nuts, settings: ChainSettings, target: float) -> Schedule:
         """After draws that diverged. Only the step size is tuned."""
         return cls(nuts, settings, WINDOWS[-1:], target)
 

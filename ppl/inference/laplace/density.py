@@ -124,7 +124,7 @@ class Approximation:
         program = Program([terms], inputs, inputs)
         tape = program.tape(np.random.default_rng(0))
         slots = program.slots(inputs)
-        evaluate_rows(tape, program.runs(program.section(0)), slots, self.starts[:1], slots[:0])
+        evaluate_rows(tape, program.strips(program.section(0)), slots, self.starts[:1], slots[:0])
         target = Differentiated(program, program.statements, inputs).target(tape)
         return lambda positions: gradients_at(target, positions)
 

@@ -9,7 +9,7 @@ from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.inference.callbacks import Hooks, read_hooks
 from ppl.inference.collect import marginal_of
-from ppl.inference.mcmc.chain import MAX_DEPTH, Sampler, Settings
+from ppl.inference.mcmc.chain import MAX_DEPTH, ChainSettings, Sampler
 from ppl.inference.mcmc.nested_health import judge_nested
 from ppl.inference.mcmc.running import FIRST_LENGTH, sample_until_converged
 from ppl.inference.mcmc.trace_chains import metropolis_sampler
@@ -42,10 +42,10 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
     return marginal_of(markov_draws(run, at, model, settings, hooks), options)
 
 
-def read_settings(options: Options, *, nested: bool) -> Settings:
+def read_settings(options: Options, *, nested: bool) -> ChainSettings:
     name, given = options.variant("kernel", "MH", KERNELS)
     own = Options(f"the kernel {name}", given, KERNELS[name])
-    settings = Settings(
+    settings = ChainSettings(
         kernel=name if name == "MH" else "NUTS",
         chains=options.count("chains", 4 if name == "NUTS" else 1, most=1_000),
         samples=options.count("samples", USUAL_COUNT) if "samples" in options or nested else None,
@@ -60,7 +60,9 @@ def read_settings(options: Options, *, nested: bool) -> Settings:
     return settings
 
 
-def markov_draws(run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks) -> Draws:
+def markov_draws(
+    run: Run, at: Address, model: Function, settings: ChainSettings, hooks: Hooks
+) -> Draws:
     def on_graph() -> Draws:
         from ppl.native.tracing import trace
 
@@ -84,7 +86,7 @@ def markov_draws(run: Run, at: Address, model: Function, settings: Settings, hoo
 
 
 def _trace_sampler(
-    engine: Engine, run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks
+    engine: Engine, run: Run, at: Address, model: Function, settings: ChainSettings, hooks: Hooks
 ) -> Sampler:
     if settings.kernel == "MH":
         return metropolis_sampler(engine, run, at, model, settings, hooks)
@@ -93,7 +95,7 @@ def _trace_sampler(
     return GradientSampler(run, at, model, settings, hooks)
 
 
-def graph_sampler(graph: Graph, settings: Settings) -> GraphSampler:
+def graph_sampler(graph: Graph, settings: ChainSettings) -> GraphSampler:
     from ppl.inference.mcmc.graph_chains import GraphSampler, SweepChain
     from ppl.inference.mcmc.moves import Moves
 
@@ -106,7 +108,7 @@ def graph_sampler(graph: Graph, settings: Settings) -> GraphSampler:
     return GraphSampler(graph, kept, posterior.moves, partial(NutsChain, posterior), settings)
 
 
-def _draws_with_warnings(run: Run, at: Address, sampler: Sampler, settings: Settings) -> Draws:
+def _draws_with_warnings(run: Run, at: Address, sampler: Sampler, settings: ChainSettings) -> Draws:
     """Nested chains are too many to examine in full, so they get a cheaper check."""
     from ppl.inference.mcmc.health import complaints
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 MAX_DEPTH = 10
 
 
-class Settings(NamedTuple):
+class ChainSettings(NamedTuple):
     kernel: str = "MH"
     chains: int = 1
     # Draws for each chain. With None, the chains go on until they converge.

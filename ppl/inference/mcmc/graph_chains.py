@@ -8,7 +8,7 @@ import numpy as np
 
 from ppl.distributions.draws import Draws, evenly
 from ppl.inference.collect import MOST_CHOICES_KEPT, MOST_KEPT
-from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.chain import ChainSettings
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.walk import Recorder, Start, Walk, find_start, walk
 from ppl.inference.planner.costs import AFFORDABLE_STATEMENTS, SPARE_STATEMENTS
@@ -127,7 +127,7 @@ class GraphSampler:
         kept: list[Choice],
         moves: Moves,
         kind: Callable[[GraphSampler, int], GraphChain],
-        settings: Settings,
+        settings: ChainSettings,
     ) -> None:
         self.graph, self.kept, self.moves = graph, kept, moves
         self._kind, self.settings = kind, settings

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppl.distributions.draws import Draws
-from ppl.inference.mcmc.chain import Sampler, Settings
+from ppl.inference.mcmc.chain import ChainSettings, Sampler
 from ppl.maths.convergence import worst_rhat_and_ess
 from ppl.source import calls_at
 
@@ -93,7 +93,7 @@ def _unevenness(table: np.ndarray) -> float:
     return float(np.var(shares) / (above.var() or 1.0))
 
 
-def have_converged(findings: list[Finding], length: int, settings: Settings) -> bool:
+def have_converged(findings: list[Finding], length: int, settings: ChainSettings) -> bool:
     """A result that has never changed does not count at first, since the chain may be stuck."""
     changed = any(finding.returned and finding.ess > 0 for finding in findings)
     goal = min(ESS_GOAL, max(2 * ESS_ALARM, settings.wanted or ESS_GOAL))
@@ -107,13 +107,13 @@ def least_ess(findings: list[Finding]) -> float:
     return min([f.ess for f in findings if f.returned and f.ess > 0], default=0.0)
 
 
-def mixed_slowly(findings: list[Finding], settings: Settings) -> bool:
+def mixed_slowly(findings: list[Finding], settings: ChainSettings) -> bool:
     """Whether they earn a warning, or reached under half of their goal."""
     goal = min(ESS_GOAL, settings.wanted or ESS_GOAL) / 2
     return any(finding.alarming for finding in findings) or 0 < least_ess(findings) < goal
 
 
-def complaints(findings: list[Finding], draws: Draws, settings: Settings) -> list[str]:
+def complaints(findings: list[Finding], draws: Draws, settings: ChainSettings) -> list[str]:
     found = []
     alarms = [finding for finding in findings if finding.alarming]
     advice = _advice(findings, settings)
@@ -142,7 +142,7 @@ def _too_many(divergences: float, draws: Draws) -> bool:
     return divergences > draws.count * HARMLESS_SHARE
 
 
-def _advice(findings: list[Finding], settings: Settings) -> str:
+def _advice(findings: list[Finding], settings: ChainSettings) -> str:
     if settings.step_size:
         return "leave out stepSize, so that the sampler tunes itself"
     longer = "draw more samples" if settings.samples else "check that the model is identified"

@@ -109,7 +109,7 @@ class Moves:
             prior_odds = {sweep.CONTINUOUS: 0.3, sweep.ORDERED: 0.4}.get(rows[-1][0], 0.1)
             tries = rows[-1][sweep.SIZE] - 1 if rows[-1][0] == sweep.FEW else 1
             costs.append(1 + tries * sum(map(cost_of, follow)))
-            width = 1.0 if choice.proposal or choice.knobs else first_width(choice.dist)
+            width = 1.0 if choice.proposal or choice.centring else first_width(choice.dist)
             tuning.append((width, prior_odds * choice.redrawable, 0.2 * bool(block), 0.0, 2.0, 2.0))
             if (entries := entries + len(follow) + len(block)) > MOST_ENTRIES:
                 raise GiveUp("too many of its statements depend on each choice")
@@ -126,7 +126,7 @@ class Moves:
         lists.append([s.slot for s in self.statements if s.slot not in self.initial])
         for stage in self.stages:
             lists.append(self._slots_to_rerun(stage, redrawn.intersection(stage)))
-        self._runs, self._starts = self.program.tabulate(lists, seldom=not self.sites)
+        self._strips, self._starts = self.program.tabulate(lists, seldom=not self.sites)
         self._rows, self._tuning = (
             np.array(rows, dtype=np.int64),
             np.reshape(tuning, (-1, sweep.TUNING)),
@@ -228,7 +228,7 @@ class Moves:
         program, state = Program([powers], self._held), self.program.slots(self._held)
         sizes, _ = evaluate_rows(
             program.tape(np.random.default_rng(0)),
-            program.runs(program.section(0)),
+            program.strips(program.section(0)),
             program.slots(self._held),
             chain.culprit[state][None],
             program.slots(powers),
@@ -245,7 +245,7 @@ class Moves:
         room = 4 * self.program.size + 8
         return Sweep(
             tape=tape,
-            runs=self._runs,
+            strips=self._strips,
             starts=self._starts,
             sites=self._rows,
             pairs=np.array(self._pairs, dtype=np.int64),

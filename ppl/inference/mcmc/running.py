@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING
 
 from ppl.distributions.draws import Draws
-from ppl.inference.mcmc.chain import Chain, Sampler, Settings, drive
+from ppl.inference.mcmc.chain import Chain, ChainSettings, Sampler, drive
 from ppl.runtime.run import Run
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ SHORTEST = 250
 def sample_until_converged(
     run: Run,
     sampler: Sampler,
-    settings: Settings,
+    settings: ChainSettings,
     examined: bool = True,
     hasty: bool = False,
     earlier: Draws | None = None,
@@ -75,7 +75,7 @@ def sample_until_converged(
     return draws, findings
 
 
-def extend(run: Run, sampler: Sampler, settings: Settings, count: int, warm_up: bool) -> float:
+def extend(run: Run, sampler: Sampler, settings: ChainSettings, count: int, warm_up: bool) -> float:
     """Take `count` more draws from each chain. Gives the seconds that this took."""
 
     def job(chain: Chain) -> Iterator[int]:

@@ -10,7 +10,7 @@ from math import exp, sqrt
 
 from ppl.inference.proposals import IDEAL_ACCEPTANCE
 from ppl.native.code.kernel import Floats, Ints, Struct, kernel
-from ppl.native.code.tape import COUNT, INFINITY, RUN, SLOT, WEIGHED, Tape, run_one
+from ppl.native.code.tape import COUNT, INFINITY, SLOT, STRIP, WEIGHED, Tape, run_one
 
 # A site's row: its kind, slot, the slot of its own log density, and how many values it has. With
 # a drift kernel, these are where its (slot, proposal) pairs start in `pairs`, the slot of the
@@ -43,7 +43,7 @@ OFTEN_ENOUGH = 8.0
 
 class Sweep(Struct):
     tape: Tape
-    runs: Ints
+    strips: Ints
     starts: Ints
     sites: Ints
     pairs: Ints
@@ -103,18 +103,18 @@ def rerun(sweep: Sweep, which: int) -> float:
     values, old_slots, old_values = sweep.tape.values, sweep.old_slots, sweep.old_values
     logged, change = sweep.logged, 0.0
     for i in range(sweep.starts[which], sweep.starts[which + 1]):
-        run, before = sweep.runs[i * RUN :], 0.0
-        count = min(run[COUNT], sweep.end - run[SLOT])
+        strip, before = sweep.strips[i * STRIP :], 0.0
+        count = min(strip[COUNT], sweep.end - strip[SLOT])
         if count <= 0:
             break
-        for slot in range(run[SLOT], run[SLOT] + count):
+        for slot in range(strip[SLOT], strip[SLOT] + count):
             old_slots[logged], old_values[logged] = slot, values[slot]
             before += values[slot]
             logged += 1
-        weighed, after = run[WEIGHED], run_one(sweep.tape, run, count)
-        if sweep.tempered and sweep.is_term[run[SLOT]] == FACTOR_TERM:
+        weighed, after = strip[WEIGHED], run_one(sweep.tape, strip, count)
+        if sweep.tempered and sweep.is_term[strip[SLOT]] == FACTOR_TERM:
             before = floored_total(old_values[logged - count :], count)
-            change += sweep.power * (floored_total(values[run[SLOT] :], count) - before)
+            change += sweep.power * (floored_total(values[strip[SLOT] :], count) - before)
         else:
             change += after - before if weighed > 0 else 0.0 * after
     sweep.logged = logged

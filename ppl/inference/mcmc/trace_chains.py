@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ppl.distributions.draws import Draws
 from ppl.inference.callbacks import Hooks
 from ppl.inference.collect import Collector, gather
-from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.chain import ChainSettings
 from ppl.inference.metropolis import Metropolis, first_possible
 from ppl.inference.planner.costs import AFFORDABLE_STEPS
 from ppl.inference.planner.engines import Engine
@@ -27,7 +27,7 @@ STEPS_PER_REPORT = 1_000
 TELLING_WARM_UP = 100
 
 
-def warm_up_length(settings: Settings) -> int:
+def warm_up_length(settings: ChainSettings) -> int:
     """Half of a short chain, up to 1,000 iterations, or a tenth of a long one."""
     length = (settings.samples or 1000) * (settings.lag + 1)
     usual = max(min(length // 2, 1000), 100, min(length // 10, 50_000))
@@ -39,7 +39,9 @@ class Walker:
 
     trace: Trace
 
-    def __init__(self, run: Run, traces: Traces, settings: Settings, hooks: Hooks, at: Address):
+    def __init__(
+        self, run: Run, traces: Traces, settings: ChainSettings, hooks: Hooks, at: Address
+    ):
         self.run, self.traces, self.settings, self.hooks, self.at = run, traces, settings, hooks, at
         self.kernel = Metropolis(traces)
         self.collector = Collector()
@@ -139,7 +141,7 @@ class Walker:
 
 
 def metropolis_walker(
-    run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks
+    run: Run, at: Address, model: Function, settings: ChainSettings, hooks: Hooks
 ) -> Walker:
     return Walker(run, Traces(run, at, model), settings, hooks, at)
 
@@ -147,7 +149,7 @@ def metropolis_walker(
 class TraceChain:
     """Drives a walker, which may be on the machine, a batch of iterations at a time."""
 
-    def __init__(self, walker: Walker, speed: int, settings: Settings, warm_up: int) -> None:
+    def __init__(self, walker: Walker, speed: int, settings: ChainSettings, warm_up: int) -> None:
         self.walker, self.speed, self.settings = walker, speed, settings
         self.warm_up_length = warm_up
 
@@ -202,7 +204,7 @@ class TraceSampler:
 
 
 def metropolis_sampler(
-    engine: Engine, run: Run, at: Address, model: Function, settings: Settings, hooks: Hooks
+    engine: Engine, run: Run, at: Address, model: Function, settings: ChainSettings, hooks: Hooks
 ) -> TraceSampler:
     engines = engine.for_chains(1 if hooks else settings.chains)
     chains = []

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from ppl.distributions.draws import Draws, evenly
-from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.chain import ChainSettings
 from ppl.inference.planner.engines import announce, obstacle_of
 from ppl.runtime.engine import native_obstacle
 from ppl.runtime.handlers import GiveUp
@@ -40,7 +40,9 @@ def by_chains(
     except GiveUp as reason:
         announce(run, f"Infer cannot use the graph, because {obstacle_of(reason)}")
     announce(run, f"Infer turns to {kernel}")
-    return checked_draws(run, at, model, graph, Settings(kernel, CHAINS[kernel], wanted=wanted))
+    return checked_draws(
+        run, at, model, graph, ChainSettings(kernel, CHAINS[kernel], wanted=wanted)
+    )
 
 
 def _graph_and_kernel(

@@ -10,7 +10,7 @@ import numpy as np
 
 from ppl.distributions.draws import Draws
 from ppl.inference.mcmc import graph_sampler
-from ppl.inference.mcmc.chain import Sampler, Settings
+from ppl.inference.mcmc.chain import ChainSettings, Sampler
 from ppl.inference.mcmc.health import complaints, least_ess, mixed_slowly
 from ppl.inference.mcmc.running import sample_until_converged
 from ppl.inference.mcmc.thinning import thinned
@@ -38,7 +38,7 @@ Outcome = tuple[Draws, list[str]]
 
 
 def checked_draws(
-    run: Run, at: Address, model: Function, graph: Graph | None, settings: Settings
+    run: Run, at: Address, model: Function, graph: Graph | None, settings: ChainSettings
 ) -> Draws:
     off_graph = partial(_off_graph, run, at, model, settings._replace(kernel="MH"))
     found = graph and try_graph(run, settings.kernel, partial(_on_graph, run, graph, settings))
@@ -51,7 +51,7 @@ def checked_draws(
 class _Chains:
     """The plain chains. They stop early if they have no hope, since tempering may take over."""
 
-    def __init__(self, run: Run, sampler: Sampler, settings: Settings) -> None:
+    def __init__(self, run: Run, sampler: Sampler, settings: ChainSettings) -> None:
         self.run, self.sampler, self.settings = run, sampler, settings
         self.draws, self.findings = sample_until_converged(run, sampler, settings, hasty=True)
         self.are_slow = mixed_slowly(self.findings, settings)
@@ -64,7 +64,7 @@ class _Chains:
         return self.draws, complaints(self.findings, self.draws, self.settings)
 
 
-def _on_graph(run: Run, graph: Graph, settings: Settings) -> Outcome:
+def _on_graph(run: Run, graph: Graph, settings: ChainSettings) -> Outcome:
     from ppl.inference.tempering.graph_ladder import GraphTempering, terrain_of
 
     sampler = graph_sampler(graph, settings)
@@ -83,7 +83,7 @@ def _on_graph(run: Run, graph: Graph, settings: Settings) -> Outcome:
 
 
 def _off_graph(
-    run: Run, at: Address, model: Function, settings: Settings, engine: Engine
+    run: Run, at: Address, model: Function, settings: ChainSettings, engine: Engine
 ) -> Outcome:
     from ppl.inference.tempering.trace_ladder import TraceTempering, TraceTerrain
 
@@ -104,7 +104,7 @@ def _checked(
     visited: Mode,
     work: float,
     proper: bool,
-    tempering: Callable[[Sequence[Mode], Settings, bool], Tempering],
+    tempering: Callable[[Sequence[Mode], ChainSettings, bool], Tempering],
 ) -> Outcome:
     """The chains' draws, unless they missed a mode, or mixed slowly and tempering does better."""
     run, scouts = chains.run, Scouts(terrain)

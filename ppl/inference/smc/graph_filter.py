@@ -45,7 +45,7 @@ def filter_on_graph(
         made[statement.section] += statement.results
         last_use |= {slot: statement.section for x in statement.operands for slot in x.results}
     column_of = {slot: i for i, slot in enumerate(program.slots(c.held[0] for c in kept).tolist())}
-    runs, starts = program.tabulate(stages)
+    strips, starts = program.tabulate(stages)
 
     generator = np.random.default_rng(run.rng.spawn())
     tape, weights, fewest = program.tape(generator), Weights(count, generator), float(count)
@@ -60,7 +60,7 @@ def filter_on_graph(
                 np.array(later + chosen, dtype=np.int64),
             )
             table, scores = evaluate_rows(
-                tape, runs[starts[stage] : starts[stage + 1]], inputs, carried, outputs
+                tape, strips[starts[stage] : starts[stage + 1]], inputs, carried, outputs
             )
             weigh(weights, scores)
             fewest = min(fewest, weights.effective)

@@ -9,7 +9,7 @@ from ppl.distributions.draws import Draws
 from ppl.distributions.marginal import SampledMarginal
 from ppl.errors import Error
 from ppl.inference.collect import marginal_of
-from ppl.inference.mcmc.chain import Chain, Sampler, Settings
+from ppl.inference.mcmc.chain import Chain, ChainSettings, Sampler
 from ppl.inference.mcmc.running import sample_until_converged
 from ppl.inference.mcmc.thinning import thinned
 from ppl.inference.options import Options
@@ -39,14 +39,14 @@ class TopRung(Chain, Protocol):
 class Tempering(Sampler, Protocol):
     """A sampler whose chains are the top rungs of ladders."""
 
-    settings: Settings
+    settings: ChainSettings
 
     @property
     def chains(self) -> Sequence[TopRung]: ...
 
 
-def tempering_settings(wanted: int | None) -> Settings:
-    return Settings("tempering", LADDERS, wanted=wanted)
+def tempering_settings(wanted: int | None) -> ChainSettings:
+    return ChainSettings("tempering", LADDERS, wanted=wanted)
 
 
 def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMarginal:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.chain import ChainSettings
 from ppl.inference.mcmc.graph_chains import GraphChain, GraphSampler
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.sweep import (
@@ -22,7 +22,7 @@ from ppl.inference.mcmc.sweep import (
 )
 from ppl.inference.mcmc.walk import Recorder, record
 from ppl.inference.planner.costs import AFFORDABLE_STATEMENTS
-from ppl.inference.tempering.graph_moves import Mixture, jump, mixture_of, slide
+from ppl.inference.tempering.graph_moves import ModeMixture, jump, mixture_of, slide
 from ppl.inference.tempering.graph_terrain import GraphTerrain
 from ppl.inference.tempering.ladder import BUDGET, Ladder, Scans, scan, tours_of
 from ppl.inference.tempering.modes import Mode, start_of
@@ -34,7 +34,7 @@ from ppl.source import Address
 
 class Tapes(Struct):
     sweep: Sweep
-    mixture: Mixture
+    mixture: ModeMixture
     recorder: Recorder
     # A row of values for each replica, and of tuning for each rung.
     values: Floats
@@ -162,7 +162,7 @@ class GraphTempering(GraphSampler):
         graph: Graph,
         terrain: GraphTerrain,
         modes: Sequence[Mode],
-        settings: Settings,
+        settings: ChainSettings,
         heats: bool,
     ) -> None:
         kind = partial(GraphLadder, terrain, modes, heats)

@@ -13,7 +13,7 @@ from ppl.native.code.kernel import Floats, Ints, Struct, kernel
 from ppl.native.code.tape import INFINITY, gather
 
 
-class Mixture(Struct):
+class ModeMixture(Struct):
     count: int
     # How many of the slots are continuous, which come first, and how many there are in all.
     size: int
@@ -37,9 +37,9 @@ class Mixture(Struct):
     proposed: float
 
 
-def mixture_of(modes: Sequence[Mode], slots: np.ndarray) -> Mixture:
+def mixture_of(modes: Sequence[Mode], slots: np.ndarray) -> ModeMixture:
     shares = shares_of(modes)
-    return Mixture(
+    return ModeMixture(
         count=len(modes),
         size=modes[0].size if modes else 0,
         width=len(slots),
@@ -58,7 +58,7 @@ def mixture_of(modes: Sequence[Mode], slots: np.ndarray) -> Mixture:
 
 
 @kernel
-def pick_mode(sweep: Sweep, mixture: Mixture) -> int:
+def pick_mode(sweep: Sweep, mixture: ModeMixture) -> int:
     lot, mode = sweep.tape.rng.random(), 0
     while mode < mixture.count - 1 and lot > mixture.shares[mode]:
         lot -= mixture.shares[mode]
@@ -67,7 +67,7 @@ def pick_mode(sweep: Sweep, mixture: Mixture) -> int:
 
 
 @kernel
-def slide(sweep: Sweep, mixture: Mixture) -> float:
+def slide(sweep: Sweep, mixture: ModeMixture) -> float:
     """Drift along one axis of a mode, so that correlated choices move together."""
     rng, size, lead, values = sweep.tape.rng, mixture.size, mixture.lead, sweep.tape.values
     root, axis = mixture.roots[pick_mode(sweep, mixture) * size * lead :], int(rng.random() * lead)
@@ -80,7 +80,7 @@ def slide(sweep: Sweep, mixture: Mixture) -> float:
 
 
 @kernel
-def mean_given_noise(mixture: Mixture, mode: int, i: int) -> float:
+def mean_given_noise(mixture: ModeMixture, mode: int, i: int) -> float:
     """Of one column of a sketch, given the standardised values of those before it."""
     place = mode * mixture.size + i
     row, total = mixture.roots[place * mixture.lead :], mixture.centres[place]
@@ -90,7 +90,7 @@ def mean_given_noise(mixture: Mixture, mode: int, i: int) -> float:
 
 
 @kernel
-def discrete_share(mixture: Mixture, place: int, value: float) -> float:
+def discrete_share(mixture: ModeMixture, place: int, value: float) -> float:
     low, count, matches = mixture.spans[2 * place], mixture.spans[2 * place + 1], 0
     if count > 0.0:
         return 1.0 / count if value >= low and value < low + count else 0.0
@@ -100,7 +100,7 @@ def discrete_share(mixture: Mixture, place: int, value: float) -> float:
 
 
 @kernel
-def draw_discrete(mixture: Mixture, place: int, lot: float) -> float:
+def draw_discrete(mixture: ModeMixture, place: int, lot: float) -> float:
     low, count = mixture.spans[2 * place], mixture.spans[2 * place + 1]
     if count > 0.0:
         return low + int(lot * count)
@@ -108,7 +108,7 @@ def draw_discrete(mixture: Mixture, place: int, lot: float) -> float:
 
 
 @kernel
-def log_sketch(mixture: Mixture, mode: int) -> float:
+def log_sketch(mixture: ModeMixture, mode: int) -> float:
     """The log of one mode's share times its density, at `point`."""
     size, discrete, point = mixture.size, mixture.width - mixture.size, mixture.point
     total = mixture.log_weights[mode]
@@ -126,7 +126,7 @@ def log_sketch(mixture: Mixture, mode: int) -> float:
 
 
 @kernel
-def log_mixture(mixture: Mixture) -> float:
+def log_mixture(mixture: ModeMixture) -> float:
     total = -INFINITY
     for mode in range(mixture.count):
         part = log_sketch(mixture, mode)
@@ -136,7 +136,7 @@ def log_mixture(mixture: Mixture) -> float:
 
 
 @kernel
-def jump(sweep: Sweep, mixture: Mixture) -> float:
+def jump(sweep: Sweep, mixture: ModeMixture) -> float:
     """Propose a whole state from the mixture q. Accept by the ratio of p / q, new over old."""
     rng, size, point = sweep.tape.rng, mixture.size, mixture.point
     gather(sweep.tape.values, mixture.slots, mixture.width, point)

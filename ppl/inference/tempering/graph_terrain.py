@@ -12,7 +12,7 @@ from ppl.inference.mcmc import sweep as tuning
 from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.sweep import FLOOR, Sweep, move, rerun, total_of_terms
 from ppl.inference.mcmc.walk import Start, find_start
-from ppl.inference.tempering.graph_moves import Mixture, mixture_of, slide
+from ppl.inference.tempering.graph_moves import ModeMixture, mixture_of, slide
 from ppl.inference.tempering.modes import Mode, leading
 from ppl.inference.tempering.scouts import MOST_BRANCHES, counts_to_try, extremes
 from ppl.native.code.kernel import Floats, Ints, Struct, kernel
@@ -22,7 +22,7 @@ from ppl.native.code.tape import gather, scatter
 
 class Journey(Struct):
     sweep: Sweep
-    mixture: Mixture
+    mixture: ModeMixture
     # Whether each site must keep its value.
     pinned: Ints
     slides: int

@@ -7,7 +7,7 @@ from typing import final
 
 from ppl.errors import Error
 from ppl.inference.collect import Collector
-from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.chain import ChainSettings
 from ppl.inference.mcmc.trace_chains import Walker
 from ppl.inference.metropolis import Metropolis, first_possible
 from ppl.inference.proposals import Drift
@@ -47,7 +47,7 @@ class Party:
         self._sites = self._factors = self._seen = 0.0
         self.steps = 1
 
-    def walker(self, settings: Settings) -> WatchedWalker:
+    def walker(self, settings: ChainSettings) -> WatchedWalker:
         traces = SketchedTraces(self.run, self.at, self.model, self.columns)
         self.walkers.append(WatchedWalker(self.run, traces, settings, self.at))
         return self.walkers[-1]
@@ -139,7 +139,9 @@ class Party:
 class WatchedWalker(Walker):
     """Keeps an even spread of the traces that it comes to after warm-up."""
 
-    def __init__(self, run: Run, traces: SketchedTraces, settings: Settings, at: Address) -> None:
+    def __init__(
+        self, run: Run, traces: SketchedTraces, settings: ChainSettings, at: Address
+    ) -> None:
         super().__init__(run, traces, settings, {}, at)
         self.visits: list[Trace] = []
         self._stride = 1

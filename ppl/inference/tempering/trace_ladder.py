@@ -8,7 +8,7 @@ import numpy as np
 
 from ppl.distributions.draws import Draws
 from ppl.inference.collect import gather
-from ppl.inference.mcmc.chain import Settings
+from ppl.inference.mcmc.chain import ChainSettings
 from ppl.inference.mcmc.trace_chains import TraceChain, TraceSampler, warm_up_length
 from ppl.inference.planner.costs import STATEMENTS_PER_STEP
 from ppl.inference.planner.engines import Engine
@@ -56,7 +56,7 @@ class TraceTerrain:
     def flat_prior(self) -> Address:
         return self.party.columns.flat_prior
 
-    def sampler(self, settings: Settings) -> TraceSampler:
+    def sampler(self, settings: ChainSettings) -> TraceSampler:
         """Plain chains, whose states `visited` then gives."""
         speed, warm_up = self.engine.speed, warm_up_length(settings)
         walkers = [self.party.walker(settings) for _ in range(settings.chains)]
@@ -176,7 +176,7 @@ class TraceTempering:
     threaded = False
 
     def __init__(
-        self, terrain: TraceTerrain, modes: Sequence[Mode], settings: Settings, heats: bool
+        self, terrain: TraceTerrain, modes: Sequence[Mode], settings: ChainSettings, heats: bool
     ) -> None:
         self.terrain, self.settings, self.start = terrain, settings, terrain.run.execution.start()
         self.chains = [TraceLadder(terrain, modes, heats, i) for i in range(settings.chains)]

@@ -14,10 +14,10 @@ from ppl.native.code.statements import Statement
 from ppl.native.code.vectors import VectorLoop
 from ppl.native.graph.nodes import ITEM
 
-# A column that changes less often than this is treated as steady, and runs break where it does.
-STEADY_RUN = 8
+# A column that changes less often than this is treated as steady, and strips break where it does.
+STEADY_STRIP = 8
 # Vector code takes longer to compile, which fewer rows would not repay.
-VECTOR_RUN = 32
+VECTOR_STRIP = 32
 # Machine code by its text, which holds no data: refitting a model compiles nothing.
 _compiled: dict[str, int] = {}
 _hasty: dict[str, int] = {}
@@ -42,32 +42,32 @@ class Loop:
 
     def _find_steady(self) -> None:
         leaves = [*self.form.template.operands, *self.form.columns]
-        # Whether each row must start a new run.
+        # Whether each row must start a new strip.
         self.breaks = np.ones(len(self.slots), dtype=bool)
         if len(self.slots) == 1:
             self.steady = frozenset(leaves)
             return
         table = np.hstack([self.operands, self.constants.view(np.int64)])
         changes = table[1:] != table[:-1]
-        steady = changes.sum(axis=0) * STEADY_RUN < len(table)
+        steady = changes.sum(axis=0) * STEADY_STRIP < len(table)
         self.steady = frozenset(compress(leaves, steady))
         self.breaks[1:] = changes[:, steady].any(axis=1)
 
     @property
     def cost(self) -> float:
-        return self.form.cost(self.steady if len(self.slots) >= STEADY_RUN else frozenset())
+        return self.form.cost(self.steady if len(self.slots) >= STEADY_STRIP else frozenset())
 
     def code(self, backward: bool) -> Text:
         return self.form.text(self.steady, backward)
 
     def stretches(self) -> Iterator[tuple[int, VectorLoop]]:
         """The first slot of each long stretch of rows that can run at once, and its vector form."""
-        if len(self.slots) < VECTOR_RUN or any(row.noisy or row.is_choice for row in self._rows):
+        if len(self.slots) < VECTOR_STRIP or any(row.noisy or row.is_choice for row in self._rows):
             return
         levels = np.array([row.level for row in self._rows])
         cuts = np.flatnonzero((np.diff(self.slots) != 1) | (np.diff(levels) != 0)) + 1
         for start, end in pairwise([0, *cuts.tolist(), len(levels)]):
-            if end - start >= VECTOR_RUN:
+            if end - start >= VECTOR_STRIP:
                 leaves = list(self.operands[start:end].T), list(self.constants[start:end].T)
                 yield int(self.slots[start]), VectorLoop(self.form, end - start, *leaves)
 

@@ -20,8 +20,8 @@ from ppl.native.code.tape import (
     COUNT,
     FUNCTION,
     OPERANDS,
-    RUN,
     SLOT,
+    STRIP,
     Batch,
     Tape,
     run_batch,
@@ -89,20 +89,22 @@ class Program:
         ends = np.zeros(2, dtype=np.int64)
 
         def enter(code: Code, slots: np.ndarray | int, count: int, is_term: bool) -> np.ndarray:
-            """A run for each of these slots, with the number of its code for the function."""
-            runs = np.tile(
+            """A strip for each of these slots, with the number of its code for the function."""
+            strips = np.tile(
                 [len(self._code), *ends, 0, count, 1 if is_term else -1], (np.size(slots), 1)
             )
             sizes = np.array([code.operands.size, code.constants.size])
-            runs[:, [OPERANDS, CONSTANTS]] += np.outer(np.arange(len(runs)), sizes // len(runs))
-            runs[:, SLOT], ends[:] = slots, ends + sizes
+            strips[:, [OPERANDS, CONSTANTS]] += np.outer(
+                np.arange(len(strips)), sizes // len(strips)
+            )
+            strips[:, SLOT], ends[:] = slots, ends + sizes
             self._code.append(code)
             operands.append(code.operands.ravel())
             constants.append(code.constants.ravel())
-            return runs
+            return strips
 
         # These are by a statement's first slot. Other slots are never touched, so take no memory.
-        self._single = np.zeros((self.size, RUN), dtype=np.int64)
+        self._single = np.zeros((self.size, STRIP), dtype=np.int64)
         self._breaks, self._costs = np.zeros(self.size, dtype=bool), np.zeros(self.size)
         self._stretches: list[np.ndarray] = []
         for loop in loops:
@@ -142,17 +144,17 @@ class Program:
             code=self._code,
         )
 
-    def runs(self, slots: Sequence[int], *, seldom: bool = False) -> np.ndarray:
-        """The table of runs for these statements, given in ascending order."""
+    def strips(self, slots: Sequence[int], *, seldom: bool = False) -> np.ndarray:
+        """The table of strips for these statements, given in ascending order."""
         return self.tabulate([slots], seldom=seldom)[0]
 
-    def vector_runs(self, slots: Sequence[int], *, backward: bool = False) -> np.ndarray:
-        """`runs`, with vector code where it can be used. The slots of terms may not be written."""
+    def vector_strips(self, slots: Sequence[int], *, backward: bool = False) -> np.ndarray:
+        """`strips`, with vector code where possible. The slots of terms may not be written."""
         left = np.zeros(self.size, dtype=bool)
         left[slots] = True
-        whole = [run for run in self._stretches if left[run[SLOT] :][: run[COUNT]].all()]
-        for run in whole:
-            left[run[SLOT] :][: run[COUNT]] = False
+        whole = [strip for strip in self._stretches if left[strip[SLOT] :][: strip[COUNT]].all()]
+        for strip in whole:
+            left[strip[SLOT] :][: strip[COUNT]] = False
         table = np.vstack([self._numbered([np.flatnonzero(left)])[0], *whole])
         table = self._linked(table[np.argsort(table[:, SLOT])], backward)
         return table[::-1].copy() if backward else table
@@ -160,7 +162,7 @@ class Program:
     def tabulate(
         self, lists: Sequence[Sequence[int]], *, seldom: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The runs of many lists in one table, and the row where each list starts.
+        """The strips of many lists in one table, and the row where each list starts.
 
         A term whose slot is written as ~slot is computed, but marked as not weighed.
         """
@@ -210,7 +212,7 @@ def _wide_code(wide: WideStatement, differentiate: bool) -> Code:
 
 def evaluate_rows(
     tape: Tape,
-    runs: np.ndarray,
+    strips: np.ndarray,
     input_slots: np.ndarray,
     inputs: np.ndarray,
     output_slots: np.ndarray,
@@ -220,14 +222,14 @@ def evaluate_rows(
     outputs, totals = np.empty((len(inputs), len(output_slots))), np.empty(len(inputs))
     batch = Batch(
         tape=tape,
-        runs=runs,
-        run_count=len(runs),
+        strips=strips,
+        strip_count=len(strips),
         input_slots=input_slots,
         input_count=len(input_slots),
         output_slots=output_slots,
         output_count=len(output_slots),
     )
-    stride = max(1, STATEMENTS_PER_CALL // int(runs[:, COUNT].sum() + 1))
+    stride = max(1, STATEMENTS_PER_CALL // int(strips[:, COUNT].sum() + 1))
     for start in range(0, len(inputs), stride):
         batch.inputs, batch.outputs, batch.totals = inputs[start:], outputs[start:], totals[start:]
         batch.rows = min(stride, len(inputs) - start)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ppl.native.code.kernel import Floats, Generator, Ints, Struct, invoke, kernel
 
-# A run is some consecutive statements of one shape. These are the fields of its row in a table.
+# A strip is some consecutive statements of one shape. These are the fields of its row in a table.
 FUNCTION, OPERANDS, CONSTANTS, SLOT, COUNT, WEIGHED = range(6)
-RUN = 6  # The length of that row.
+STRIP = 6  # The length of that row.
 
 
 class Tape(Struct):
@@ -18,19 +18,21 @@ class Tape(Struct):
 
 
 @kernel
-def run_one(tape: Tape, run: Ints, count: int) -> float:
-    """Runs the first `count` statements of a run."""
-    operands, constants = tape.operands[run[OPERANDS] :], tape.constants[run[CONSTANTS] :]
+def run_one(tape: Tape, strip: Ints, count: int) -> float:
+    """Runs the first `count` statements of a strip."""
+    operands, constants = tape.operands[strip[OPERANDS] :], tape.constants[strip[CONSTANTS] :]
     values, adjoints = tape.values, tape.adjoints
-    return invoke(run[FUNCTION], values, adjoints, operands, constants, run[SLOT], count, tape.rng)
+    return invoke(
+        strip[FUNCTION], values, adjoints, operands, constants, strip[SLOT], count, tape.rng
+    )
 
 
 @kernel
-def run_all(tape: Tape, runs: Ints, count: int) -> float:
+def run_all(tape: Tape, strips: Ints, count: int) -> float:
     """Returns the total of the terms."""
     total = 0.0
     for i in range(count):
-        total += run_one(tape, runs[i * RUN :], runs[i * RUN + COUNT])
+        total += run_one(tape, strips[i * STRIP :], strips[i * STRIP + COUNT])
     return total
 
 
@@ -47,12 +49,12 @@ def scatter(values: Floats, slots: Ints, count: int, source: Floats) -> None:
 
 
 @kernel
-def hidden_by_condition(tape: Tape, runs: Ints, count: int) -> bool:
+def hidden_by_condition(tape: Tape, strips: Ints, count: int) -> bool:
     """Whether a term is -inf. The interpreter would stop there, and never meet a NaN after it."""
     for i in range(count):
-        run = runs[i * RUN :]
-        if run[WEIGHED] >= 0:
-            for slot in range(run[SLOT], run[SLOT] + run[COUNT]):
+        strip = strips[i * STRIP :]
+        if strip[WEIGHED] >= 0:
+            for slot in range(strip[SLOT], strip[SLOT] + strip[COUNT]):
                 if tape.values[slot] == -INFINITY:
                     return True
     return False
@@ -60,8 +62,8 @@ def hidden_by_condition(tape: Tape, runs: Ints, count: int) -> bool:
 
 class Batch(Struct):
     tape: Tape
-    runs: Ints
-    run_count: int
+    strips: Ints
+    strip_count: int
     rows: int
     input_slots: Ints
     input_count: int
@@ -83,8 +85,8 @@ def run_batch(batch: Batch) -> None:
             batch.input_count,
             batch.inputs[row * batch.input_count :],
         )
-        total = run_all(tape, batch.runs, batch.run_count)
-        if total != total and hidden_by_condition(tape, batch.runs, batch.run_count):
+        total = run_all(tape, batch.strips, batch.strip_count)
+        if total != total and hidden_by_condition(tape, batch.strips, batch.strip_count):
             total = -INFINITY
         batch.totals[row] = total
         gather(

@@ -1,4 +1,4 @@
-"""Writes the LLVM function that runs one shape of statement over a run of rows.
+"""Writes the LLVM function that runs one shape of statement over a strip of rows.
 
 Every such function is
     double f(values, adjoints, operands, constants, first slot, number of rows, generator)

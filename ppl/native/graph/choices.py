@@ -41,7 +41,7 @@ class Choice:
     # With a drift kernel: what it proposes for `held`, and log q(back) - log q(forth).
     proposal: tuple[list[Real], Real] | None = None
     # Under NUTS: how `held` is standardised.
-    knobs: Centring | None = None
+    centring: Centring | None = None
 
     def __init__(self, at: Address, dist: Any, guard: Guard | None, draws: list[Real]) -> None:
         self.at = at
@@ -71,7 +71,7 @@ def scalar_choice(
     if spread and any(isinstance(part, Formula) for part in spread):
         centring = Centring(*spread)
         choice, log_stretch = Choice(at, dist, guard, [centring.held(draw)]), centring.log_stretch
-        choice.knobs, choice.coordinates = centring, [centring.coordinate(choice.held[0])]
+        choice.centring, choice.coordinates = centring, [centring.coordinate(choice.held[0])]
     else:
         choice, log_stretch = Choice(at, dist, guard, [draw]), None
     u = choice.coordinates[0]

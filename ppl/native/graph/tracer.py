@@ -149,7 +149,7 @@ class Tracer(Remembering):
         else:
             choice, value = scalar_choice(at, dist, guard, self.mode, init)
             self._add(choice)
-            if guard and not (choice.knobs or choice.init):
+            if guard and not (choice.centring or choice.init):
                 self._alternatives.offer(choice, guard)
         if self.cut_depth and isinstance(dist, Counting) and dist.support.high == inf:
             value, cap = truncated(value, dist)
