@@ -139,6 +139,12 @@ class Pilot(Rejection):
     bounded, soft, discrete = True, False, False
     # The expected number of draws accepted so far, which is steadier than the actual one.
     expected = 0.0
+    # The least work of an execution with nested inference. Others may only have filled caches.
+    _least_work, _nests = inf, False
+
+    def note_inference(self) -> None:
+        super().note_inference()
+        self._nests = True
 
     def sample(self, at: Address, dist: Distribution, options: Value) -> Value:
         self.discrete |= not dist.continuous
@@ -148,7 +154,8 @@ class Pilot(Rejection):
         return super().sample(at, dist, options)
 
     def _attempt(self) -> None:
-        self.run.overflowed = False
+        self.run.overflowed = self._nests = False
+        steps, work = self.steps, self.run.work.done
         try:
             super()._attempt()
         except Error:
@@ -158,6 +165,11 @@ class Pilot(Rejection):
                 raise
             # A prior so vague that it overflows is left to MCMC, which rejects such executions.
             self.bounded = False
+        if self._nests:
+            earlier = self._least_work
+            self._least_work = min(earlier, float(self.run.work.done - work))
+            if earlier < inf:
+                self.steps = max(self.steps, steps + int(self._least_work / CALLS_PER_STEP))
 
     def wants_more(self, wanted: int) -> bool:
         return self.bounded and super().wants_more(wanted)

@@ -3,6 +3,11 @@
 import pytest
 from helpers import Recorder, evaluate
 
+from ppl.inference.planner.pilot import BUDGET, PILOT
+from ppl.inference.rejection import Pilot
+from ppl.interpreter import Interpreter
+from ppl.source import Source
+
 MODELS = """var coin = () => { var p = beta(2, 2); observe(Binomial({n: 20, p}), 15); p };
 var leaves = () => flip(.4) ? leaves() + leaves() : 1;
 var tree = () => { var n = leaves(); factor(-n); n };
@@ -67,3 +72,15 @@ def test_a_model_with_no_graph_is_traced_once(monkeypatch):
         said.count("MH cannot use the graph, because its structure has no small bound (line 2)")
         == 3
     )
+
+
+@pytest.mark.parametrize(("argument", "is_affordable"), [("p", False), ("p > 0.5", True)])
+def test_a_pilot_counts_nested_inference_unless_it_only_fills_a_cache(argument, is_affordable):
+    session = Interpreter(Recorder(), seed=1)
+    program = f"""var inner = cache(x => Enumerate(() => x + randomInteger(400)));
+        () => {{ var p = uniform(0, 1); inner({argument}); return p }}"""
+    model = session.execute(Source(program))
+    with session.active():
+        pilot = Pilot(session.run, None, model)
+        pilot.advance(4_000, PILOT)
+    assert pilot.affordable(4_000, BUDGET) == is_affordable
