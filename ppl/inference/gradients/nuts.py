@@ -15,9 +15,9 @@ from ppl.native.code.tape import INFINITY
 
 # The usual error in the energy, past which a trajectory is said to diverge.
 DIVERGENT_ENERGY = 1000.0
-# What is noted for each draw, and how many numbers that is.
+# What is noted for each draw.
 DIVERGED, ENERGY, DEPTH, STEP_SIZE = range(4)
-NOTES = 4
+NOTES = 4  # How many numbers that is.
 
 
 class Nuts(Struct):

@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 
 # Scouts may run this many statements, or this share of what the chains ran.
 SCOUTING, SCOUTING_SHARE = 2_500_000, 0.12
-# The statements in a sweep, up to which a whole ladder is cheap, a whole ladder is bearable, and
-# scouts and jumps alone are bearable.
+# How far ppl will go depends on the statements in a sweep. Up to the first a whole ladder is cheap,
+# up to the second it is bearable, and up to the third only scouts and jumps are.
 CHEAP_HEAT, BEARABLE_HEAT, BEARABLE_SWEEP = 3_000, 100_000, 250_000
 # Draws, and the warnings that they call for.
 Outcome = tuple[Draws, list[str]]

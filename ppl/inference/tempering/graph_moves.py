@@ -8,7 +8,7 @@ from math import exp, log
 import numpy as np
 
 from ppl.inference.mcmc.sweep import Sweep, assign, decide, rerun, total_of_terms
-from ppl.inference.tempering.modes import EXAMPLES, Mode, shares_of
+from ppl.inference.tempering.modes import EXAMPLES, SLIDE_SPREAD, SLIDE_WIDTH, Mode, shares_of
 from ppl.native.code.kernel import Floats, Ints, Struct, kernel
 from ppl.native.code.tape import INFINITY, gather
 
@@ -71,9 +71,9 @@ def slide(sweep: Sweep, mixture: ModeMixture) -> float:
     """Drift along one axis of a mode, so that correlated choices move together."""
     rng, size, lead, values = sweep.tape.rng, mixture.size, mixture.lead, sweep.tape.values
     root, axis = mixture.roots[pick_mode(sweep, mixture) * size * lead :], int(rng.random() * lead)
-    # The sketch may be rough, and heat widens a mode by up to 1 / sqrt(power).
-    width = 2.4 * exp(0.7 * rng.standard_normal() - 0.5 * rng.random() * log(sweep.power))
-    step = width * rng.standard_normal()
+    # Heat widens a mode by up to 1 / sqrt(power).
+    log_stretch = SLIDE_SPREAD * rng.standard_normal() - 0.5 * rng.random() * log(sweep.power)
+    step = SLIDE_WIDTH * exp(log_stretch) * rng.standard_normal()
     for i in range(axis, size):
         assign(sweep, mixture.slots[i], values[mixture.slots[i]] + step * root[i * lead + axis])
     return decide(sweep, rerun(sweep, sweep.following))

@@ -13,7 +13,7 @@ from ppl.inference.mcmc.moves import Moves
 from ppl.inference.mcmc.sweep import FLOOR, Sweep, move, rerun, total_of_terms
 from ppl.inference.mcmc.walk import Start, find_start
 from ppl.inference.tempering.graph_moves import ModeMixture, mixture_of, slide
-from ppl.inference.tempering.modes import Mode, leading
+from ppl.inference.tempering.modes import RUNAWAY, Mode, leading
 from ppl.inference.tempering.scouts import MOST_BRANCHES, counts_to_try, extremes
 from ppl.native.code.kernel import Floats, Ints, Struct, kernel
 from ppl.native.code.launch import call
@@ -118,7 +118,7 @@ class GraphTerrain:
             job.sweep.tuning[self.columns[: self.size], tuning.PRIOR_ODDS] = 0
         call(travel, job)
         job.sweep.power = 1.0
-        if not (np.isfinite(job.heights[-1]) and (abs(job.states) < 1e100).all()):
+        if not (np.isfinite(job.heights[-1]) and (abs(job.states) < RUNAWAY).all()):
             return None
         mode = Mode(job.states[sweeps // 4 :], job.heights[sweeps // 4 :], self.size)
         mode.possible = mode.heights.min() > FLOOR / 2

@@ -13,10 +13,11 @@ import numpy as np
 
 from ppl.native.code.kernel import Floats, Generator, Ints, Routine, Struct, kernel
 
-# Statements of the graph: those that come to a few seconds, and to a moment.
-BUDGET, STATEMENTS_PER_CALL = 600_000_000, 3_000_000
+# In statements of the graph: a few seconds' work, and the work between reports of progress.
+BUDGET, STATEMENTS_PER_REPORT = 600_000_000, 3_000_000
 # The top rung tries this many jumps between modes in each scan, unless tuning shows that they fail.
 JUMPS = 3
+# The rungs that tuning starts with, and the range that it keeps to. Each adds a sweep to a scan.
 FIRST_RUNGS, FEWEST_RUNGS, MOST_RUNGS = 12, 4, 200
 # The scans in each round of tuning. The first few rounds are made whatever they cost.
 ROUNDS, NEEDED_ROUNDS = (8, 8, 16, 16, 32, 64, 128, 256, 512), 6
@@ -124,7 +125,7 @@ class Ladder:
     def advance(self, scans: int) -> Iterator[int]:
         job = self.job
         while scans:
-            job.count = min(scans, 1 + int(STATEMENTS_PER_CALL / self.cost()))
+            job.count = min(scans, 1 + int(STATEMENTS_PER_REPORT / self.cost()))
             job.scores, job.tops = np.empty(job.count * job.rungs), np.empty(job.count, np.int64)
             self.replicas.run(job)
             self._pieces.append(job.scores.reshape(job.count, -1))

@@ -14,8 +14,15 @@ from math import log, pi
 
 import numpy as np
 
+# A sketch holds its discrete choices as this many states, evenly spread.
 EXAMPLES = 32
+# How often a minor mode is proposed, relative to any other. It is there to be jumped away from.
 MINOR_SHARE = 1e-4
+# A slide is a random walk of this many standard deviations, the best length in one dimension. The
+# sketch may be rough, so the log of that length varies by the second number.
+SLIDE_WIDTH, SLIDE_SPREAD = 2.4, 0.7
+# A scout that comes to a coordinate this large has run away, and found no mode.
+RUNAWAY = 1e100
 # Up to this many continuous choices, all are correlated with each other. Past it, only a few lead.
 MOST_CONTINUOUS, FEW_LEADING = 200, 12
 

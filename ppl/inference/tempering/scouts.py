@@ -10,19 +10,27 @@ import numpy as np
 
 from ppl.inference.tempering.modes import Mode, leading
 
-# A scout climbs in legs of this many sweeps, and then looks around for this many. If it rose
-# meanwhile, it goes another round.
+# A scout climbs in legs of this many sweeps, up to so many legs, and then looks around. If it rose
+# meanwhile it climbs again, up to so many rounds.
 LEG, MOST_LEGS, MOST_ROUNDS = 36, 40, 6
+# The sweeps of a look around, which gives the sketch, and the most in a closer look at a good mode.
 LOOK, LONGEST_LOOK = 150, 4_000
 # With more continuous choices than this, no scouts are sent.
 MOST_SCOUTED = 3_000
 # A mode is of no account if its log mass is this far below the greatest.
 NEGLIGIBLE = 7.0
-FEW_DISCRETE, MOST_MINOR = 8, 12
+# A sketch with more free discrete choices than this is too rough to rely on jumps alone.
+FEW_DISCRETE = 8
+# Each sketch adds work to every jump, so only this many good modes, and minor ones, are kept.
+MOST_MODES, MOST_MINOR = 48, 12
 # The statements that each stage of a thorough search may run.
 STAGE = 40_000_000
-MOST_MODES, MOST_BRANCHES, FEW_BRANCHES, FEW_SCOUTS = 48, 32, 4, 6
-FIRST_SCOUTS = 21
+# The most values of one switch to try, and how many branches get a scout whatever that costs.
+MOST_BRANCHES, FEW_BRANCHES = 32, 4
+# The most scouts in a quick check of some chains, and the least and most in a thorough search.
+FIRST_SCOUTS, FEW_SCOUTS, MOST_SCOUTS = 21, 6, 96
+# Two sketches are of one mode if more than this share of one's states is like the other.
+SAME_MODE = 0.1
 # Chains that spent less than this share of their time somewhere have not weighed it.
 SELDOM = 0.02
 # One scout takes a few legs with the likelihood at this power, so that it ignores the prior.
@@ -131,7 +139,7 @@ class Scouts:
         """More scouts, then the branches of each good mode, then a closer look at each."""
         if self.size > MOST_SCOUTED:
             return []
-        self._scatter(FEW_SCOUTS, 96, self.spent + STAGE)
+        self._scatter(FEW_SCOUTS, MOST_SCOUTS, self.spent + STAGE)
         limit, explored = self.spent + STAGE, set[Mode]()
         while new := [mode for mode in self._distinct(self.negligible) if mode not in explored]:
             explored.add(new[0])
@@ -228,7 +236,7 @@ class Scouts:
                 break
             # A sketch that spans several branches cannot stand in for a sketch of one.
             sharp = [other for other in found if len(other.pins) >= len(mode.pins)]
-            if not any(other.share_in(mode) > 0.1 for other in sharp):
+            if not any(other.share_in(mode) > SAME_MODE for other in sharp):
                 found.append(mode)
         return found
 

@@ -19,9 +19,10 @@ from ppl.source import Address
 
 # A sweep has a step for each site, up to this many, and a slide for every few steps.
 MOST_STEPS, STEPS_PER_SLIDE = 24, 3
+# How many of a chain's traces are kept to show where it has been, which bounds memory.
 MOST_VISITS = 400
 # A sketch as plain data: the arguments of Sketch.
-Outline = tuple[float, list[int], list[float], list[list[float]], dict[int, list[float]]]
+SketchData = tuple[float, list[int], list[float], list[list[float]], dict[int, list[float]]]
 
 
 def _retuning(old: Metropolis) -> Metropolis:
@@ -89,7 +90,7 @@ class Party:
         self,
         pins: list[int],
         sweeps: int,
-        guides: list[Outline],
+        guides: list[SketchData],
         reach: dict[int, float],
         power: float,
     ) -> list[list[float]]:
@@ -97,7 +98,7 @@ class Party:
 
         No move changes a pinned column, or takes another further than its `reach`.
         """
-        sketches, rows = [Sketch(*outline) for outline in guides], []
+        sketches, rows = [Sketch(*data) for data in guides], []
         self.kernel = _retuning(self.kernel)
         self.kernel.power = power
         for drift in self.kernel.proposals.drifts.values():
@@ -120,10 +121,10 @@ class Party:
             trace = self.traces.slide(trace, sketches, kernel.power)
         return kernel.step(trace)
 
-    def replicas(self, outlines: list[Outline], start: dict[int, float]) -> TraceReplicas:
+    def replicas(self, sketches: list[SketchData], start: dict[int, float]) -> TraceReplicas:
         with self.run.inference(self.traces):
             trace = self.traces.afresh(start, None) or first_possible(self.traces)
-        return TraceReplicas(self, [Sketch(*outline) for outline in outlines], trace)
+        return TraceReplicas(self, [Sketch(*data) for data in sketches], trace)
 
     def _is_within(self, new: Trace, pins: list[int], reach: dict[int, float]) -> bool:
         if not (pins or reach):

@@ -13,15 +13,16 @@ from ppl.inference.mcmc.trace_chains import TraceChain, TraceSampler, warm_up_le
 from ppl.inference.planner.costs import STATEMENTS_PER_STEP
 from ppl.inference.planner.engines import Engine
 from ppl.inference.tempering.ladder import BUDGET, Ladder, Scans, scan, tours_of
-from ppl.inference.tempering.modes import Mode, shares_of, start_of
+from ppl.inference.tempering.modes import RUNAWAY, Mode, shares_of, start_of
 from ppl.inference.tempering.scouts import MOST_BRANCHES, SELDOM
-from ppl.inference.tempering.trace_chains import Outline, Party
+from ppl.inference.tempering.trace_chains import Party, SketchData
 from ppl.inference.tempering.trace_moves import COLUMNS, CONTINUOUS_COLUMNS
 from ppl.runtime.run import Run
 from ppl.runtime.values import Function
 from ppl.source import Address
 
-MOST_SWITCHES = 8
+# Each value of a switch takes a scout, so only this many switches are tried.
+SWITCHES_TRIED = 8
 # A local move is at most this many standard deviations long.
 LOCAL = 20
 
@@ -51,7 +52,7 @@ class TraceTerrain:
         few = [(x, high) for x, high in self.party.columns.highest.items() if high < MOST_BRANCHES]
         always, rare = self._made == 1, self._scouted & (self._made < SELDOM)
         few.sort(key=lambda switch: (not always[switch[0]], not rare[switch[0]]))
-        return {column: np.arange(high + 1).tolist() for column, high in few[:MOST_SWITCHES]}
+        return {column: np.arange(high + 1).tolist() for column, high in few[:SWITCHES_TRIED]}
 
     def flat_prior(self) -> Address:
         return self.party.columns.flat_prior
@@ -81,10 +82,10 @@ class TraceTerrain:
         if local and guide:
             spreads = np.linalg.norm(guide.root, axis=1)
             reach = dict(zip(guide.continuous.tolist(), (LOCAL * spreads).tolist(), strict=True))
-        guides = _outlines([guide] if guide else [])
+        guides = _as_data([guide] if guide else [])
         rows = self.party.travel(list(pins), sweeps, guides, reach, power)
         states, heights = _tabulate(rows[sweeps // 4 :])
-        if not rows or (abs(states) > 1e100).any():
+        if not rows or (abs(states) > RUNAWAY).any():
             return None
         mode = Mode(states, heights, self.size)
         self._scouted |= mode.sketched
@@ -105,7 +106,7 @@ def _coordinates(state: np.ndarray) -> dict[int, float]:
     return {column: x for column, x in enumerate(state.tolist()) if x == x}
 
 
-def _outlines(modes: Sequence[Mode]) -> list[Outline]:
+def _as_data(modes: Sequence[Mode]) -> list[SketchData]:
     return [
         (
             share,
@@ -142,7 +143,7 @@ class TraceLadder:
     def __init__(self, terrain: TraceTerrain, modes: Sequence[Mode], heats: bool, number: int):
         self.terrain = terrain
         start = start_of(number, modes) if modes else terrain.draw(1)
-        self.replicas = terrain.party.replicas(_outlines(modes), _coordinates(start))
+        self.replicas = terrain.party.replicas(_as_data(modes), _coordinates(start))
         self.ladder = Ladder(self, heats)
 
     def warm_up(self) -> Iterator[int]:

@@ -10,6 +10,7 @@ from typing import Any, final
 
 from ppl.distributions.base import Distribution
 from ppl.errors import Error
+from ppl.inference.tempering.modes import SLIDE_SPREAD, SLIDE_WIDTH
 from ppl.inference.tempering.scouts import MOST_BRANCHES
 from ppl.inference.trace import Choice, Site, Trace, Traces
 from ppl.maths.functions import LOG_SQRT_2PI, exp, log, log_add_exp
@@ -167,8 +168,9 @@ class SketchedTraces(Traces):
         if len(sketch.columns) < 2:
             return old
         axis, sites = int(rng.uniform() * len(sketch.columns)), self.columns.sites(old)
-        # The sketch may be rough, and heat widens a mode by up to 1 / sqrt(power).
-        step = 2.4 * exp(0.7 * rng.normal() - 0.5 * rng.uniform() * log(power)) * rng.normal()
+        # Heat widens a mode by up to 1 / sqrt(power).
+        log_stretch = SLIDE_SPREAD * rng.normal() - 0.5 * rng.uniform() * log(power)
+        step = SLIDE_WIDTH * exp(log_stretch) * rng.normal()
         for row, column in enumerate(sketch.columns):
             if column in sites:
                 self._shifts[sites[column]] = step * sketch.root[row][axis]
