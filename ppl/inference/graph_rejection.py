@@ -19,7 +19,12 @@ from ppl.source import Address
 
 def simulate(run: Run, at: Address, model: Function, count: int, bound: float | None) -> Draws:
     """With no `bound` on the score, factors are ignored."""
-    return draw_from(trace(run, at, model, "draws"), count, bound)
+    return draw_from(graph_for_draws(run, at, model), count, bound)
+
+
+def graph_for_draws(run: Run, at: Address, model: Function) -> Graph:
+    """An unbounded model is not cut off, since the machine draws from it as fast."""
+    return trace(run, at, model, "draws", may_cut=False)
 
 
 def draw_from(graph: Graph, count: int, bound: float | None, patience: float = np.inf) -> Draws:

@@ -56,13 +56,6 @@ def test_a_filter_that_only_the_result_reads_is_put_off():
     assert_means(infer("method: 'MCMC', samples: 8000", body, "auto"), {"value": 15.5})
 
 
-def test_a_long_recursion_is_cut_off_further_down():
-    body = "var go = t => t > 60 ? -1 : 1 + go(t + exponential(1)); return go(0)"
-    marginal = infer("method: 'forward', samples: 20000", body, "auto")
-    assert_means(marginal, {"value": 60})
-    assert marginal.variance() == pytest.approx(60, abs=LIMIT * 60 * sqrt(2 / 20000))
-
-
 def test_a_nested_condition_keeps_the_default_away_from_gradients():
     console = Recorder()
     marginal = evaluate(

@@ -59,10 +59,9 @@ def by_rejection(pilot: Pilot, wanted: int, *, may_draw_fewer: bool) -> Draws | 
 
 def _on_graph(pilot: Pilot, wanted: int) -> Draws | None:
     def draws() -> Draws:
-        from ppl.inference.graph_rejection import draw_from
-        from ppl.native.tracing import trace
+        from ppl.inference.graph_rejection import draw_from, graph_for_draws
 
-        graph = trace(pilot.run, pilot.at, pilot.model, "draws")
+        graph = graph_for_draws(pilot.run, pilot.at, pilot.model)
         if graph.is_smooth() and pilot.expected < 1:
             raise GiveUp("NUTS suits it better")
         return draw_from(graph, wanted, 0.0, AFFORDABLE_STEPS * STATEMENTS_PER_STEP)

@@ -23,8 +23,8 @@ FREE_CASES, CASES_PER_EVENT = 20_000, 200
 # The documented limit on the combinations of random arguments that one built-in is run for.
 MOST_COMBINATIONS = FREE_CASES // 4
 # In a recursion that is cut off, a draw this share of the way down is already a fault, because a
-# condition may hide the draws at the cut itself. One that far down calls for a deeper cut.
-NEAR_THE_CUT, WELL_DOWN = 0.8, 0.6
+# condition may hide the draws at the cut itself.
+NEAR_THE_CUT = 0.8
 
 
 class Guard:
@@ -64,7 +64,6 @@ class Branching(Handler):
         self.events = self.certain_events = 0
         # Where to cut off a recursion that goes on along one way, or 0. Counts are then cut too.
         self.cut_depth = 0
-        self.deep: list[Guard | None] = []
         self.merger = Merger(fuses=False)
         # Each is NaN where an execution reaches a cut, if its guard holds.
         self.cutoffs: list[tuple[Guard | None, Real]] = []
@@ -159,8 +158,6 @@ class Branching(Handler):
 
     def _mind_the_cut(self, depth: int) -> None:
         self.fail_if(depth == int(NEAR_THE_CUT * self.cut_depth))
-        if depth == int(WELL_DOWN * self.cut_depth):
-            self.deep.append(self.guard)
         if depth >= self.cut_depth:
             self.cutoffs.append((self.guard, nan))
             self._cuts += 1
