@@ -52,6 +52,12 @@ def test_odd_and_usual_arguments(part):
 
 # What published models call. `x` is a fraction and `s` a string, and neither repeats.
 COMMON = [
+    *(
+        "T.add(x, 2)",
+        "T.gt(Vector([x, 2]), 3)",
+        "Math.hypot(x, 2)",
+        "String.fromCharCode(97 + x % 9)",
+    ),
     *("Math.pow(x, 1.5)", "'' + x", "x.toString()", "x.toFixed(2)", "x.toPrecision(3)"),
     *("_.round(x, 2)", "JSON.stringify([s, x])", "_.capitalize(s)", "_.trim(s)", "s.trimEnd()"),
     *("s.lastIndexOf('b')", "[1, x, 3].splice(1, 1)", "assert.ok(x)", "sort([[x, 1], [2, 2]])"),

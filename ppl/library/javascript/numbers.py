@@ -13,6 +13,7 @@ from ppl.library.registry import builtin, constant, control
 from ppl.maths import Real, Truth
 from ppl.maths import functions as maths
 from ppl.runtime import operators
+from ppl.runtime.engine import asked_once
 from ppl.runtime.run import current
 from ppl.runtime.values import Value, require_array, to_number
 from ppl.source import Address
@@ -142,9 +143,13 @@ def log_gamma(x: Value) -> Real:
 def hypot(*numbers: Value) -> Real:
     """The square root of the sum of the arguments' squares."""
     sides = numbers_in(numbers)
+    scale = 1.0
     if all(type(side) is float for side in sides):
-        return math.hypot(*sides)
-    return maths.sqrt(total([maths.square(side) for side in sides]))
+        # Dividing by the largest keeps the squares from overflowing.
+        scale = max([abs(side) for side in sides if side == side], default=0.0) or 1.0
+        if scale == inf:
+            return inf
+    return scale * maths.sqrt(total([maths.square(side / scale) for side in sides]))
 
 
 @builtin("Math.fround")
@@ -227,6 +232,7 @@ def log_factorial(n: Value) -> Real:
 
 
 @builtin("numeric.fact")
+@asked_once
 def factorial(n: Value) -> float:
     """n factorial."""
     count = to_number(n)

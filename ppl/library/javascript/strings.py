@@ -24,6 +24,8 @@ def from_codes(*codes: Value) -> str:
         if not 0 <= to_integer(code) <= 0x10FFFF:
             raise mismatch("String.fromCodePoint", "the number of a Unicode character", code)
     text = "".join([chr(to_integer(code)) for code in codes])
+    if text.isascii():
+        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

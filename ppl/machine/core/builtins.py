@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ppl.machine.core import dynamic, sequences, strings, tables
-from ppl.machine.core.intrinsics import bits, in_python, inline, llvm
+from ppl.machine.core.intrinsics import bits, in_python, inline, llvm, store_half
 from ppl.machine.core.objects import constant, slot_of
 from ppl.machine.core.sequences import as_sequence, item_at
 from ppl.machine.core.words import as_float, as_int, cell_of, class_number, size_of, tag_of
@@ -148,6 +148,13 @@ def is_callable(value: object) -> bool:
 @stands_in_for(ord)
 def code_point(character: Any) -> int:
     return strings.code_at(strings.require_string(character[0]), 0)
+
+
+@stands_in_for(chr)
+def character(code: Any) -> str:
+    text = strings.new_string(1)
+    store_half(strings.characters(text), 0, as_int(code))
+    return text
 
 
 def is_instance_of(value: object, cls: Any, slot: int) -> bool:

@@ -53,11 +53,13 @@ def _binary(name: str, scalar: Callable[..., Real], form: str, doc: str) -> None
         if isinstance(a, Tensor) and isinstance(b, Tensor) and a.size != b.size:
             dims = f"{list(a.shape)} and {list(b.shape)}"
             raise Error(f"{who} needs tensors of one size, but got dims {dims}")
+        if not (isinstance(a, Tensor) or isinstance(b, Tensor)):
+            return scalar(a, b)
         return elementwise(scalar, vectorised, a, b)
 
 
-def _flag(test: Callable[..., Truth]) -> Callable[..., Real]:
-    return lambda *args: maths.where(test(*args), 1.0, 0.0)
+def _flag(holds: Truth) -> Real:
+    return maths.where(holds, 1.0, 0.0)
 
 
 def _pseudoinvert(x: Real) -> Real:
@@ -77,8 +79,8 @@ _unary("logGamma", maths.lgamma, None, "the log of the gamma function")
 _unary("sigmoid", maths.sigmoid, lambda np, x: 1 / (1 + np.exp(-x)), "1 / (1 + exp(-x))")
 _unary("softplus", maths.softplus, lambda np, x: np.logaddexp(x, 0), "log(1 + exp(x))")
 _unary("relu", lambda x: maths.maximum(x, 0.0), lambda np, x: np.maximum(x, 0), "x, or 0 if x < 0")
-_unary("isNaN", _flag(maths.is_nan), "isnan", "1 if x is NaN, and else 0")
-_unary("isFinite", _flag(lambda x: maths.absolute(x) < inf), "isfinite", "1 if finite, and else 0")
+_unary("isNaN", lambda x: _flag(maths.is_nan(x)), "isnan", "1 if x is NaN, and else 0")
+_unary("isFinite", lambda x: _flag(maths.absolute(x) < inf), "isfinite", "1 if finite, and else 0")
 
 _binary("add", operator.add, "add", "`a + b`")
 _binary("sub", operator.sub, "subtract", "`a - b`")
@@ -89,9 +91,9 @@ _binary("pow", maths.power, "power", "`a ** b`")
 _binary("min", maths.minimum, "minimum", "the smaller of `a` and `b`")
 _binary("max", maths.maximum, "maximum", "the larger of `a` and `b`")
 _binary("atan2", maths.atan2, "atan2", "`Math.atan2(a, b)`")
-_binary("eq", _flag(maths.equal), "equal", "1 if `a === b`, and else 0")
-_binary("neq", lambda a, b: 1.0 - _flag(maths.equal)(a, b), "not_equal", "1 if `a !== b`, else 0")
-_binary("gt", _flag(operator.gt), "greater", "1 if `a > b`, and else 0")
-_binary("ge", _flag(operator.ge), "greater_equal", "1 if `a >= b`, and else 0")
-_binary("lt", _flag(operator.lt), "less", "1 if `a < b`, and else 0")
-_binary("le", _flag(operator.le), "less_equal", "1 if `a <= b`, and else 0")
+_binary("eq", lambda a, b: _flag(maths.equal(a, b)), "equal", "1 if `a === b`, and else 0")
+_binary("neq", lambda a, b: 1.0 - _flag(maths.equal(a, b)), "not_equal", "1 if `a !== b`, else 0")
+_binary("gt", lambda a, b: _flag(a > b), "greater", "1 if `a > b`, and else 0")
+_binary("ge", lambda a, b: _flag(a >= b), "greater_equal", "1 if `a >= b`, and else 0")
+_binary("lt", lambda a, b: _flag(a < b), "less", "1 if `a < b`, and else 0")
+_binary("le", lambda a, b: _flag(a <= b), "less_equal", "1 if `a <= b`, and else 0")
