@@ -112,12 +112,14 @@ class Scouts:
         self._branch_deeply(visited, statements)
         sent, returned = self.sent, self._returned
         self._scatter(0, FIRST_SCOUTS, self.spent + statements)
-        if self.modes:  # Some did not come home, so the model is not an easy one.
+        # Sketches err in their log mass by far less than this.
+        least = visited.log_mass - 10 * (self.negligible + self.size / 10)
+        # Even in an easy model a few scouts stick far below, as in the neck of a funnel.
+        most_returned = 2 * (self._returned - returned) > self.sent - sent
+        if any(mode.log_mass > least or not most_returned for mode in self.modes):
             self._scatter(0, FIRST_SCOUTS, self.spent + 3 * min(statements, STAGE / 2))
         self._home = None
         self.are_lost = self._returned == returned and self.sent - sent >= FEW_SCOUTS
-        # Sketches err in their log mass by far less than this.
-        least = visited.log_mass - 10 * (self.negligible + self.size / 10)
         shares = {mode: visited.share_in(mode) for mode in self.modes if mode.log_mass > least}
         if all(share > SELDOM for share in shares.values()):
             return False
