@@ -122,8 +122,10 @@ def first_possible(traces: Traces) -> Trace:
     steps = tries = 0
     while not failures.are_futile(steps):
         traces.starting, run.overflowed = True, False
+        # The slope of a predictor in large units overflows at any usual size.
+        traces.shrinkage = 1e-16 ** run.rng.uniform() if tries > 200 and tries % 8 == 3 else 1.0
         try:
-            if tries % 2 and best.movable:
+            if tries % 2 and traces.shrinkage == 1.0 and best.movable:
                 return _redraw_the_end(traces, best, tries if tries % 4 == 3 else 0)
             return traces.extend(traces.empty)
         except Impossible as failure:

@@ -128,6 +128,8 @@ class Traces(Weighing):
         self.idle: set[int] = set()
         # Whether the next execution starts a chain, and so honours the option `init`.
         self.starting = False
+        # What that execution's continuous coordinates are multiplied by.
+        self.shrinkage = 1.0
         self.places = Places()
         self._begin(self.empty, None)
 
@@ -278,7 +280,8 @@ class Traces(Weighing):
             raise Error("a flat prior cannot be in a random branch", hint=hint, at=choice.at)
         init = choice.options.get("init") if self.starting and choice.options else None
         if init is None:
-            return self.draw(dist, kernel)
+            shrinks = self.starting and dist.continuous and not kernel
+            return self.draw(dist, kernel) * self.shrinkage if shrinks else self.draw(dist, kernel)
         if dist.score(init) == -inf:
             message = f"init is {describe(init)}, which is impossible under {dist}"
             raise Error(message, at=choice.at)

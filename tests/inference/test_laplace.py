@@ -96,3 +96,11 @@ def test_the_most_probable_value_is_the_mode(result, read):
 def test_a_record_has_no_monte_carlo_error_in_its_moments():
     x = laplace("return {x: gamma(5, 2), y: gaussian(0, 1)};").draws.columns["x"]
     assert (x.mean(), x.std(ddof=1)) == pytest.approx((8, 4), rel=1e-5)
+
+
+def test_a_log_link_starts_under_vague_priors():
+    """With one count, the mode is where the rate equals it."""
+    model = """() => { var b = gaussian(0, 100);
+        observe(Poisson({mu: Math.exp(b * 1e9)}), 5); return b }"""
+    fit = evaluate(f"Infer({{method: 'laplace'}}, {model})")
+    assert fit.mean() * 1e9 == pytest.approx(np.log(5), rel=1e-4)
