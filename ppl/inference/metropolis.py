@@ -15,6 +15,10 @@ from ppl.inference.weighing import Failures, has_overflowed
 from ppl.maths.functions import log
 from ppl.runtime.handlers import Impossible
 
+# The slope of a predictor in large units overflows at any usual size. So once this many tries have
+# found no start, some tries shrink their draws towards zero, by up to this factor.
+TRIES_BEFORE_SHRINKING, MOST_SHRINKAGE = 200, 1e-16
+
 
 @final
 class Metropolis:
@@ -122,10 +126,10 @@ def first_possible(traces: Traces) -> Trace:
     steps = tries = 0
     while not failures.are_futile(steps):
         traces.starting, run.overflowed = True, False
-        # The slope of a predictor in large units overflows at any usual size.
-        traces.shrinkage = 1e-16 ** run.rng.uniform() if tries > 200 and tries % 8 == 3 else 1.0
+        shrinks = tries > TRIES_BEFORE_SHRINKING and tries % 8 == 3
+        traces.shrinkage = MOST_SHRINKAGE ** run.rng.uniform() if shrinks else 1.0
         try:
-            if tries % 2 and traces.shrinkage == 1.0 and best.movable:
+            if tries % 2 and not shrinks and best.movable:
                 return _redraw_the_end(traces, best, tries if tries % 4 == 3 else 0)
             return traces.extend(traces.empty)
         except Impossible as failure:

@@ -280,8 +280,9 @@ class Traces(Weighing):
             raise Error("a flat prior cannot be in a random branch", hint=hint, at=choice.at)
         init = choice.options.get("init") if self.starting and choice.options else None
         if init is None:
+            drawn = self.draw(dist, kernel)
             shrinks = self.starting and dist.continuous and not kernel
-            return self.draw(dist, kernel) * self.shrinkage if shrinks else self.draw(dist, kernel)
+            return drawn * self.shrinkage if shrinks else drawn
         if dist.score(init) == -inf:
             message = f"init is {describe(init)}, which is impossible under {dist}"
             raise Error(message, at=choice.at)
