@@ -7,7 +7,6 @@ import mmap
 import os
 from array import array
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 from operator import itemgetter
 
@@ -80,11 +79,6 @@ class Region:
         self.pages = mmap.mmap(-1, size, flags)
         self.size = size
         self.address = self._next = ctypes.addressof(ctypes.c_char.from_buffer(self.pages))
-
-    def prefer_large_pages(self, address: int, size: int) -> None:
-        """They spare a growing heap most of its page faults."""
-        with suppress(AttributeError, OSError):
-            self.pages.madvise(mmap.MADV_HUGEPAGE, address - self.address, size)
 
     def take(self, size: int, alignment: int = 16) -> int:
         address = -(-self._next // alignment) * alignment

@@ -99,8 +99,9 @@ class Machine:
         self._region = memory.Region(sum(sizes.values()) + 8 * layout.STATE_WORDS + (4 << 20))
         self.address = self._region.take(8 * layout.STATE_WORDS)
         for field, size in sizes.items():
-            self.set_state(field, self._region.take(size, 2 << 20 if field == layout.HEAP else 16))
-        self._region.prefer_large_pages(self.state(layout.HEAP), cells)
+            self.set_state(
+                field, self._region.take(size, layout.BLOCK if field == layout.HEAP else 16)
+            )
         marks = self.state(layout.MARKS) - self.state(layout.HEAP) // layout.GRAIN
         self.set_state(layout.MARKS, marks % 2**64)
         self._most_pins = sizes[layout.PINS] // 8
