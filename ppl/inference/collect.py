@@ -67,14 +67,16 @@ class Collector:
 
 
 def gather(
-    run: Run, at: Address, model: Function, start: State, chains: Sequence[Collector]
+    run: Run, at: Address, model: Function, chains: Sequence[Collector], start: State | None = None
 ) -> Draws:
+    """`start` is the state that the executions began in, if that is not the present one."""
+    state = run.execution.start() if start is None else start
     values, scores = list[Value](), list[float]()
     for chain in chains:
         values += chain.values
         scores += chain.scores
     draws = Draws(values, scores, len(chains))
-    draws.observations = lambda limit: _replay(run, at, model, start, chains, limit)
+    draws.observations = lambda limit: _replay(run, at, model, state, chains, limit)
     return draws
 
 

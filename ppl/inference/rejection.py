@@ -111,7 +111,7 @@ class Rejection(Weighing):
         return self.failures.error("rejection sampling accepted nothing", hint)
 
     def gathered(self) -> Draws:
-        return gather(self.run, self.at, self.model, self.start, [self.collector])
+        return gather(self.run, self.at, self.model, [self.collector], self.start)
 
     @classmethod
     def on_graph(cls, run: Run, at: Address, model: Function, count: int, bound: float) -> Draws:
@@ -191,7 +191,7 @@ def independent_draws(
         sampler = engine.call(kind, run, at, model, bound)
         with run.console.progress(kind.name, count) as report:
             sampler.advance(count, inf, report)
-        return gather(run, at, model, run.execution.start(), [sampler.collector])
+        return gather(run, at, model, [sampler.collector])
 
     def on_graph() -> Draws:
         return kind.on_graph(run, at, model, count, bound)

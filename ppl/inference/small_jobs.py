@@ -55,7 +55,7 @@ def infer_if_small(
         sweeps = options.count("sweeps", USUAL_SWEEPS)
         collector, variety = particle_gibbs(run, at, model, count, sweeps)
         warn_of_collapse(run, at, variety.survivors(), count * sweeps, "sweeps")
-        return SampledMarginal(gather(run, at, model, run.execution.start(), [collector]))
+        return SampledMarginal(gather(run, at, model, [collector]))
     is_chain = method != "forward" and method != "rejection"
     draws = _chain(run, at, model, options) if is_chain else _each(run, at, model, method, options)
     return None if draws is None else SampledMarginal(draws)
@@ -89,7 +89,7 @@ def _chain(run: Run, at: Address, model: Function, options: Options) -> Draws | 
     walker.warm(warm_up)
     walker.end_warm_up(warm_up)
     walker.sample(count)
-    draws = gather(run, at, model, run.execution.start(), [walker.collector])
+    draws = gather(run, at, model, [walker.collector])
     proposed = walker.kernel.proposed
     draws.statistics = {
         "acceptance": walker.kernel.accepted / proposed,
@@ -109,7 +109,7 @@ def _filter(run: Run, at: Address, model: Function, options: Options) -> Margina
         return None
     smc = Filter(run, at, model, count, steps, "default")
     smc.complete()
-    draws = gather(run, at, model, run.execution.start(), [smc.collector])
+    draws = gather(run, at, model, [smc.collector])
     survivors = smc.survivors()
     if not run.depth:
         survivors = min(survivors, behind_result(smc.variety, draws))

@@ -191,7 +191,7 @@ class TraceSampler:
 
     def draws(self) -> Draws:
         collectors = [chain.walker.collector for chain in self.chains]
-        return gather(self.run, self.at, self.model, self.start, collectors)
+        return gather(self.run, self.at, self.model, collectors, self.start)
 
     def watched(self) -> list[tuple[Address, np.ndarray]]:
         import numpy as np

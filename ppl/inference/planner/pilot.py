@@ -84,11 +84,7 @@ def _off_graph(pilot: Pilot, wanted: int, may_draw_fewer: bool) -> Draws | None:
         """None if an execution turns out to score above 0 after all."""
         sampler.advance(wanted, BUDGET * gain)
         sampler.advance(least if may_draw_fewer else wanted, inf)
-        return (
-            gather(run, at, model, run.execution.start(), [sampler.collector])
-            if sampler.bounded
-            else None
-        )
+        return gather(run, at, model, [sampler.collector]) if sampler.bounded else None
 
     def afresh(engine: Engine) -> Draws | None:
         return finish(engine.call(Pilot, run, at, model), min(gain, engine.speed))

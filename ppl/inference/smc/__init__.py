@@ -46,7 +46,7 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
         smc = engine.call(Filter, run, at, model, count, steps, importance)
         with run.console.progress("SMC stage", count) as report:
             smc.complete(report)
-        draws = gather(run, at, model, run.execution.start(), [smc.collector])
+        draws = gather(run, at, model, [smc.collector])
         survivors = min(smc.survivors(), behind_result(smc.variety, draws))
         return FilterResult(draws, smc.log_evidence, survivors)
 

@@ -41,7 +41,7 @@ def infer(run: Run, at: Address, model: Function, options: Options) -> SampledMa
     def off_graph(engine: Engine) -> tuple[Draws, float]:
         with run.console.progress("PMCMC", sweeps) as report:
             collector, variety = engine.call(particle_gibbs, run, at, model, count, sweeps, report)
-        draws = gather(run, at, model, run.execution.start(), [collector])
+        draws = gather(run, at, model, [collector])
         return draws, min(variety.survivors(), behind_result(variety, draws))
 
     draws, survivors = which_engine.by_trial(Job(run, "PMCMC", model, off_graph))

@@ -187,7 +187,7 @@ class TraceTempering:
 
     def draws(self) -> Draws:
         terrain, collectors = self.terrain, [chain.replicas.collector for chain in self.chains]
-        return gather(terrain.run, terrain.at, terrain.model, self.start, collectors)
+        return gather(terrain.run, terrain.at, terrain.model, collectors, self.start)
 
     def families(self) -> np.ndarray | None:
         return tours_of([chain.ladder for chain in self.chains])

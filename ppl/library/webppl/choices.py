@@ -86,17 +86,16 @@ def observe(
         return sample(at, dist, options)
     if type(value) is not float and isinstance(value, Opaque):
         return value.split(lambda case: observe(at, dist, case, options))
-    if (
-        _REPLACEMENT in run.execution.store
-        and (replacement := run.execution.store[_REPLACEMENT]).depth == run.depth
-    ):
-        position = run.execution.store[_POSITION]
-        run.execution.write_store(_POSITION, position + 1.0)
+    execution = run.execution
+    replacement = execution.store.get(_REPLACEMENT)
+    if replacement is not None and replacement.depth == run.depth:
+        position = execution.store[_POSITION]
+        execution.write_store(_POSITION, position + 1.0)
         if replacement.data is not None:
             if (value := index(replacement.data, position)) is None:
                 raise Error("the model makes more observations than were simulated for it")
         elif equal(position, replacement.held_out):
-            run.execution.write_store(HELD_OUT, dist.log_likelihood(value))
+            execution.write_store(HELD_OUT, dist.log_likelihood(value))
             return value
     try:
         # A handler that simulates the data gives back what it drew.

@@ -94,10 +94,9 @@ for _everyday in (
 @builtin("$newUrn")
 def new_urn() -> str:
     """A fresh field of the store."""
-    run, counter = current(), "$urn"
-    return counter + to_string(
-        run.execution.write_store(counter, (run.execution.read_store(counter) or 0.0) + 1.0)
-    )
+    execution, counter = current().execution, "$urn"
+    count = (execution.read_store(counter) or 0.0) + 1.0
+    return counter + to_string(execution.write_store(counter, count))
 
 
 @builtin("$weights")

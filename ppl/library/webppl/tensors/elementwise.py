@@ -53,6 +53,7 @@ def _binary(name: str, scalar: Callable[..., Real], form: str, doc: str) -> None
         if isinstance(a, Tensor) and isinstance(b, Tensor) and a.size != b.size:
             dims = f"{list(a.shape)} and {list(b.shape)}"
             raise Error(f"{who} needs tensors of one size, but got dims {dims}")
+        # `elementwise` would spread the arguments, which the machine leaves to Python.
         if not (isinstance(a, Tensor) or isinstance(b, Tensor)):
             return scalar(a, b)
         return elementwise(scalar, vectorised, a, b)
